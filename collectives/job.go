@@ -1,0 +1,106 @@
+package collectives
+
+import "github.com/weftsim/weft/engine"
+
+// Job is what the ranks of one run do: a table of calls, and scripts that
+// compute, issue those calls and wait for them.
+type Job struct {
+	Ranks int // ranks 0 to Ranks-1 take part
+	Calls []Call
+	// Scripts divides the ranks into equal consecutive parts, one per script,
+	// as pipeline stages do. A script issues a call at most once.
+	Scripts [][]Step
+	// Slowdown multiplies the Compute steps of single ranks.
+	Slowdown map[int]float64
+}
+
+// Op is a communication operation.
+type Op uint8
+
+// The operations. Transfer is point to point; the others are collective.
+const (
+	AllReduce Op = iota
+	AllGather
+	ReduceScatter
+	AllToAll
+	Broadcast
+	Transfer
+)
+
+// String returns the operation's name in nccl-tests.
+func (op Op) String() string {
+	return [...]string{"all_reduce", "all_gather", "reduce_scatter", "alltoall", "broadcast", "sendrecv"}[op]
+}
+
+// Group divides the ranks into sets of Size ranks that lie Stride apart. Rank r
+// has the index r / Stride % Size in its set.
+type Group struct{ Stride, Size int }
+
+// Call is one operation, run by every set of its Group whose ranks issue it.
+// A collective of no bytes, or on a group of one, is done as it is issued and
+// has no update delay.
+type Call struct {
+	Op    Op
+	Bytes int64
+	Group Group
+	// UpdateDelay lies between the end of a rank's flows and the call being done.
+	UpdateDelay engine.Time
+
+	// Queue is the stream queue of a collective, 0 or 1. Each runs one call at
+	// a time, the most recently issued first.
+	Queue int
+	// Cycle is the number of a channel's releases from one zero-latency release
+	// to the next.
+	Cycle int
+	// Tensor marks a tensor-parallel call, the only kind for which NVLS is
+	// chosen automatically.
+	Tensor bool
+
+	// From and To are the indices in Group of a Transfer's two ends, and both
+	// ends issue it. It waits in no queue. With no bytes it is done at the
+	// receiver at the instant that the sender issues it, and the sender's
+	// script must let at least 1 ns pass just before.
+	From, To int
+}
+
+// StepKind says what a Step does.
+type StepKind uint8
+
+// The kinds of step.
+const (
+	Compute StepKind = iota // pass Duration, times the rank's slowdown
+	Idle                    // pass Duration
+	Issue                   // issue Call and go on
+	Wait                    // wait until Call, issued earlier, is done
+)
+
+// Step is one instruction of a script. A rank has finished when its script has
+// ended and every call that it issued is done.
+type Step struct {
+	Kind     StepKind
+	Call     int32 // index into Job.Calls
+	Duration engine.Time
+}
+
+// Timeline is the history of one rank. Times not reached are engine.Never.
+type Timeline struct {
+	Rank int
+	// StepEnds holds the end of each step of the rank's script. A step begins
+	// when the one before it ends.
+	StepEnds []engine.Time
+	Calls    map[int32]CallTimes // by index into Job.Calls, for the calls issued
+	// Busy holds, for each stream queue, the periods in which it ran something.
+	Busy   [][]Span
+	Finish engine.Time
+}
+
+// CallTimes is the history of one call on one rank.
+type CallTimes struct {
+	Issued    engine.Time
+	Started   engine.Time // admitted by its queue
+	Done      engine.Time // the update delay included
+	Algorithm string      // the one used; empty for a call that cost nothing
+}
+
+// Span is the half-open period from Start to End.
+type Span struct{ Start, End engine.Time }
