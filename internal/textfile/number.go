@@ -1,0 +1,67 @@
+package textfile
+
+import (
+	"math"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// maxNumberBytes, with the exponent's three digits, keeps exact arithmetic cheap.
+const maxNumberBytes = 100
+
+// decimalSyntax leaves out Go's hexadecimal numbers, underscores, Inf and NaN.
+var decimalSyntax = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
+
+// Whole converts a whole number from least to most, which may be written with
+// a decimal point or an exponent. The result is exact.
+func Whole(field string, least, most int64) (int64, error) {
+	// The suffix is how Python prints whole floats, and common enough for a fast path.
+	n, err := strconv.ParseInt(strings.TrimSuffix(field, ".0"), 10, 64)
+	ok := err == nil
+	if !ok {
+		if exact, isNumber := Decimal(field); isNumber && exact.IsInt() && exact.Num().IsInt64() {
+			n, ok = exact.Num().Int64(), true
+		}
+	}
+	if !ok || n < least || n > most {
+		return 0, Unexpected(field, "a whole number from %d to %d%s", least, most, CommaHint(field))
+	}
+	return n, nil
+}
+
+// Real converts a finite number from least to most. The latter may be +Inf.
+func Real(field string, least, most float64) (float64, error) {
+	x, err := strconv.ParseFloat(field, 64)
+	switch {
+	case err == nil && IsNumber(field) && x >= least && x <= most:
+		return x, nil
+	case math.IsInf(most, 1):
+		return 0, Unexpected(field, "a number of at least %g%s", least, CommaHint(field))
+	}
+	return 0, Unexpected(field, "a number from %g to %g%s", least, most, CommaHint(field))
+}
+
+// IsNumber reports whether field is a decimal number, with or without a sign,
+// a point and an exponent.
+func IsNumber(field string) bool {
+	return len(field) <= maxNumberBytes && decimalSyntax.MatchString(field)
+}
+
+// Decimal returns the exact value of a field for which IsNumber holds.
+func Decimal(field string) (*big.Rat, bool) {
+	if !IsNumber(field) {
+		return nil, false
+	}
+	return new(big.Rat).SetString(field)
+}
+
+// CommaHint returns advice to append to the refusal of a number with a comma,
+// and "" for any other field. Whether 1,024 is above 2 depends on the country.
+func CommaHint(field string) string {
+	if strings.Contains(field, ",") {
+		return " (no commas: write a decimal point, and no thousands separators)"
+	}
+	return ""
+}

@@ -1,0 +1,145 @@
+package textfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+// dump returns "line:field,field" for every line that a Reader yields.
+func dump(r io.Reader, kind Kind) (string, error) {
+	in := NewReader("f", r, kind)
+	var lines []string
+	for in.Next() {
+		lines = append(lines, fmt.Sprintf("%d:%s", in.Line(), strings.Join(in.Fields(), ",")))
+	}
+	return strings.Join(lines, " "), in.Err()
+}
+
+func utf16(t *testing.T, order unicode.Endianness, text string) string {
+	t.Helper()
+	encoded, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return encoded
+}
+
+func TestSavedFormsReadAlike(t *testing.T) {
+	const clean, want = "a 1\n\n层#2 b\n", "1:a,1 3:层#2,b"
+	for name, text := range map[string]string{
+		"clean":            clean,
+		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
+		"UTF-8 mark":       "\ufeff" + clean,
+		"UTF-16LE":         utf16(t, unicode.LittleEndian, clean),
+		"UTF-16BE":         utf16(t, unicode.BigEndian, clean),
+		"no final newline": strings.TrimSpace(clean),
+		"white space":      " a\t\t1 \n \t\n层#2\u00a0b\t\n\n",
+		"comments":         "a 1 # one\n#caf\xe9\n层#2 b\t#\n",
+	} {
+		got, err := dump(iotest.OneByteReader(strings.NewReader(text)), Workload)
+		if got != want || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", name, got, err, want)
+		}
+	}
+}
+
+func TestUnreadableFiles(t *testing.T) {
+	dir := t.TempDir()
+	folder, err := os.Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer folder.Close()
+	huge, err := os.Create(filepath.Join(dir, "huge"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer huge.Close()
+	if err := huge.Truncate(MaxFileBytes + 1); err != nil {
+		t.Fatal(err)
+	}
+	for want, r := range map[string]io.Reader{
+		"f: found a folder":          folder,
+		"f: the file is larger":      huge,
+		"f:2: found binary data":     strings.NewReader("a\n\x1f\x8b\x08\x00"),
+		"f:2: the line is longer":    strings.NewReader("a\n" + strings.Repeat("x", MaxLineBytes+1)),
+		"f: the disk is unavailable": iotest.ErrReader(errors.New("the disk is unavailable")),
+	} {
+		if _, err := dump(r, Workload); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestMisplacedFilesNameTheirFlag(t *testing.T) {
+	for text, own := range map[string]Kind{
+		"HYBRID_TRANSFORMER model_parallel_NPU_group: 8": Workload,
+		"# sizes\nmicro\n1":       Workload,
+		"18 8 1 9 24 H100":        Topology,
+		"ENABLE_QCN 1":            NetworkConfig,
+		"DATA_RATE 100Gbps":       NetworkConfig,
+		"scheduling-policy: LIFO": System,
+		"{\n}":                    JSON,
+	} {
+		for kind := Workload; kind <= JSON; kind++ {
+			_, err := dump(strings.NewReader(text), kind)
+			refused := err != nil && strings.HasSuffix(err.Error(), "goes to "+kinds[own].flag)
+			if refused == (kind == own) {
+				t.Errorf("%q as %s: got %v", text, kinds[kind].noun, err)
+			}
+		}
+	}
+}
+
+func TestSplitKeys(t *testing.T) {
+	for _, line := range []string{"a: 1 b: 2", "a:1 b:2", "a : 1 b :2"} {
+		if got := SplitKeys(strings.Fields(line)); !slices.Equal(got, []string{"a:", "1", "b:", "2"}) {
+			t.Errorf("%q: got %q", line, got)
+		}
+	}
+}
+
+func TestReadAll(t *testing.T) {
+	if got, err := ReadAll("f", strings.NewReader(utf16(t, unicode.LittleEndian, "{é}"))); string(got) != "{é}" || err != nil {
+		t.Errorf("got %q, %v", got, err)
+	}
+	for want, text := range map[string]string{
+		"f: found binary data":  "{\x00}",
+		"f: the file is larger": strings.Repeat(" ", MaxDocumentBytes+1),
+	} {
+		if _, err := ReadAll("f", strings.NewReader(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestReportIsBounded(t *testing.T) {
+	in := NewReader("f", strings.NewReader(strings.Repeat("x\n", 1000)), Workload)
+	for in.Next() {
+		in.Warnf(in.Line(), "odd")
+		in.Warnf(in.Line(), "odder")
+		in.Errorf(in.Line(), "bad")
+	}
+	in.Errorf(0, "the file ends early")
+
+	problems, warnings := strings.Split(in.Err().Error(), "\n"), in.Warnings()
+	if len(problems) != maxMessages+1 || problems[0] != "f:1: bad" || !strings.HasPrefix(problems[maxMessages], "f:21: too many") {
+		t.Errorf("problems: %q", problems)
+	}
+	if len(warnings) != maxMessages+1 || warnings[0] != "f:1: odd" || warnings[maxMessages] != "f: and 22 more warnings" {
+		t.Errorf("warnings: %q", warnings)
+	}
+	if first, ok := errors.AsType[*Problem](in.Err()); !ok || first.Line != 1 {
+		t.Errorf("first problem: %v", first)
+	}
+}
