@@ -44,7 +44,7 @@ type Reader struct {
 func NewReader(name string, r io.Reader, kind Kind) *Reader {
 	scanner := bufio.NewScanner(decode(r, MaxFileBytes))
 	scanner.Buffer(nil, MaxLineBytes)
-	scanner.Split(scanLines)
+	scanner.Split(splitLines())
 	return &Reader{Report: Report{File: name}, kind: kind, scanner: scanner}
 }
 
@@ -176,18 +176,25 @@ func (s *source) checkSize(sizeBytes int64) {
 	}
 }
 
-// scanLines is a bufio.SplitFunc for lines that end in LF, CRLF or CR.
-func scanLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := bytes.IndexAny(data, "\r\n")
-	switch {
-	case end < 0 && atEOF && len(data) > 0:
-		return len(data), data, nil
-	case end < 0, data[end] == '\r' && end+1 == len(data) && !atEOF:
-		return 0, nil, nil
-	case bytes.HasPrefix(data[end:], []byte("\r\n")):
-		return end + 2, data[:end], nil
+// splitLines returns a split function for lines that end in LF, CRLF or CR. The
+// decoder delivers a long line in small pieces, so the function remembers how
+// far it has searched; starting over each time would take quadratic time.
+func splitLines() bufio.SplitFunc {
+	end := 0
+	return func(data []byte, atEOF bool) (advance int, line []byte, err error) {
+		for end < len(data) && data[end] != '\n' && data[end] != '\r' {
+			end++
+		}
+		rest := data[end:]
+		if len(data) == 0 || !atEOF && (len(rest) == 0 || string(rest) == "\r") {
+			return 0, nil, nil
+		}
+		advance, line, end = min(end+1, len(data)), data[:end], 0
+		if bytes.HasPrefix(rest, []byte("\r\n")) {
+			advance++
+		}
+		return advance, line, nil
 	}
-	return end + 1, data[:end], nil
 }
 
 // isBinary reports whether text has a control character other than white space.
