@@ -12,6 +12,9 @@ type Job struct {
 	Scripts [][]Step
 	// Slowdown multiplies the Compute steps of single ranks.
 	Slowdown map[int]float64
+	// Cut, if above 1, is a number of consecutive ranks at which a logical
+	// dimension ends, whether or not the Group of any call shows it.
+	Cut int
 }
 
 // Op is a communication operation.
@@ -55,6 +58,8 @@ type Call struct {
 	// Tensor marks a tensor-parallel call, the only kind for which NVLS is
 	// chosen automatically.
 	Tensor bool
+	// Order overrides the scheduling policy of a system file.
+	Order Order
 
 	// From and To are the indices in Group of a Transfer's two ends, and both
 	// ends issue it. It waits in no queue. With no bytes it is done at the
@@ -62,6 +67,17 @@ type Call struct {
 	// script must let at least 1 ns pass just before.
 	From, To int
 }
+
+// Order says how a call ranks among the calls that wait with it.
+type Order uint8
+
+// The orders.
+const (
+	DefaultOrder Order = iota // as the scheduling policy says
+	LIFO                      // as if the policy were LIFO
+	FIFO                      // as if the policy were FIFO
+	Highest                   // ahead of all others
+)
 
 // StepKind says what a Step does.
 type StepKind uint8
