@@ -1,0 +1,150 @@
+package workload
+
+import (
+	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/engine"
+)
+
+// Account says where rank 0's time went. Step is the sum of Compute, Exposed,
+// Bubble and the nanoseconds that end the loop's steps.
+type Account struct {
+	Layout      Layout      `json:"layout"`
+	Passes      int         `json:"passes"`
+	Rank0Finish engine.Time `json:"rank0_finish_ns"`
+	// Step lasts until the first rank of every pipeline stage has finished.
+	Step      engine.Time `json:"step_ns"`
+	Compute   engine.Time `json:"compute_ns"`
+	Exposed   engine.Time `json:"exposed_ns"`
+	ExposedBy GroupTimes  `json:"exposed_by_group_ns"`
+	// Bubble is the time in which another stage had yet to send, or to finish.
+	Bubble engine.Time `json:"bubble_ns"`
+
+	// Under Options.PipelineFormula, the header's pp and SimAI's estimate of
+	// the bubble, which is no part of Step.
+	FormulaStages int     `json:"formula_stages,omitempty"`
+	FormulaBubble float64 `json:"formula_bubble_ns,omitempty"`
+
+	Layers []LayerAccount `json:"layers"`
+}
+
+// GroupTimes holds a time for each kind of group.
+type GroupTimes struct {
+	TP   engine.Time `json:"tp"`
+	DP   engine.Time `json:"dp"`
+	EP   engine.Time `json:"ep"`
+	DPEP engine.Time `json:"dp_ep"`
+	PP   engine.Time `json:"pp"`
+}
+
+// LayerAccount is the account of one row.
+type LayerAccount struct {
+	Name string       `json:"name"`
+	Fwd  PhaseAccount `json:"fwd"`
+	IG   PhaseAccount `json:"ig"`
+	WG   PhaseAccount `json:"wg"`
+}
+
+// PhaseAccount is the account of one phase of a row. Its times are summed over
+// passes and recomputations.
+type PhaseAccount struct {
+	Compute    engine.Time `json:"compute_ns"`
+	Comm       engine.Time `json:"comm_ns"`    // from issue to done
+	Exposed    engine.Time `json:"exposed_ns"` // that the loop waited
+	Drained    engine.Time `json:"-"`          // the part of Exposed after the last pass
+	Collective Collective  `json:"collective"`
+	Group      GroupKind   `json:"group"`
+	Ranks      int32       `json:"ranks"`
+	Algorithm  string      `json:"algorithm"` // empty if nothing was sent
+	Bytes      int64       `json:"bytes"`     // of one call
+}
+
+// Account reads the timelines of the Recorded ranks, given in that order. What
+// they hold after end, the instant at which a run was stopped, is left out.
+func (p *Program) Account(timelines []collectives.Timeline, end engine.Time) Account {
+	a := Account{Layout: p.Layout, Passes: p.passes, Layers: p.blankLayers(), Rank0Finish: min(timelines[0].Finish, end)}
+	for _, t := range timelines {
+		a.Step = max(a.Step, min(t.Finish, end))
+	}
+	var now engine.Time
+	for i, step := range p.Job.Scripts[0] {
+		stepEnd := end
+		if i < len(timelines[0].StepEnds) {
+			stepEnd = min(timelines[0].StepEnds[i], end)
+		}
+		p.charge(&a, step, p.StepLabels[0][i], collectives.Span{Start: now, End: stepEnd}, timelines, end)
+		now = stepEnd
+	}
+	// The script waits for everything but its own sends.
+	a.ExposedBy.PP += a.Rank0Finish - now
+	a.Bubble += a.Step - a.Rank0Finish
+	a.Exposed = a.ExposedBy.TP + a.ExposedBy.DP + a.ExposedBy.EP + a.ExposedBy.DPEP + a.ExposedBy.PP
+	if p.formula {
+		a.FormulaStages, a.FormulaBubble = max(p.workload.PP, 1), p.formulaBubble(a.Layers)
+	}
+	return a
+}
+
+func (p *Program) blankLayers() []LayerAccount {
+	layers := make([]LayerAccount, len(p.columns))
+	for row, columns := range p.columns {
+		layers[row].Name = p.workload.Rows[row].Name
+		for phase, col := range columns {
+			*layers[row].phase(Phase(phase)) = PhaseAccount{
+				Collective: col.Collective, Group: col.Group, Ranks: int32(col.group.Size), Bytes: col.Bytes,
+			}
+		}
+	}
+	return layers
+}
+
+// charge adds one step of rank 0 to the account.
+func (p *Program) charge(a *Account, step collectives.Step, label Label, span collectives.Span, timelines []collectives.Timeline, end engine.Time) {
+	took := span.End - span.Start
+	if label.Group == PP {
+		sent := span.End
+		if times, issued := timelines[p.Job.Calls[step.Call].From].Calls[step.Call]; issued {
+			sent = min(max(times.Issued, span.Start), span.End)
+		}
+		a.Bubble += sent - span.Start
+		a.ExposedBy.PP += span.End - sent
+		return
+	}
+	phase := a.Layers[label.Row].phase(label.Phase)
+	switch step.Kind {
+	case collectives.Compute:
+		phase.Compute += took
+		a.Compute += took
+	case collectives.Issue:
+		if times, issued := timelines[0].Calls[step.Call]; issued && times.Issued <= end {
+			phase.Comm += min(times.Done, end) - times.Issued
+			if times.Algorithm != "" {
+				phase.Algorithm = times.Algorithm
+			}
+		}
+	case collectives.Wait:
+		phase.Exposed += took
+		*a.ExposedBy.of(label.Group) += took
+		if label.drain {
+			phase.Drained += took
+		}
+	}
+}
+
+func (p *Program) formulaBubble(layers []LayerAccount) float64 {
+	var busy engine.Time
+	for _, l := range layers {
+		if l.Name != "embedding_layer" {
+			busy += l.Fwd.Compute + l.IG.Compute + l.WG.Compute + l.Fwd.Exposed + l.IG.Exposed
+		}
+	}
+	w := p.workload
+	return float64(busy) * float64(max(w.PP, 1)-1) / float64(max(w.MicroBatches, 1)*max(w.VPP, 1))
+}
+
+func (l *LayerAccount) phase(p Phase) *PhaseAccount {
+	return [...]*PhaseAccount{Forward: &l.Fwd, InputGradient: &l.IG, WeightGradient: &l.WG}[p]
+}
+
+func (t *GroupTimes) of(g GroupKind) *engine.Time {
+	return [...]*engine.Time{TP: &t.TP, DP: &t.DP, EP: &t.EP, DPEP: &t.DPEP, PP: &t.PP}[g]
+}

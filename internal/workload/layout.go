@@ -1,0 +1,104 @@
+package workload
+
+import (
+	"fmt"
+
+	"github.com/weftsim/weft/collectives"
+)
+
+// Layout is how a run divides its GPUs. Ranks count through tensor-parallel
+// peers first, then data-parallel ones, then pipeline stages.
+type Layout struct {
+	TP int `json:"tp"`
+	DP int `json:"dp"`
+	EP int `json:"ep"`
+	PP int `json:"pp"` // stages simulated: 1 under Options.PipelineFormula
+}
+
+// cluster turns a policy's extents into groups of ranks.
+type cluster struct {
+	Layout
+	gpus, nodes int // nodes also counts NVSwitches
+	firstDim    int
+}
+
+func newCluster(w *Workload, o Options) (cluster, error) {
+	c := cluster{Layout{TP: 1, DP: o.GPUs, EP: 1, PP: 1}, o.GPUs, o.GPUs + o.NVSwitches, o.Dims[0]}
+	if !w.Policy.isTransformer() {
+		return c, nil
+	}
+	c.TP, c.EP = max(w.TP, 1), max(w.EP, 1)
+	if !o.PipelineFormula {
+		c.PP = max(w.PP, 1)
+	}
+	c.DP = o.GPUs / (c.TP * c.PP)
+	switch {
+	case o.GPUs%c.TP != 0:
+		return c, fmt.Errorf("model_parallel_NPU_group %d does not divide the topology's %d GPUs", c.TP, o.GPUs)
+	case o.GPUs%(c.TP*c.PP) != 0:
+		return c, fmt.Errorf("model_parallel_NPU_group %d x pp %d does not divide the topology's %d GPUs", c.TP, c.PP, o.GPUs)
+	case c.DP%c.EP != 0:
+		return c, fmt.Errorf("ep %d does not divide the data-parallel size %d (%d GPUs / tp %d / pp %d)", c.EP, c.DP, o.GPUs, c.TP, c.PP)
+	case o.Classic && !fitsDims(c.TP, o.Dims):
+		return c, fmt.Errorf("model_parallel_NPU_group %d does not fit the dimensions %v: expected the product of the leading ones and a divisor of the next", c.TP, o.Dims)
+	}
+	return c, nil
+}
+
+// fitsDims reports whether a group of consecutive ranks covers some leading
+// dimensions and an even share of the next.
+func fitsDims(ranks int, dims []int) bool {
+	for _, size := range dims {
+		if size%ranks == 0 {
+			return true
+		}
+		if ranks%size != 0 {
+			return false
+		}
+		ranks /= size
+	}
+	return false
+}
+
+func (c cluster) cover(e extent) collectives.Group {
+	switch e {
+	case allDims:
+		return collectives.Group{Stride: 1, Size: c.gpus}
+	case firstDim:
+		return collectives.Group{Stride: 1, Size: c.firstDim}
+	case laterDims:
+		return collectives.Group{Stride: c.firstDim, Size: c.gpus / c.firstDim}
+	case tensorDims:
+		return collectives.Group{Stride: 1, Size: c.TP}
+	case replicaDims:
+		return collectives.Group{Stride: c.TP, Size: c.DP}
+	default:
+		return collectives.Group{Stride: 1, Size: 1}
+	}
+}
+
+func (c cluster) group(kind GroupKind, r *rules) collectives.Group {
+	data := c.cover(r.data)
+	switch kind {
+	case TP:
+		return c.cover(r.model)
+	case EP:
+		return collectives.Group{Stride: data.Stride, Size: c.EP}
+	case DPEP:
+		return collectives.Group{Stride: data.Stride * c.EP, Size: data.Size / c.EP}
+	default:
+		return data
+	}
+}
+
+// cycle is SimAI's period of zero-latency releases. It follows the column, not
+// the group, and for weight gradients it counts the NVSwitches as ranks.
+func (c cluster) cycle(phase Phase, r *rules) int {
+	if phase != WeightGradient {
+		return c.cover(r.model).Size
+	}
+	tp := c.stageRanks() / c.cover(r.data).Size
+	return c.nodes / tp
+}
+
+func (c cluster) stageRanks() int { return c.gpus / c.PP }

@@ -1,0 +1,252 @@
+package workload
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/engine"
+)
+
+// builder writes the scripts of a Program, one pipeline stage at a time.
+// Stages share only their messages: each issues its collectives in another
+// order, and Job.Calls must show that order.
+type builder struct {
+	program *Program
+	rules   *rules
+	cluster cluster
+	classic bool
+
+	checkpointOf map[int]int // by initiating row
+	messageBytes int64
+	messages     map[message]int32 // calls that only one end has issued so far
+	reached      [][3]bool         // by row and phase: the loop came to this collective
+	scriptTime   engine.Time       // over all stages, which a pipeline may run in turn
+
+	// The script being written.
+	steps     []collectives.Step
+	labels    []Label
+	latest    [][3]int32 // by row and phase: the outstanding call, or noCall
+	overtaken []int32    // outstanding calls that a later issue displaced from latest
+}
+
+const noCall = -1
+
+func newBuilder(w *Workload, o Options) (*builder, error) {
+	table := policyTable(o.Classic)
+	b := &builder{rules: rulesOf(table, w.Policy), classic: o.Classic, messages: map[message]int32{}}
+	if b.rules == nil {
+		return nil, fmt.Errorf("unknown policy %q", w.Policy)
+	}
+	err := w.checkIndices()
+	if err != nil {
+		return nil, err
+	}
+	if b.cluster, err = newCluster(w, o); err != nil {
+		return nil, err
+	}
+	var repeated int
+	b.checkpointOf, repeated = w.recomputeStarts()
+	if rows := len(w.Rows) + repeated; float64(max(rows, 1))*float64(o.Passes)*float64(b.cluster.PP) > maxRowRuns {
+		return nil, fmt.Errorf("%d rows (%d of them recomputed) x %d passes x %d stages is over the limit of %d", rows, repeated, o.Passes, b.cluster.PP, maxRowRuns)
+	}
+	var ok bool
+	if b.messageBytes, ok = scale(w.PPBytes, o.CommScale, MaxBytes); !ok {
+		return nil, fmt.Errorf("pp_comm %d x %g is outside the limit of 0 to %d bytes", w.PPBytes, o.CommScale, int64(MaxBytes))
+	}
+	b.program = &Program{
+		Job:      collectives.Job{Ranks: o.GPUs, Cut: b.cluster.TP},
+		Layout:   b.cluster.Layout,
+		workload: w,
+		passes:   o.Passes,
+		formula:  o.PipelineFormula && w.Policy.isTransformer(),
+	}
+	b.program.columns, err = resolveColumns(w, o, b.cluster, table)
+	return b, err
+}
+
+func (b *builder) build() (err error) {
+	p, rows := b.program, b.program.workload.Rows
+	if p.Layout.PP > 1 {
+		if p.Blocks, err = cutBlocks(rows, max(p.workload.MicroBatches, 1)); err != nil {
+			return err
+		}
+	}
+	b.reached = make([][3]bool, len(rows))
+	for stage := range p.Layout.PP {
+		b.steps, b.labels, b.overtaken = nil, nil, nil
+		b.latest = slices.Repeat([][3]int32{{noCall, noCall, noCall}}, len(rows))
+		for pass := range p.passes {
+			if p.Layout.PP > 1 {
+				b.pipelinePass(stage, pass)
+			} else {
+				b.forward(0, len(rows))
+				b.backward(0, len(rows))
+			}
+		}
+		b.drain()
+		p.Job.Scripts, p.StepLabels = append(p.Job.Scripts, b.steps), append(p.StepLabels, b.labels)
+		p.Recorded = append(p.Recorded, stage*b.cluster.stageRanks())
+	}
+	if b.scriptTime > maxScriptTime {
+		return errors.New("the compute times and update delays add up to over 2^60 ns (36 years), the limit of simulated time")
+	}
+	return nil
+}
+
+// forward appends the forward steps of the rows from first up to end.
+func (b *builder) forward(first, end int) {
+	for row := first; row < end; row++ {
+		b.perform(b.rules.forward, row)
+	}
+}
+
+// backward appends the backward steps of the same rows, last row first.
+func (b *builder) backward(first, end int) {
+	for row := end - 1; row >= first; row-- {
+		b.perform(b.rules.backward, row)
+	}
+}
+
+func (b *builder) perform(actions []action, at int) {
+	for _, a := range actions {
+		row, selected := b.target(a.rows, at)
+		if !selected {
+			continue
+		}
+		label := Label{Row: int32(row), MicroBatch: b.program.Blocks.microBatchOf(row), Phase: a.phase}
+		switch a.verb {
+		case compute:
+			b.spend(collectives.Compute, b.program.columns[row][a.phase].Compute, label)
+		case tick:
+			b.spend(collectives.Idle, engine.Nanosecond, label)
+		case issue:
+			b.issue(label, a.order)
+		case await:
+			if call := &b.latest[row][a.phase]; *call != noCall {
+				b.callStep(collectives.Wait, *call)
+				*call = noCall
+			}
+		case recompute:
+			if checkpoint, initiates := b.checkpointOf[row]; initiates {
+				b.spend(collectives.Idle, engine.Nanosecond, label)
+				b.forward(checkpoint, row)
+			}
+		}
+	}
+}
+
+// target returns the row that an action works on while the loop is at a row.
+func (b *builder) target(s selector, at int) (row int, selected bool) {
+	switch s {
+	case firstRow:
+		return 0, at == 0
+	case laterRows:
+		return at, at > 0
+	case embeddingIfAllToAll:
+		return 0, at == 0 && b.program.columns[0][Forward].Collective == AllToAll
+	case embeddingAtLastBottom:
+		return 0, at == b.program.workload.LastBottom
+	case embeddingAboveBottom:
+		return 0, at == b.program.workload.LastBottom+1
+	default:
+		return at, true
+	}
+}
+
+func (b *builder) spend(kind collectives.StepKind, duration engine.Time, label Label) {
+	if duration > 0 {
+		b.steps, b.labels = append(b.steps, collectives.Step{Kind: kind, Duration: duration}), append(b.labels, label)
+		b.count(duration)
+	}
+}
+
+// count adds to scriptTime, which stops growing once it is past its limit.
+func (b *builder) count(duration engine.Time) {
+	b.scriptTime = min(b.scriptTime+duration, maxScriptTime+1)
+}
+
+// issue appends a column's collective, unless that costs nothing.
+func (b *builder) issue(label Label, order collectives.Order) {
+	col := &b.program.columns[label.Row][label.Phase]
+	b.reached[label.Row][label.Phase] = col.active
+	if !col.active || col.Bytes == 0 || col.group.Size == 1 {
+		return
+	}
+	c := collectives.Call{
+		Op:          col.Collective.op(),
+		Bytes:       col.Bytes,
+		Group:       col.group,
+		UpdateDelay: b.program.workload.Rows[label.Row].UpdateDelay,
+		Cycle:       int(col.cycle),
+		Tensor:      col.Group == TP && col.group.Stride == 1,
+	}
+	if label.Phase == WeightGradient {
+		c.Queue = 1
+	}
+	if b.classic {
+		c.Order = order
+	}
+	label.Group = col.Group
+	latest := &b.latest[label.Row][label.Phase]
+	if *latest != noCall {
+		b.overtaken = append(b.overtaken, *latest)
+	}
+	*latest = b.addCall(c, label)
+	b.callStep(collectives.Issue, *latest)
+	b.count(c.UpdateDelay)
+}
+
+func (b *builder) addCall(c collectives.Call, label Label) int32 {
+	p := b.program
+	p.Job.Calls, p.CallLabels = append(p.Job.Calls, c), append(p.CallLabels, label)
+	return int32(len(p.Job.Calls) - 1)
+}
+
+func (b *builder) callStep(kind collectives.StepKind, call int32) {
+	b.steps, b.labels = append(b.steps, collectives.Step{Kind: kind, Call: call}), append(b.labels, b.program.CallLabels[call])
+}
+
+// drain waits for every outstanding collective. The first row's weight
+// gradient comes first, because SimAI charges the whole wait for it to that row.
+func (b *builder) drain() {
+	calls := b.overtaken
+	for _, row := range b.latest {
+		for _, call := range row {
+			if call != noCall {
+				calls = append(calls, call)
+			}
+		}
+	}
+	labels := b.program.CallLabels
+	slices.SortFunc(calls, func(x, y int32) int {
+		return cmp.Or(cmp.Compare(labels[x].Row, labels[y].Row), cmp.Compare(labels[y].Phase, labels[x].Phase), cmp.Compare(x, y))
+	})
+	for _, call := range calls {
+		b.callStep(collectives.Wait, call)
+		b.labels[len(b.labels)-1].drain = true
+	}
+}
+
+// leftOutWarnings tells of collectives that the file asks for and its policy
+// never runs. The first row's input gradient is no surprise: no layer needs it.
+func (b *builder) leftOutWarnings() []string {
+	w, count, first := b.program.workload, 0, ""
+	for row, columns := range b.program.columns {
+		for phase, col := range columns {
+			unneeded := row == 0 && Phase(phase) == InputGradient
+			if col.Collective == None || col.Bytes == 0 || b.reached[row][phase] || unneeded {
+				continue
+			}
+			if count++; count == 1 {
+				first = fmt.Sprintf("the %s %s of row %d (%s)", Phase(phase), col.Collective, row, w.Rows[row].Name)
+			}
+		}
+	}
+	if count == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("the policy %s leaves out %d of the file's collectives, first %s", w.Policy, count, first)}
+}

@@ -1,0 +1,74 @@
+package workload
+
+import (
+	"fmt"
+
+	"github.com/weftsim/weft/collectives"
+)
+
+// Program is a workload compiled for one cluster. It is immutable, so a
+// running simulation's observers may read it.
+type Program struct {
+	Job    collectives.Job
+	Layout Layout
+	// Recorded lists the first rank of each pipeline stage. Account needs
+	// their timelines.
+	Recorded []int
+	Blocks   Blocks // how the rows were cut; zero without a pipeline
+
+	CallLabels []Label   // parallel to Job.Calls
+	StepLabels [][]Label // parallel to Job.Scripts
+
+	workload *Workload
+	columns  [][3]column // by row and phase
+	passes   int
+	formula  bool
+}
+
+// Label says which part of the workload a call or step comes from.
+type Label struct {
+	Row        int32 // index into the rows; -1 for a pipeline message
+	MicroBatch int32 // -1 without a pipeline, and outside its blocks
+	Phase      Phase // of a pipeline message: Forward or InputGradient
+	Group      GroupKind
+	drain      bool // a wait after the last pass
+}
+
+// GroupName returns the kind of group that a call runs on, such as "DP_EP".
+func (p *Program) GroupName(call int32) string { return p.CallLabels[call].Group.String() }
+
+// CallName describes a call, as in "mlp_row (row 10) fwd all_gather on TP".
+func (p *Program) CallName(call int32) string {
+	c, label := p.Job.Calls[call], p.CallLabels[call]
+	if c.Op == collectives.Transfer {
+		return fmt.Sprintf("%s from stage %d to %d", p.place(label), c.From, c.To)
+	}
+	return fmt.Sprintf("%s %s on %s", p.place(label), c.Op, label.Group)
+}
+
+// StepName describes a step of a script, as in "mlp_row (row 10) fwd compute".
+func (p *Program) StepName(script, step int) string {
+	switch s := p.Job.Scripts[script][step]; s.Kind {
+	case collectives.Issue:
+		return "issue " + p.CallName(s.Call)
+	case collectives.Wait:
+		return "wait for " + p.CallName(s.Call)
+	case collectives.Compute:
+		return p.place(p.StepLabels[script][step]) + " compute"
+	default:
+		return p.place(p.StepLabels[script][step]) + " idle"
+	}
+}
+
+func (p *Program) place(l Label) string {
+	switch {
+	case l.Row < 0 && l.Phase == Forward:
+		return fmt.Sprintf("activations of micro-batch %d", l.MicroBatch)
+	case l.Row < 0:
+		return fmt.Sprintf("gradients of micro-batch %d", l.MicroBatch)
+	case l.MicroBatch < 0:
+		return fmt.Sprintf("%s (row %d) %s", p.workload.Rows[l.Row].Name, l.Row, l.Phase)
+	default:
+		return fmt.Sprintf("%s (row %d, micro-batch %d) %s", p.workload.Rows[l.Row].Name, l.Row, l.MicroBatch, l.Phase)
+	}
+}

@@ -1,0 +1,191 @@
+package workload
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"strings"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/textfile"
+)
+
+// Read parses a workload file, which messages call name. The error holds every
+// problem found, each with its line.
+func Read(name string, r io.Reader) (w *Workload, warnings []string, err error) {
+	in := textfile.NewReader(name, r, textfile.Workload)
+	w = &Workload{File: name}
+	if !in.Next() {
+		in.Errorf(0, "the file is empty, expected a workload")
+	} else if w.readHeader(in) {
+		newRowReader(in, w.Policy).readRows(w)
+	}
+	if !in.Failed() {
+		if err := w.checkIndices(); err != nil {
+			in.Errorf(w.HeaderLine, "%v", err)
+		}
+	}
+	if in.Failed() {
+		return nil, in.Warnings(), in.Err()
+	}
+	return w, in.Warnings(), nil
+}
+
+// rowReader reads what follows the header. That is one stream of fields, in
+// which line breaks matter only to messages and to recovery from a bad row.
+type rowReader struct {
+	in    *textfile.Reader
+	width int // fields in a row
+
+	pending []field // read from the file but not yet used
+
+	words    []string // that a collective's column may hold
+	meanings []Work   // of each word
+}
+
+type field struct {
+	text string
+	line int
+}
+
+const plainWidth = 12
+
+func newRowReader(in *textfile.Reader, policy Policy) *rowReader {
+	r := &rowReader{in: in, width: plainWidth, words: []string{None.String()}, meanings: []Work{{}}}
+	if policy == HybridCustomized {
+		r.width++
+	}
+	for c := AllReduce; c <= Broadcast; c++ {
+		for _, group := range []GroupKind{NoGroup, EP, DPEP} {
+			r.words = append(r.words, strings.TrimSuffix(c.String()+"_"+group.String(), "_"))
+			r.meanings = append(r.meanings, Work{Collective: c, Group: group})
+		}
+	}
+	return r
+}
+
+// fill reads on until n fields are pending, and reports whether the file has them.
+func (r *rowReader) fill(n int) bool {
+	for len(r.pending) < n && r.in.Next() {
+		for _, text := range r.in.Fields() {
+			r.pending = append(r.pending, field{text, r.in.Line()})
+		}
+	}
+	return len(r.pending) >= n
+}
+
+func (r *rowReader) readRows(w *Workload) {
+	if !r.fill(1) {
+		r.in.Errorf(r.in.Line(), "the file ends after its header, expected the number of rows")
+		return
+	}
+	countLine := r.pending[0].line
+	declared, err := textfile.Whole(r.pending[0].text, 1, MaxRows)
+	if err != nil {
+		r.in.Errorf(countLine, "number of rows: %v", err)
+		return
+	}
+	r.pending = r.pending[1:]
+
+	held := int64(0)
+	for ; held < declared && r.fill(r.width); held++ {
+		if row, ok := r.takeRow(); ok {
+			w.Rows = append(w.Rows, row)
+		}
+	}
+	switch {
+	case held == declared:
+		r.warnOfSurplus(declared)
+	case len(r.pending) > 0:
+		r.in.Errorf(r.pending[0].line, "found %d fields, expected %d in a row; the file declares %d rows but holds %d", len(r.pending), r.width, declared, held)
+	default:
+		r.in.Errorf(countLine, "the file declares %d rows but holds %d", declared, held)
+	}
+}
+
+func (r *rowReader) warnOfSurplus(declared int64) {
+	if !r.fill(1) {
+		return
+	}
+	first, fields := r.pending[0], len(r.pending)
+	for r.in.Next() {
+		fields += len(r.in.Fields())
+	}
+	if fields < r.width {
+		r.in.Warnf(first.line, "ignoring %s after the last of the %d rows", textfile.Quote(first.text), declared)
+		return
+	}
+	r.in.Warnf(first.line, "the file declares %d rows but holds %d; ignoring the rest", declared, declared+int64(fields/r.width))
+}
+
+// takeRow parses the next row. After a bad one it resumes at the next line, so
+// that a missing field is one problem and not one in every later row.
+func (r *rowReader) takeRow() (Row, bool) {
+	p := rowParser{rowReader: r}
+	row := p.parse()
+	if p.err == nil {
+		r.pending = r.pending[r.width:]
+		return row, true
+	}
+	line, onLine := r.pending[0].line, 0
+	for onLine < len(r.pending) && r.pending[onLine].line == line {
+		onLine++
+	}
+	if onLine%r.width == 0 {
+		r.in.Errorf(line, "%v", p.err)
+	} else {
+		r.in.Errorf(line, "found %d fields on the line, expected %d in a row; %v", onLine, r.width, p.err)
+	}
+	r.pending = r.pending[onLine:]
+	return Row{}, false
+}
+
+// rowParser converts the pending fields in turn and keeps the first error.
+type rowParser struct {
+	*rowReader
+	column int // fields taken
+	err    error
+}
+
+func (p *rowParser) parse() Row {
+	row := Row{Name: strings.Clone(p.next())} // the clone lets go of the line
+	p.whole("unused number", math.MinInt64, math.MaxInt64)
+	for phase := range row.Phases {
+		compute := engine.Time(p.whole("compute time", 0, int64(MaxTime)))
+		work := p.collective()
+		work.Compute, work.Bytes = compute, p.whole("size", 0, MaxBytes)
+		row.Phases[phase] = work
+	}
+	row.UpdateDelay = engine.Time(p.whole("update delay", 0, int64(MaxTime)))
+	if p.width > plainWidth {
+		var err error
+		row.Policy, err = parsePolicy(p.next(), rowPolicies())
+		p.note("the row's policy", err)
+	}
+	return row
+}
+
+func (p *rowParser) next() string {
+	p.column++
+	return p.pending[p.column-1].text
+}
+
+func (p *rowParser) note(what string, err error) {
+	if err != nil && p.err == nil {
+		p.err = fmt.Errorf("column %d (%s): %w", p.column, what, err)
+	}
+}
+
+func (p *rowParser) whole(what string, least, most int64) int64 {
+	n, err := textfile.Whole(p.next(), least, most)
+	p.note(what, err)
+	return n
+}
+
+func (p *rowParser) collective() Work {
+	i, err := textfile.Keyword(p.next(), p.words, "ALLREDUCE, ALLGATHER, REDUCESCATTER, ALLTOALL or BROADCAST, plain or with _EP or _DP_EP, or NONE")
+	if p.note("collective", err); err != nil {
+		return Work{}
+	}
+	return p.meanings[i]
+}
