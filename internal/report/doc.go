@@ -1,0 +1,2 @@
+// Package report writes the result files of a run.
+package report

@@ -1,0 +1,151 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/workload"
+)
+
+// EndToEndName is SimAI's name for the file that WriteEndToEnd writes.
+const EndToEndName = "ncclFlowModel_EndToEnd.csv"
+
+// runName is what SimAI calls every run.
+const runName = "test1"
+
+// WriteEndToEnd writes rank 0's account with the layout and formulas of SimAI,
+// odd ones included, so that scripts written for its file keep working.
+func WriteEndToEnd(w io.Writer, a workload.Account) error {
+	out := bufio.NewWriter(w)
+	writeShares(out, a)
+	fmt.Fprint(out, "layer_name,"+runName+",fwd compute,wg compute,ig compute,fwd exposed comm,wg exposed comm,ig exposed comm,"+
+		"fwd total comm,algbw,busbw,wg total comm,algbw,busbw,ig total comm,algbw,busbw,workload finished at\n")
+
+	var sums [3]workload.PhaseAccount
+	for row := range a.Layers {
+		phases := shownPhases(a, row)
+		writeTimes(out, a.Layers[row].Name, phases)
+		for i, p := range phases {
+			algbw, busbw := bandwidths(p, a.Passes)
+			fmt.Fprintf(out, ",%s,%s,%s", microseconds(p.Comm), cFloat(algbw, 6), cFloat(busbw, 6))
+			sums[i].Compute += p.Compute
+			sums[i].Exposed += p.Exposed
+			sums[i].Comm += p.Comm
+		}
+		fmt.Fprintf(out, ",%s\n", microseconds(a.Step))
+	}
+	writeTimes(out, "SUM", sums)
+	for _, p := range sums {
+		fmt.Fprintf(out, ",%s,NONE,NONE", microseconds(p.Comm))
+	}
+	fmt.Fprintf(out, "\ntotal exposed comm,%s,total comp,%s,total time,%s\n",
+		microseconds(a.Step-a.Compute), microseconds(a.Compute), microseconds(a.Step))
+	return out.Flush()
+}
+
+// shownPhases returns a row's fwd, wg and ig figures as SimAI counts them.
+func shownPhases(a workload.Account, row int) [3]workload.PhaseAccount {
+	fwd, wg, ig := a.Layers[row].Fwd, a.Layers[row].WG, a.Layers[row].IG
+	if row > 0 {
+		wg.Exposed -= wg.Drained
+	}
+	for _, p := range []*workload.PhaseAccount{&fwd, &ig} {
+		if p.Group == workload.DPEP {
+			p.Ranks = int32(a.Layout.TP)
+		}
+	}
+	if wg.Group == workload.EP {
+		wg.Ranks = int32(a.Layout.DP)
+	}
+	wg.Ranks /= int32(max(a.FormulaStages, 1))
+	return [...]workload.PhaseAccount{fwd, wg, ig}
+}
+
+// writeShares writes the first two lines, which divide up the step.
+func writeShares(out *bufio.Writer, a workload.Account) {
+	var exposed workload.GroupTimes
+	for row := range a.Layers {
+		phases := shownPhases(a, row)
+		fwd, wg, ig := phases[0], phases[1], phases[2]
+		if wg.Group == workload.DPEP {
+			exposed.DPEP += wg.Exposed
+		} else {
+			exposed.DP += wg.Exposed
+		}
+		if fwd.Group == workload.EP {
+			exposed.EP += fwd.Exposed + ig.Exposed
+		} else {
+			exposed.TP += fwd.Exposed + ig.Exposed
+		}
+	}
+	fmt.Fprint(out, "File name, Expose DP comm, Expose DP_EP comm, Expose TP comm, Expose_EP_comm, Expose_PP_comm, "+
+		"bubble time, total comp, total exposed comm, Total time\n"+runName)
+	bubble := a.Bubble + engine.Time(a.FormulaBubble)
+	total := float64(a.Step) / 1e3
+	for _, ns := range []engine.Time{exposed.DP, exposed.DPEP, exposed.TP, exposed.EP, a.ExposedBy.PP, bubble, a.Compute, a.Step - a.Compute} {
+		us := float64(ns) / 1e3
+		fmt.Fprintf(out, ", %s (%s%%)", cFloat(us, 0), cFloat(us/total*100, 2))
+	}
+	fmt.Fprintf(out, ", %s\n", cFloat(total, 0))
+}
+
+// writeTimes starts a line with its name and its compute and exposed times.
+func writeTimes(out *bufio.Writer, name string, phases [3]workload.PhaseAccount) {
+	fmt.Fprint(out, textCell(name)+","+runName)
+	for _, p := range phases {
+		fmt.Fprint(out, ","+microseconds(p.Compute))
+	}
+	for _, p := range phases {
+		fmt.Fprint(out, ","+microseconds(p.Exposed))
+	}
+}
+
+// bandwidths returns GiB/s, rounded to single precision where SimAI rounds.
+func bandwidths(p workload.PhaseAccount, passes int) (algbw, busbw float64) {
+	alg := float32(float64(p.Bytes) * float64(passes) / (float64(p.Comm) / 1e3) * 1e6 / (1 << 30))
+	ranks := max(p.Ranks, 1)
+	switch p.Collective {
+	case workload.None:
+	case workload.Broadcast:
+		busbw = float64(alg)
+	case workload.AllReduce:
+		busbw = float64(alg*2*float32(ranks-1)) / float64(ranks)
+	default:
+		busbw = float64(alg*float32(ranks-1)) / float64(ranks)
+	}
+	return float64(alg), float64(float32(busbw))
+}
+
+// microseconds prints a time exactly, with six decimals.
+func microseconds(t engine.Time) string {
+	return fmt.Sprintf("%d.%03d000", t/engine.Microsecond, t%engine.Microsecond)
+}
+
+// cFloat prints as C's printf does on x86, where 0/0 has its sign bit set.
+func cFloat(x float64, decimals int) string {
+	switch {
+	case math.IsNaN(x):
+		return "-nan"
+	case math.IsInf(x, 1):
+		return "inf"
+	}
+	return strconv.FormatFloat(x, 'f', decimals, 64)
+}
+
+// textCell makes a user's text one CSV cell that no spreadsheet evaluates.
+// encoding/csv cannot write this file: it would quote the cells of the first
+// two lines for their leading spaces.
+func textCell(text string) string {
+	if strings.IndexAny(text, "=+-@\t\r") == 0 {
+		text = "'" + text
+	}
+	if strings.ContainsAny(text, "\",;\r\n") {
+		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+	}
+	return text
+}

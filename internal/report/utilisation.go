@@ -1,0 +1,67 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/engine"
+)
+
+// UtilisationName is SimAI's name for the file that WriteUtilisation writes.
+const UtilisationName = "ncclFlowModel_" + runName + "_dimension_utilization_0.csv"
+
+// maxUtilisationLines keeps the file to tens of megabytes, and within what a
+// spreadsheet opens, however long the simulated time.
+const maxUtilisationLines = 1_000_000
+
+// WriteUtilisation writes the percentage of each whole interval up to end in
+// which each of a rank's queues was busy. A queue's spans are in order and do
+// not overlap. The interval is SimAI's 10 µs, times the first power of ten
+// that gives no more than a million lines.
+func WriteUtilisation(w io.Writer, busy [][]collectives.Span, end engine.Time) error {
+	out := bufio.NewWriter(w)
+	fmt.Fprint(out, " time (us) ,")
+	for queue := range busy {
+		fmt.Fprintf(out, "dim%d util,", queue+1)
+	}
+	fmt.Fprintln(out)
+
+	interval := utilisationInterval(end)
+	ahead := append([][]collectives.Span(nil), busy...)
+	for line := range end / interval {
+		period := collectives.Span{Start: line * interval, End: (line + 1) * interval}
+		fmt.Fprint(out, microseconds(period.End)+",")
+		for queue := range ahead {
+			var used engine.Time
+			used, ahead[queue] = overlap(ahead[queue], period)
+			fmt.Fprint(out, cFloat(float64(used)/float64(interval)*100, 6)+",")
+		}
+		fmt.Fprintln(out)
+	}
+	fmt.Fprint(out, strings.Repeat(",", len(busy))+"\n")
+	return out.Flush()
+}
+
+func utilisationInterval(end engine.Time) engine.Time {
+	interval := 10 * engine.Microsecond
+	for end/interval > maxUtilisationLines {
+		interval *= 10
+	}
+	return interval
+}
+
+// overlap returns how much of a period the spans cover, and the spans that
+// last beyond it.
+func overlap(spans []collectives.Span, period collectives.Span) (covered engine.Time, rest []collectives.Span) {
+	for len(spans) > 0 && spans[0].Start < period.End {
+		covered += min(spans[0].End, period.End) - max(spans[0].Start, period.Start)
+		if spans[0].End > period.End {
+			break
+		}
+		spans = spans[1:]
+	}
+	return covered, spans
+}
