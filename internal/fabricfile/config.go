@@ -1,0 +1,169 @@
+package fabricfile
+
+import (
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/textfile"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// Config is the content of a network configuration file. An empty path means
+// that the file does not ask for that output.
+type Config struct {
+	Network          netmodel.Config
+	FCTFile, PFCFile string
+	Monitors         Monitors
+}
+
+// Monitors says where, when and how often the fabric is sampled.
+type Monitors struct {
+	QueueFile, BandwidthFile, RateFile, CNPFile string
+
+	Start, End        engine.Time
+	QueueInterval     engine.Time
+	BandwidthInterval engine.Time
+	QueuePairInterval engine.Time // of the rate and CNP files
+}
+
+// DefaultConfig returns the values that SimAI ships, with no output files.
+func DefaultConfig() Config {
+	return Config{
+		Network: netmodel.DefaultConfig(),
+		Monitors: Monitors{
+			End:               20 * engine.Millisecond,
+			QueueInterval:     10 * engine.Millisecond,
+			BandwidthInterval: 10 * engine.Millisecond,
+			QueuePairInterval: 100 * engine.Microsecond,
+		},
+	}
+}
+
+// maxValues bounds the values of one key: a map's count and its pairs.
+const maxValues = 1 + 2*maxMapRates
+
+// entry is a key with the values that follow it.
+type entry struct {
+	key    token // in upper case, if it is a known one
+	values []token
+}
+
+// configReader holds what has been read so far.
+type configReader struct {
+	*textfile.Reader
+	config   Config
+	setters  map[string]setter
+	keys     []string       // of setters, sorted
+	keyLines map[string]int // where each key was last given
+	ecn      ecnMaps
+	entry    entry // the one being collected or applied
+}
+
+// ReadConfig reads a network configuration file, called name in messages. Keys
+// that it lacks keep the values of DefaultConfig. The error lists every problem
+// found, one to a line.
+func ReadConfig(name string, r io.Reader) (config Config, warnings []string, err error) {
+	in := &configReader{
+		Reader:   textfile.NewReader(name, r, textfile.NetworkConfig),
+		config:   DefaultConfig(),
+		keyLines: map[string]int{},
+	}
+	in.ecn = splitECN(in.config.Network.ECN)
+	in.setters = in.newSetters()
+	in.keys = slices.Sorted(maps.Keys(in.setters))
+
+	for in.Next() {
+		for i, field := range in.Fields() {
+			in.addField(field, i == 0)
+		}
+	}
+	in.applyEntry()
+	in.config.Network.ECN = in.joinECN()
+	in.checkCombinations()
+	if in.Failed() {
+		return Config{}, in.Warnings(), in.Err()
+	}
+	return in.config, in.Warnings(), nil
+}
+
+// addField starts an entry or extends the current one. As in SimAI, a line may
+// hold several keys and values may follow on later lines; a word that starts a
+// line is taken as a key, though, unless a known key still lacks its value.
+func (r *configReader) addField(field string, startsLine bool) {
+	word, value := field, ""
+	if i := strings.IndexAny(field, ":="); i >= 0 {
+		word, value = field[:i], field[i+1:]
+	}
+	key := strings.ToUpper(word)
+	waiting := r.setters[r.entry.key.text] != nil && len(r.entry.values) == 0
+	switch {
+	case r.setters[key] != nil && (startsLine || !waiting): // a path may be cc_mode=3/fct.txt
+		r.startEntry(key)
+	case r.entry.key.line == 0, startsLine && !waiting && !startsLikeNumber(field):
+		r.startEntry(field)
+		return
+	case word != "" || !waiting:
+		value = field
+	}
+	if value != "" && len(r.entry.values) <= maxValues {
+		r.entry.values = append(r.entry.values, token{value, r.Line()})
+	}
+}
+
+func (r *configReader) startEntry(key string) {
+	// SimAI would obey "// CC_MODE 3", and its author would expect the opposite.
+	if mark := r.entry.key; mark.line == r.Line() && strings.Trim(mark.text, "/;%!*-") == "" {
+		r.Errorf(mark.line, "%v", textfile.Unexpected(mark.text, "a key, or # to start a comment"))
+	} else {
+		r.applyEntry()
+	}
+	r.entry = entry{token{key, r.Line()}, r.entry.values[:0]}
+}
+
+func (r *configReader) applyEntry() {
+	key := r.entry.key
+	if key.line == 0 {
+		return
+	}
+	set := r.setters[key.text]
+	if set == nil {
+		r.skipUnknown(key)
+		return
+	}
+	if err := set(r.entry.values); err != nil {
+		r.Errorf(key.line, "%s: %v", key.text, err)
+		return
+	}
+	r.keyLines[key.text] = key.line
+}
+
+func (r *configReader) skipUnknown(key token) {
+	if startsLikeNumber(key.text) {
+		r.Errorf(key.line, "%v", textfile.Unexpected(key.text, "a key such as CC_MODE"))
+		return
+	}
+	word := key.text
+	if i := strings.IndexAny(word, ":="); i > 0 {
+		word = word[:i]
+	}
+	_, err := textfile.Keyword(word, r.keys, "a known key")
+	r.Warnf(key.line, "key ignored: %v", err)
+}
+
+// warn records a warning that starts with the key being applied.
+func (r *configReader) warn(format string, args ...any) {
+	r.Warnf(r.entry.key.line, r.entry.key.text+" "+format, args...)
+}
+
+func (r *configReader) checkCombinations() {
+	if network := r.config.Network; network.RewindToChunk && network.ChunkBytes == 0 {
+		r.Errorf(r.keyLines["L2_CHUNK_SIZE"], "L2_CHUNK_SIZE: found 0, expected a size for L2_BACK_TO_ZERO to rewind to")
+	}
+	if monitors := r.config.Monitors; monitors.End < monitors.Start {
+		r.Warnf(r.keyLines["MON_START"], "MON_START is after MON_END (%d µs), so the monitors would record nothing",
+			monitors.End/engine.Microsecond)
+	}
+}
