@@ -93,7 +93,7 @@ func readKeys(in *textfile.Reader, keys []headerKey, fields []string) (given map
 		switch {
 		case strings.EqualFold(word, "tp"):
 			in.Errorf(in.Line(), "%v", textfile.Unexpected(word, "a header key; did you mean %s?", tpKey))
-		case err != nil && (suggests(err) || strings.Contains(word, "=")):
+		case err != nil && (suggests(err) || textfile.IsNumber(word) || strings.Contains(word, "=")):
 			in.Errorf(in.Line(), "%v", err)
 		case err != nil:
 			in.Warnf(in.Line(), "ignoring the unknown header key %s", textfile.Quote(word))
