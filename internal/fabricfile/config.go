@@ -80,6 +80,9 @@ func ReadConfig(name string, r io.Reader) (config Config, warnings []string, err
 			in.addField(field, i == 0)
 		}
 	}
+	if in.entry.key.line == 0 {
+		in.Warnf(0, "the file is empty, so every setting keeps its default")
+	}
 	in.applyEntry()
 	in.config.Network.ECN = in.joinECN()
 	in.checkCombinations()

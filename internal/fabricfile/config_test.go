@@ -186,6 +186,7 @@ func TestConfigWarnings(t *testing.T) {
 		"HAS_WIN 1\nCC_MOD 3":               `f:2: key ignored: found "CC_MOD", expected a known key; did you mean CC_MODE?`,
 		"BUFER_SIZE=3":                      `f:1: key ignored: found "BUFER_SIZE", expected a known key; did you mean BUFFER_SIZE?`,
 		"COLOURS 2 red green\n3 4":          `f:1: key ignored: found "COLOURS"`,
+		"# CC_MODE 3":                       "f: the file is empty",
 		"CC_MODE 2":                         "f:1: CC_MODE is none of",
 		"GLOBAL_T 0":                        "f:1: GLOBAL_T 0 is ignored",
 		"USE_DYNAMIC_PFC_THRESHOLD 0":       "f:1: USE_DYNAMIC_PFC_THRESHOLD 0 is ignored",
