@@ -1,6 +1,13 @@
 package netmodel
 
-import "github.com/weftsim/weft/engine"
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/route"
+)
 
 // Rate is a speed in bits per second.
 type Rate int64
@@ -42,4 +49,51 @@ func (t *Topology) Count(kind NodeKind) int {
 		}
 	}
 	return count
+}
+
+// maxPorts is the most links that one node can have.
+const maxPorts = 1<<16 - 1
+
+func (t *Topology) check() error {
+	gpus := t.Count(GPU)
+	switch {
+	case gpus == 0 || t.GPUsPerServer < 1:
+		return errors.New("a topology needs GPUs, and a number of GPUs per server")
+	case len(t.Nodes) > nodeMask:
+		return fmt.Errorf("the topology has %d nodes; the limit is %d", len(t.Nodes), nodeMask)
+	case slices.Contains(t.Nodes[gpus:], GPU):
+		return errors.New("the GPUs must be the first nodes of a topology")
+	}
+	ports := make([]int, len(t.Nodes))
+	for _, link := range t.Links {
+		if min(link.A, link.B) < 0 || max(link.A, link.B) >= len(t.Nodes) || link.A == link.B || link.Rate < 1 || link.Delay < 0 {
+			return fmt.Errorf("link %d-%d needs two nodes of the topology, a positive rate, and a delay that is not negative", link.A, link.B)
+		}
+		for _, node := range [...]int{link.A, link.B} {
+			if ports[node]++; ports[node] > maxPorts {
+				return fmt.Errorf("node %d has more than %d links", node, maxPorts)
+			}
+		}
+	}
+	return nil
+}
+
+func (t *Topology) graph() *route.Graph {
+	g := &route.Graph{GPUs: int32(t.Count(GPU)), NVSwitch: make([]bool, len(t.Nodes)), Ports: make([][]route.Port, len(t.Nodes))}
+	counts := make([]int, len(t.Nodes))
+	for _, link := range t.Links {
+		counts[link.A]++
+		counts[link.B]++
+	}
+	all := make([]route.Port, 2*len(t.Links))
+	for node, count := range counts {
+		g.NVSwitch[node] = t.Nodes[node] == NVSwitch
+		g.Ports[node], all = all[:0:count], all[count:]
+	}
+	for _, link := range t.Links {
+		a, b := int32(len(g.Ports[link.A])), int32(len(g.Ports[link.B]))
+		g.Ports[link.A] = append(g.Ports[link.A], route.Port{Peer: int32(link.B), PeerPort: b, Rate: int64(link.Rate), Delay: link.Delay})
+		g.Ports[link.B] = append(g.Ports[link.B], route.Port{Peer: int32(link.A), PeerPort: a, Rate: int64(link.Rate), Delay: link.Delay})
+	}
+	return g
 }

@@ -1,0 +1,97 @@
+package engine
+
+import (
+	"runtime"
+	"sync/atomic"
+)
+
+// Waking a parked worker takes longer than most windows, so a worker spins
+// first, for some tens of microseconds. It yields now and then so that other
+// goroutines, the garbage collector among them, still get a core.
+const (
+	spinsPerYield    = 1 << 12
+	spinsBeforeSleep = 1 << 16
+)
+
+// round names one release of the barrier: a serial number, and below it the
+// number of workers that take part. The others sleep through the round.
+type round uint64
+
+const roundWorkerBits = 20
+
+func (r round) workers() int { return int(r % (1 << roundWorkerBits)) }
+func (r round) serial() int  { return int(r >> roundWorkerBits) }
+
+// barrier separates windows. The last worker to arrive has the engine to
+// itself until it calls release.
+type barrier struct {
+	_       [cacheLine]byte
+	arrived atomic.Int32
+	_       [cacheLine]byte
+	current atomic.Uint64
+	// windowEnd shares a cache line with current, as it is read right after.
+	windowEnd Time
+	_         [cacheLine]byte
+	asleep    []atomic.Bool
+	alarms    []chan struct{}
+}
+
+func (b *barrier) init(workers int) {
+	b.asleep = make([]atomic.Bool, workers)
+	b.alarms = make([]chan struct{}, workers)
+	for i := range b.alarms {
+		b.alarms[i] = make(chan struct{}, 1)
+	}
+}
+
+// arrive reports whether the caller is the last of its round.
+func (b *barrier) arrive(r round) bool {
+	if r.workers() == 1 {
+		return true
+	}
+	if int(b.arrived.Add(1)) < r.workers() {
+		return false
+	}
+	b.arrived.Store(0)
+	return true
+}
+
+// release starts the round after r with the given number of workers.
+func (b *barrier) release(r round, workers int) {
+	b.current.Store(uint64(r.serial()+1)<<roundWorkerBits | uint64(workers))
+	for i := range workers {
+		if b.asleep[i].Load() && b.asleep[i].Swap(false) {
+			b.alarms[i] <- struct{}{}
+		}
+	}
+}
+
+// poll returns the current round, and whether it is a new one for the worker.
+func (b *barrier) poll(worker int, last round) (round, bool) {
+	r := round(b.current.Load())
+	return r, r != last && worker < r.workers()
+}
+
+// await returns the first round after last that includes the worker.
+func (b *barrier) await(worker int, last round) round {
+	for spins := 1; ; spins++ {
+		if r, ready := b.poll(worker, last); ready {
+			return r
+		}
+		if spins%spinsBeforeSleep == 0 {
+			b.sleep(worker, last)
+		} else if spins%spinsPerYield == 0 {
+			runtime.Gosched()
+		}
+	}
+}
+
+// sleep may return early. Whoever clears the flag first decides whether an
+// alarm is sent, so none is lost or left over.
+func (b *barrier) sleep(worker int, last round) {
+	b.asleep[worker].Store(true)
+	if _, ready := b.poll(worker, last); ready && b.asleep[worker].Swap(false) {
+		return
+	}
+	<-b.alarms[worker]
+}

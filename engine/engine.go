@@ -1,0 +1,212 @@
+package engine
+
+import (
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// longestWindow keeps pauses, and with them progress reports and stop
+// requests, frequent when the look-ahead is long or unlimited.
+const longestWindow = 16 * Microsecond
+
+// Options sets up an Engine.
+type Options struct {
+	// Lookahead is the least time from posting an event to that event, at
+	// least 1 ns. A model that posts nothing may give Never.
+	Lookahead Time
+	// Workers is the largest number of goroutines that run LPs at once.
+	Workers int
+	// Spread gives each LP, by the events it ran lately, to one of the workers.
+	// Nil deals them out in turn.
+	Spread func(loads []int64, workers int) (owners []int)
+}
+
+// A Pause is called every few milliseconds, while no LP runs. Every event
+// before next has run, and next is Never if none is left. It may read and
+// change the whole model, and add events through Engine.Inject.
+//
+// It returns a time before which the engine must pause again, and whether to
+// go on at all. The run also ends when a pause leaves no event.
+type Pause func(next Time) (until Time, proceed bool)
+
+// Engine runs the LPs of one model, whose events have the type E. An event
+// should be small and hold no pointers.
+type Engine[E any] struct {
+	lps     []lp[E]
+	places  []place
+	workers []*worker[E]
+	options Options
+	started time.Time
+	barrier barrier
+
+	// The last worker to reach the barrier owns the rest.
+	active int // workers that have LPs
+	until  Time
+	pause  Pause
+	err    error
+	stats  Stats
+	stint  stint
+}
+
+// New returns an engine with one LP for each process, and no events.
+func New[E any](processes []Process[E], options Options) *Engine[E] {
+	options.Lookahead = min(max(options.Lookahead, 1), longestWindow)
+	options.Workers = max(1, min(options.Workers, len(processes)))
+	if options.Spread == nil {
+		options.Spread = dealInTurn
+	}
+	e := &Engine[E]{
+		lps:     make([]lp[E], len(processes)),
+		places:  make([]place, len(processes)),
+		options: options,
+	}
+	for i := range options.Workers {
+		e.workers = append(e.workers, newWorker(i, options.Workers, e.lps, e.places))
+	}
+	for i, process := range processes {
+		e.lps[i].process = process
+		e.places[i].index = e.workers[0].context.agenda.add(uint32(i), Never)
+	}
+	e.barrier.init(options.Workers)
+	e.stats.Workers = make([]WorkerTime, options.Workers)
+	e.assign(options.Workers)
+	return e
+}
+
+// Inject adds a scheduled event to an LP, before Run or during a pause. Its
+// time must not be before an event that has run.
+func (e *Engine[E]) Inject(to int32, at Time, event E) {
+	e.workers[e.places[to].worker].context.deliver([]envelope[E]{{at, ownOrigin, uint32(to), event}})
+}
+
+// Run runs events until none is left, pause ends the run, or an LP fails. It
+// pauses first, and last unless an LP failed. A nil pause lets the run go to
+// its end. Call Run once.
+func (e *Engine[E]) Run(pause Pause) error {
+	if e.pause = pause; pause == nil {
+		e.pause = func(Time) (Time, bool) { return Never, true }
+	}
+	e.started = time.Now()
+	if !e.openWindow(e.callPause()) {
+		return e.err
+	}
+	e.barrier.release(0, e.active)
+	var group errgroup.Group
+	for index := 1; index < len(e.workers); index++ {
+		group.Go(func() error {
+			e.work(index)
+			return nil
+		})
+	}
+	e.work(0)
+	return errors.Join(group.Wait(), e.err)
+}
+
+// finished stands for the end of the window when there is none.
+const finished Time = -1
+
+// work is the life of one worker.
+func (e *Engine[E]) work(index int) {
+	w := e.workers[index]
+	for r := e.barrier.await(index, 0); e.barrier.windowEnd != finished; r = e.awaitRound(index, r) {
+		parity := r.serial() % 2
+		w.collectMail(e.workers[:r.workers()], 1-parity)
+		w.runWindow(e.barrier.windowEnd, parity)
+		if !e.barrier.arrive(r) {
+			continue
+		}
+		if e.openWindow(e.closeWindow(parity)) {
+			e.barrier.release(r, e.active)
+		} else {
+			e.barrier.windowEnd = finished
+			e.barrier.release(r, len(e.workers))
+		}
+	}
+}
+
+func (e *Engine[E]) awaitRound(index int, last round) round {
+	if r, ready := e.barrier.poll(index, last); ready {
+		return r
+	}
+	from := time.Since(e.started)
+	r := e.barrier.await(index, last)
+	if r.serial() == last.serial()+1 { // otherwise the worker was not in use
+		e.workers[index].waited += time.Since(e.started) - from
+	}
+	return r
+}
+
+// closeWindow sums up a window, pauses if that is due, and returns the start
+// of the next window, or Never.
+func (e *Engine[E]) closeWindow(parity int) Time {
+	total := report{next: Never}
+	for _, w := range e.workers[:e.active] {
+		total.next = min(total.next, w.report.next)
+		total.events += w.report.events
+		total.largestLP = max(total.largestLP, w.report.largestLP)
+		total.failed = total.failed || w.report.failed
+	}
+	e.stats.addWindow(total.events, total.largestLP)
+	if total.next < e.until && !total.failed && !e.stintIsOver() {
+		return total.next
+	}
+	e.flushMail(parity)
+	e.endStint()
+	if total.failed {
+		var first failure
+		for _, w := range e.workers {
+			first.keepFirst(w.context.failure)
+		}
+		e.err = first.err
+		return Never
+	}
+	return e.callPause()
+}
+
+// flushMail leaves every event with its LP, so that LPs can change workers.
+func (e *Engine[E]) flushMail(parity int) {
+	for _, w := range e.workers[:e.active] {
+		w.collectMail(e.workers[:e.active], parity)
+	}
+	for _, w := range e.workers[:e.active] {
+		w.emptyOutbox(0)
+		w.emptyOutbox(1)
+	}
+}
+
+// callPause pauses until there is an event to run, and returns its time, or
+// Never if the run is over.
+func (e *Engine[E]) callPause() Time {
+	for {
+		until, proceed := e.pause(e.earliest())
+		next := e.earliest()
+		if !proceed || next == Never {
+			return Never
+		}
+		if e.until = until; next < until {
+			return next
+		}
+	}
+}
+
+func (e *Engine[E]) earliest() Time {
+	earliest := Never
+	for _, w := range e.workers[:e.active] {
+		earliest = min(earliest, w.context.agenda.earliest())
+	}
+	return earliest
+}
+
+// openWindow reports whether there is a window that begins at start.
+func (e *Engine[E]) openWindow(start Time) bool {
+	if start > lastTime {
+		if start != Never {
+			e.err = errors.New("simulated time passed its limit of 73 years")
+		}
+		return false
+	}
+	e.barrier.windowEnd = min(start+e.options.Lookahead, e.until)
+	return true
+}

@@ -1,0 +1,129 @@
+package route
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/weftsim/weft/engine"
+)
+
+// bitNanoseconds converts between bytes, bit/s and nanoseconds.
+const bitNanoseconds = 8e9
+
+// Scale returns a*b/c rounded down, without overflow on the way. The result is
+// capped at 2^60, so that a few of them can be added.
+func Scale(a, b, c int64) int64 {
+	const limit = 1 << 60
+	high, low := bits.Mul64(uint64(a), uint64(b))
+	if high >= uint64(c) {
+		return limit
+	}
+	quotient, _ := bits.Div64(high, low, uint64(c))
+	return int64(min(quotient, limit))
+}
+
+// SendTime returns how long bytes take at a rate in bit/s, rounded down.
+func SendTime(bytes, rate int64) engine.Time { return engine.Time(Scale(bytes, bitNanoseconds, rate)) }
+
+// BytesIn returns how many whole bytes a rate in bit/s moves in a span.
+func BytesIn(span engine.Time, rate int64) int64 { return Scale(int64(span), rate, bitNanoseconds) }
+
+// Path sums up the first listed path between two endpoints.
+type Path struct {
+	RTT     engine.Time // the delays both ways, and one payload sent on every link
+	Slowest int64       // bit/s
+}
+
+// BDP returns the path's bandwidth-delay product in bytes.
+func (p Path) BDP() int64 { return BytesIn(p.RTT, p.Slowest) }
+
+// Path measures the way between two endpoints, which must reach each other.
+func (t *Table) Path(from, to int32, payloadBytes int64) Path {
+	var buffer [8]uint16
+	first := t.graph.preferNVSwitches(from, t.nearest(from, to, buffer[:0]))[0]
+	return t.follow(&t.graph.Ports[from][first], to, payloadBytes)
+}
+
+func (t *Table) follow(port *Port, to int32, payloadBytes int64) Path {
+	path := Path{Slowest: math.MaxInt64}
+	for {
+		path.RTT += 2*port.Delay + SendTime(payloadBytes, port.Rate)
+		path.Slowest = min(path.Slowest, port.Rate)
+		if port.Peer == to {
+			return path
+		}
+		router := t.Router(port.Peer)
+		if hops := router.towards(to); hops.links > 1 {
+			port = &t.graph.Ports[router.node][router.pool[hops.first]]
+		} else {
+			var buffer [8]uint16
+			port = &t.graph.Ports[router.node][t.graph.portsTo(router.node, to, buffer[:0])[0]]
+		}
+	}
+}
+
+// Extremes holds the largest round trip and the largest bandwidth-delay product
+// among all pairs of GPUs.
+type Extremes struct {
+	RTT engine.Time
+	BDP int64
+}
+
+func (e *Extremes) include(p Path) { e.RTT, e.BDP = max(e.RTT, p.RTT), max(e.BDP, p.BDP()) }
+
+// Extremes looks at each pair's first listed path and, as SimAI does here,
+// gives NVSwitches no preference at the sender.
+func (t *Table) Extremes(payloadBytes int64) Extremes {
+	var e Extremes
+	for gpu, order := range t.hostOrder {
+		for _, i := range order {
+			if port := &t.graph.Ports[gpu][i]; port.Peer < t.graph.GPUs {
+				e.include(t.follow(port, port.Peer, payloadBytes))
+			}
+		}
+	}
+	// Higher switches are listed first, so their paths are the likelier to count.
+	for index, c := range slices.Backward(t.components) {
+		for _, sources := range c.classes {
+			for _, targets := range c.classes {
+				port := t.firstPortInto(int32(index), sources[0], targets[0])
+				if port == nil {
+					continue
+				}
+				path := t.follow(port, targets[0], payloadBytes)
+				if (path.RTT > e.RTT || path.BDP() > e.BDP) && t.anyPairUses(port.Peer, sources, targets) {
+					e.include(path)
+				}
+			}
+		}
+	}
+	return e
+}
+
+// firstPortInto returns the first port of the shortest way through one
+// component, or nil.
+func (t *Table) firstPortInto(component, from, to int32) *Port {
+	var best *Port
+	shortest := math.MaxInt
+	for port := range t.portsInto(component, from) {
+		if links := t.linksLeft(port.Peer, to); links != None && links < shortest {
+			best, shortest = port, links
+		}
+	}
+	return best
+}
+
+// anyPairUses reports whether some source's first listed path to some target
+// begins at a switch. The others have a shorter way through another component.
+func (t *Table) anyPairUses(node int32, sources, targets []int32) bool {
+	var buffer [8]uint16
+	for _, from := range sources {
+		for _, to := range slices.Backward(targets) {
+			if from != to && t.graph.Ports[from][t.nearest(from, to, buffer[:0])[0]].Peer == node {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,156 @@
+package route
+
+import "math"
+
+// None stands for the port when there is no route.
+const None = -1
+
+// Table holds the routes of a graph. It does not change once built, so every
+// LP may read it.
+type Table struct {
+	graph      *Graph
+	hostOrder  [][]uint16 // each GPU's live ports in search order
+	routers    []Router   // by node id less the GPUs
+	components []component
+	// attachments[colour][gpu] is how a GPU hangs on the component of that
+	// colour. Components that share no GPU share a colour, and so an array.
+	attachments [][]attachment
+}
+
+type component struct {
+	switches []int32
+	classes  [][]int32 // the GPUs of each class
+}
+
+type attachment struct {
+	component, class int32
+	node, port       int32 // the switch and its port, if there is only one link
+}
+
+// Router holds one switch's routes.
+type Router struct {
+	attachments []attachment
+	next        []nextHops // by class
+	pool        []uint16
+	node        int32
+	component   int32
+	graph       *Graph
+}
+
+// nextHops is a run of Router.pool, empty at a class's own switches.
+type nextHops struct {
+	first uint32
+	count uint16
+	links uint16 // to the GPU; 0 if it cannot be reached
+}
+
+// Router returns a switch's routes.
+func (t *Table) Router(node int32) *Router { return &t.routers[node-t.graph.GPUs] }
+
+// Neighbour returns the port to a GPU whose only link to this part of the
+// fabric is at this switch, and otherwise None. It is the quick half of Port.
+func (r *Router) Neighbour(gpu int32) int {
+	if a := &r.attachments[gpu]; a.node == r.node {
+		return int(a.port)
+	}
+	return None
+}
+
+// Port returns the port by which a packet for a GPU leaves, or None.
+func (r *Router) Port(h Header) int {
+	hops := r.towards(h.To)
+	switch hops.links {
+	case 0:
+		return None
+	case 1:
+		var buffer [8]uint16
+		return h.pick(uint32(r.node), r.graph.portsTo(r.node, h.To, buffer[:0]))
+	default:
+		return h.pick(uint32(r.node), r.pool[hops.first:][:hops.count])
+	}
+}
+
+func (r *Router) towards(gpu int32) nextHops {
+	if a := &r.attachments[gpu]; a.component == r.component {
+		return r.next[a.class]
+	}
+	return nextHops{}
+}
+
+// portsTo appends the live ports of a switch that lead straight to a GPU.
+func (g *Graph) portsTo(node, gpu int32, ports []uint16) []uint16 {
+	for _, port := range g.Ports[gpu] {
+		if port.Peer == node && !port.Down {
+			ports = append(ports, uint16(port.PeerPort))
+		}
+	}
+	return ports
+}
+
+// HostPort returns the port by which an endpoint sends a packet, or None. An
+// NVSwitch is an endpoint only for its own GPUs. A lane of 0 or more takes the
+// place of the hash among NVSwitches, counting from the lowest.
+func (t *Table) HostPort(h Header, lane int32) int {
+	var buffer [8]uint16
+	ports := t.graph.preferNVSwitches(h.From, t.nearest(h.From, h.To, buffer[:0]))
+	if len(ports) == 0 {
+		return None
+	}
+	if len(ports) > 1 && lane >= 0 && t.graph.NVSwitch[t.graph.Ports[h.From][ports[0]].Peer] {
+		return int(ports[len(ports)-1-int(lane)%len(ports)])
+	}
+	return h.pick(hostSeed, ports)
+}
+
+// Reaches reports whether one endpoint has a route to another.
+func (t *Table) Reaches(from, to int32) bool {
+	var buffer [8]uint16
+	return len(t.nearest(from, to, buffer[:0])) > 0
+}
+
+// nearest appends an endpoint's ports that begin a shortest path.
+func (t *Table) nearest(from, to int32, ports []uint16) []uint16 {
+	g := t.graph
+	if from >= g.GPUs {
+		return g.portsTo(from, to, ports)
+	}
+	best := math.MaxInt
+	for _, port := range t.hostOrder[from] {
+		switch links := t.linksLeft(g.Ports[from][port].Peer, to); {
+		case links == None || links > best:
+		case links < best:
+			best, ports = links, append(ports[:0], port)
+		default:
+			ports = append(ports, port)
+		}
+	}
+	return ports
+}
+
+// linksLeft returns how far a packet that has got to a node still has to go.
+func (t *Table) linksLeft(node, to int32) int {
+	if node == to {
+		return 0
+	}
+	if node >= t.graph.GPUs && to < t.graph.GPUs {
+		if links := t.Router(node).towards(to).links; links > 0 {
+			return int(links)
+		}
+	}
+	return None
+}
+
+// JoinsAll reports whether one component holds every GPU, which is enough for
+// all of them to reach each other while no link is down.
+func (t *Table) JoinsAll() bool {
+	for _, c := range t.components {
+		gpus := 0
+		for _, class := range c.classes {
+			gpus += len(class)
+		}
+		if gpus == int(t.graph.GPUs) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,101 @@
+package netmodel
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/congestion"
+	"github.com/weftsim/weft/netmodel/internal/route"
+)
+
+// maxPayloadBytes leaves room for any header in a 16-bit packet size.
+const maxPayloadBytes = 65000
+
+// protocol is a Config in the form in which packets need it. All sites share it.
+type protocol struct {
+	payloadBytes     int64
+	headerBytes      int64
+	ackHead          header
+	ackAfterBytes    int64
+	rewindChunkBytes int64 // 0 unless a NACK goes back to a chunk's start
+	marksOnly        bool
+	retransmits      bool
+	pace             bool
+	repace           bool
+	acksIgnorePause  bool
+	hasWindow        bool
+	variableWindow   bool
+	perPairWindow    bool
+
+	chunkBytes  int64
+	sendLatency engine.Time
+	lookahead   engine.Time
+	largest     route.Extremes
+
+	newController func() congestion.Controller
+}
+
+func newProtocol(c *Config, largest route.Extremes) *protocol {
+	largest = route.Extremes{RTT: max(largest.RTT, 1), BDP: max(largest.BDP, 1)}
+	cc := &c.Congestion
+	scheme := congestion.Lookup(cc.Mode)
+	p := &protocol{
+		payloadBytes:    int64(c.PayloadBytes),
+		headerBytes:     int64(scheme.HeaderBytes),
+		ackHead:         typeAck | sized(int64(scheme.AckBytes)),
+		ackAfterBytes:   c.AckAfterBytes,
+		marksOnly:       scheme.MarksOnly,
+		pace:            c.Pace,
+		repace:          scheme.Repace && c.Pace,
+		acksIgnorePause: c.AcksIgnorePause,
+		hasWindow:       c.Window,
+		variableWindow:  c.VariableWindow,
+		perPairWindow:   c.PerPairWindow,
+		chunkBytes:      c.ChunkBytes,
+		sendLatency:     c.SendLatency,
+		largest:         largest,
+		newController: scheme.Setup(&congestion.Params{
+			PayloadBytes:      int64(c.PayloadBytes),
+			FabricRTT:         largest.RTT,
+			MinRate:           int64(cc.MinRate),
+			Increase:          int64(cc.Increase),
+			HyperIncrease:     int64(cc.HyperIncrease),
+			Gain:              cc.Gain,
+			AlphaInterval:     cc.AlphaInterval,
+			CutInterval:       cc.CutInterval,
+			RecoveryInterval:  cc.RecoveryInterval,
+			FastRecoveries:    cc.FastRecoveries,
+			ClampTarget:       cc.ClampTarget,
+			DCTCPIncrease:     int64(cc.DCTCPIncrease),
+			TargetUtilisation: cc.TargetUtilisation,
+			AdditiveStages:    cc.AdditiveStages,
+			FastReact:         cc.FastReact,
+			RatePerHop:        cc.RatePerHop,
+			SkipEmptyHops:     cc.SkipEmptyHops,
+			TelemetryScale:    int64(cc.TelemetryScale),
+			PINTLogBase:       cc.PINTLogBase,
+			PINTProbability:   cc.PINTProbability,
+		}),
+	}
+	if c.RewindToChunk {
+		p.rewindChunkBytes = c.ChunkBytes
+	}
+	return p
+}
+
+// check refuses the settings with which a run could divide by zero or never end.
+func (c *Config) check() error {
+	cc := &c.Congestion
+	switch {
+	case c.PayloadBytes < 1 || c.PayloadBytes > maxPayloadBytes:
+		return fmt.Errorf("the payload is %d bytes; expected 1 to %d", c.PayloadBytes, maxPayloadBytes)
+	case c.SendLatency < 0:
+		return errors.New("the send latency is negative")
+	case min(cc.AlphaInterval, cc.CutInterval, cc.RecoveryInterval) < 1:
+		return errors.New("DCQCN's intervals must be at least 1 ns")
+	case cc.TelemetryScale < 1 || cc.TargetUtilisation <= 0 || cc.PINTLogBase <= 1:
+		return errors.New("HPCC needs a positive telemetry scale and target utilisation, and a PINT base above 1")
+	}
+	return nil
+}

@@ -1,0 +1,179 @@
+package netmodel
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/route"
+)
+
+// Recording is the outcome of a rehearsal. It never changes, so sites share it.
+//
+// Its nodes are the rehearsal's: the ranks from 0, then the NVSwitch. Its ports
+// are each rank's, followed by the NVSwitch's port to that rank.
+type Recording struct {
+	length   engine.Time
+	counters Counters
+	flows    []FlowRecord // source ports count from 0; empty unless flows are recorded
+	peers    []recordedPeer
+	ports    []recordedPort
+}
+
+type recordedPeer struct {
+	from, to int32
+	flows    uint16 // modulo the range of source ports
+}
+
+type recordedPort struct {
+	sentBytes  int64
+	lastServed uint32
+}
+
+// Length returns the time until the last ACK.
+func (r *Recording) Length() engine.Time { return r.length }
+
+// Flows returns the number of flows.
+func (r *Recording) Flows() int64 { return r.counters.Flows }
+
+// replay is a recording whose counters are still to be added.
+type replay struct {
+	end       engine.Time
+	recording *Recording
+}
+
+// SendLatency implements Replayer.
+func (s *site) SendLatency() engine.Time { return s.protocol.sendLatency }
+
+// nvlink returns both ends of a rank's link to its NVSwitch, if that is the
+// only path inside the server and has no faults, and otherwise nil.
+func (s *site) nvlink(rank int32) (up, down *nic) {
+	nics := s.fabric.nicsOf(rank)
+	for i := range nics {
+		if up = &nics[i]; up.trusted && up.folded {
+			return up, &s.nics[up.arrival.port()]
+		}
+	}
+	return nil, nil
+}
+
+// isIdle holds once a port's last flow has finished, because the scan that the
+// last ACK sets off collects all of its queue pairs.
+func (n *nic) isIdle() bool { return !n.busy && len(n.turns.slots) == 0 && n.timerAt == engine.Never }
+
+// Describe implements Replayer.
+func (s *site) Describe(ranks []int32, key []byte) ([]byte, bool) {
+	first, _ := s.nvlink(ranks[0])
+	if first == nil || first.delay == 0 || !s.fabric.isServersOwn(first.hub, ranks[0]) {
+		return key, false
+	}
+	key = binary.AppendVarint(key, int64(first.delay))
+	for _, rank := range ranks {
+		if s.fabric.siteOf[rank] != s.id {
+			return key, false
+		}
+		up, down := s.nvlink(rank)
+		if up == nil || up.hub != first.hub || s.host(rank).localFlows > 0 || !up.isIdle() || !down.isIdle() {
+			return key, false
+		}
+		for _, field := range [...]int64{up.rate, int64(up.turns.last), int64(down.turns.last)} {
+			key = binary.AppendVarint(key, field)
+		}
+	}
+	return key, true
+}
+
+// isServersOwn reports whether an NVSwitch's GPUs are all in one rank's server.
+func (f *Fabric) isServersOwn(h *hub, rank int32) bool {
+	size := int32(f.layout.RanksPerServer)
+	first := rank - rank%size
+	return !slices.ContainsFunc(f.graph.Ports[h.node], func(p route.Port) bool { return p.Peer < first || p.Peer >= first+size })
+}
+
+// Rehearse implements Replayer.
+func (s *site) Rehearse(ranks []int32, play func(Network) bool) *Recording {
+	stage, err := s.copyServer(ranks)
+	if err != nil || !play(stage) {
+		return nil
+	}
+	played := &stage.sites[0]
+	r := &Recording{counters: stage.Counters()}
+	flows, _ := stage.TakeRecords(nil, nil)
+	for i := range flows {
+		flows[i].SourcePort -= firstSourcePort
+		r.length = max(r.length, flows[i].Start+flows[i].Duration)
+	}
+	if played.lastTimer > r.length { // a pacing timer would outlive the flows
+		return nil
+	}
+	if s.fabric.options.RecordFlows {
+		r.flows = flows
+	}
+	for conn, p := range played.peers { // applied in any order
+		r.peers = append(r.peers, recordedPeer{conn.sender(), conn.receiver(), p.nextPort - firstSourcePort})
+	}
+	for i := range int32(len(ranks)) {
+		up, down := played.nvlink(i)
+		r.ports = append(r.ports, recordedPort{up.sentBytes, up.turns.last}, recordedPort{down.sentBytes, down.turns.last})
+	}
+	return r
+}
+
+// copyServer builds a fabric of only the ranks and their NVSwitch, with this
+// one's window and the state that Describe gives.
+func (s *site) copyServer(ranks []int32) (*Fabric, error) {
+	t := &Topology{Nodes: append(make([]NodeKind, len(ranks)), NVSwitch), GPUsPerServer: len(ranks)}
+	for i, rank := range ranks {
+		up, _ := s.nvlink(rank)
+		t.Links = append(t.Links, Link{A: i, B: len(ranks), Rate: Rate(up.rate), Delay: up.delay})
+	}
+	graph := t.graph()
+	routes, err := route.New(graph)
+	if err != nil {
+		return nil, err
+	}
+	config := s.fabric.config
+	config.Failures = nil
+	stage, _ := build(t, config, FabricOptions{RecordFlows: true}, graph, routes, s.protocol.largest)
+	for i, rank := range ranks {
+		up, down := s.nvlink(rank)
+		stageUp, stageDown := stage.sites[0].nvlink(int32(i))
+		stageUp.turns.last, stageDown.turns.last = up.turns.last, down.turns.last
+	}
+	return stage, nil
+}
+
+// Replay implements Replayer. Nothing else uses the ports within the span, so
+// their state can change at once; the counters wait for its end.
+func (s *site) Replay(ranks []int32, r *Recording) {
+	first, _ := s.nvlink(ranks[0])
+	var buffer [16]int32
+	nodes := append(append(buffer[:0], ranks...), first.hub.node)
+	for _, flow := range r.flows {
+		flow.From, flow.To = nodes[flow.From], nodes[flow.To]
+		flow.SourcePort += s.peer(flow.From, flow.To).nextPort
+		flow.Start += s.c.Now()
+		s.tally.flows = append(s.tally.flows, flow)
+	}
+	for _, p := range r.peers {
+		s.peer(nodes[p.from], nodes[p.to]).nextPort += p.flows
+	}
+	for i, rank := range ranks {
+		up, down := s.nvlink(rank)
+		for side, n := range [...]*nic{up, down} {
+			n.sentBytes += r.ports[2*i+side].sentBytes
+			n.turns.last = r.ports[2*i+side].lastServed
+		}
+	}
+	s.replays = append(s.replays, replay{s.c.Now() + r.length, r})
+	s.c.Schedule(s.c.Now() + r.length).head = kindSettle
+}
+
+func (s *site) settleReplays() {
+	s.replays = slices.DeleteFunc(s.replays, func(r replay) bool {
+		if r.end == s.c.Now() {
+			s.tally.add(&r.recording.counters)
+		}
+		return r.end == s.c.Now()
+	})
+}

@@ -1,0 +1,69 @@
+package netmodel
+
+import (
+	"fmt"
+
+	"github.com/weftsim/weft/engine"
+)
+
+const (
+	shortestTimeout   = engine.Millisecond
+	timeoutRoundTrips = 4
+	maxFruitlessTries = 10
+)
+
+// retransmitTimer rewinds a flow whose ACKs have stopped. Progress only moves
+// since; the one pending event finds that out and arms itself again.
+type retransmitTimer struct {
+	since    engine.Time
+	received int64 // the most that the receiver is known to have
+	tries    uint8 // since the last progress
+	armed    bool
+}
+
+func (t *retransmitTimer) noteProgress(received int64, now engine.Time) {
+	if received > t.received {
+		t.received, t.since, t.tries = received, now, 0
+	}
+}
+
+func (q *queuePair) deadline() engine.Time {
+	return q.retransmit.since + max(shortestTimeout, timeoutRoundTrips*q.RTT)<<q.retransmit.tries
+}
+
+// armRetransmitTimer is called with each data packet sent.
+func (s *site) armRetransmitTimer(q *queuePair) {
+	if !q.retransmit.armed {
+		q.retransmit.since = s.c.Now()
+		s.scheduleDeadline(q)
+	}
+}
+
+func (s *site) scheduleDeadline(q *queuePair) {
+	q.retransmit.armed = true
+	*s.c.Schedule(q.deadline()) = packet{head: kindRetransmit, flow: withNote(q.Slot, q.serial)}
+}
+
+// fireRetransmitTimer leaves the timer off until the next packet goes, so a
+// flow that is paused for good lets the run end and be reported as stalled.
+func (s *site) fireRetransmitTimer(flow flowWord) {
+	q := &s.pairs[flow.slot()]
+	if q.serial != flow.note() {
+		return
+	}
+	q.retransmit.armed = false
+	switch {
+	case q.NextByte == q.acked: // nothing is outstanding
+	case s.c.Now() < q.deadline():
+		s.scheduleDeadline(q)
+	case q.retransmit.tries == maxFruitlessTries:
+		s.c.Fail(fmt.Errorf("at %d ns the flow from node %d to node %d gave up: %d retransmissions in a row brought no progress",
+			s.c.Now(), q.from, q.to, maxFruitlessTries))
+	default:
+		q.retransmit.tries++
+		q.NextByte = q.acked
+		n := &s.nics[q.nic]
+		n.turns.setReady(q.position, true)
+		s.wakeNIC(n)
+	}
+}

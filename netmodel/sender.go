@@ -1,0 +1,251 @@
+package netmodel
+
+import (
+	"math"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/congestion"
+	"github.com/weftsim/weft/netmodel/internal/route"
+)
+
+// queuePair is the sender's state of one flow. What every packet needs comes first.
+type queuePair struct {
+	conn      connection // zero unless the flow is running
+	bytes     int64
+	acked     int64
+	window    int64
+	earliest  engine.Time // for the next packet
+	nic       uint32
+	position  uint32 // in the port's turns
+	highest   int64  // the furthest that NextByte has been
+	lastBytes int64  // on the wire, of the last packet sent
+	congestion.Flow
+
+	from, to   int32
+	lane       int32
+	note       uint32
+	tag        uint64
+	started    engine.Time
+	peer       *peer
+	markedAcks int64
+	serial     uint32 // of the flows in this slot, which tells stale timers
+	retransmit retransmitTimer
+}
+
+func (q *queuePair) canSend() bool { return q.NextByte < q.bytes && q.NextByte-q.acked < q.window }
+
+// peer is what a site remembers about an ordered pair of nodes.
+type peer struct {
+	to       int32
+	nextPort uint16
+	path     route.Path // zero until a flow has started
+}
+
+func (s *site) peer(from, to int32) *peer {
+	h := s.host(from)
+	if h.lastPeer == nil || h.lastPeer.to != to {
+		key := connect(from, to, 0)
+		if h.lastPeer = s.peers[key]; h.lastPeer == nil {
+			h.lastPeer = &peer{to: to, nextPort: firstSourcePort}
+			s.peers[key] = h.lastPeer
+		}
+	}
+	return h.lastPeer
+}
+
+// Send implements Site.
+func (s *site) Send(m Message) {
+	if len(s.freeSlots) == 0 {
+		s.freeSlots = append(s.freeSlots, uint32(len(s.pairs)))
+		s.pairs = append(s.pairs, queuePair{})
+	}
+	slot := s.freeSlots[len(s.freeSlots)-1]
+	s.freeSlots = s.freeSlots[:len(s.freeSlots)-1]
+	q := &s.pairs[slot]
+	q.Slot, q.from, q.to, q.bytes, q.tag, q.note, q.lane = slot, m.From, m.To, max(m.Bytes, 1), m.Tag, m.Note, m.Lane
+	s.countLocalFlow(q, 1)
+	*s.c.Schedule(s.c.Now() + s.protocol.sendLatency) = packet{head: kindStart, flow: flowWord(slot)}
+}
+
+func (s *site) isLocal(q *queuePair) bool { return s.fabric.siteOf[q.to] == s.id }
+
+func (s *site) countLocalFlow(q *queuePair, change int32) {
+	if s.isLocal(q) {
+		s.host(q.from).localFlows += change
+		s.host(q.to).localFlows += change
+	}
+}
+
+// startFlow runs one send latency after Send. All flows wait equally long, so
+// source ports are still given out in the order of the calls.
+func (s *site) startFlow(q *queuePair) {
+	q.peer = s.peer(q.from, q.to)
+	conn := connect(q.from, q.to, q.peer.nextPort)
+	q.peer.nextPort++
+	n := s.nicFor(conn.dataHeader(), q.lane)
+	if n == nil {
+		s.c.Fail(s.fabric.cutOff(s.c.Now(), q.from, q.to))
+		return
+	}
+	if q.peer.path.Slowest == 0 {
+		q.peer.path = s.fabric.routes.Path(q.from, q.to, s.protocol.payloadBytes)
+	}
+	q.conn, q.nic, q.started, q.earliest = conn, n.index, s.c.Now(), s.c.Now()
+	q.NextByte, q.acked, q.highest, q.markedAcks, q.retransmit = 0, 0, 0, 0, retransmitTimer{}
+	q.Rate, q.LineRate, q.BDP, q.RTT = n.rate, n.rate, s.protocol.largest.BDP, s.protocol.largest.RTT
+	if s.protocol.perPairWindow {
+		q.BDP, q.RTT = max(q.peer.path.BDP(), 1), max(q.peer.path.RTT, 1)
+	}
+	q.window = s.protocol.window(q)
+	s.control.Start(&q.Flow)
+	s.tally.FlowsStarted++
+	if !n.trusted {
+		s.announce(q)
+	}
+	n.turns.add(q)
+	s.wakeNIC(n)
+}
+
+// announce makes the receiver's state ahead of the first packet, which keeps
+// the tag out of every packet. The first packet needs at least as long, and
+// follows in a tie because it then comes from this same site.
+func (s *site) announce(q *queuePair) {
+	open := packet{kindOpen, q.conn, withNote(q.Slot, q.note), int64(q.tag)}
+	if s.isLocal(q) {
+		s.openInbound(open)
+	} else {
+		*s.c.Post(s.fabric.siteOf[q.to], s.c.Now()+s.protocol.lookahead) = open
+	}
+}
+
+func (p *protocol) window(q *queuePair) int64 {
+	switch {
+	case !p.hasWindow:
+		return math.MaxInt64
+	case p.variableWindow && q.Rate != q.LineRate:
+		return max(1, route.Scale(q.BDP, q.Rate, q.LineRate))
+	default:
+		return q.BDP
+	}
+}
+
+// sendData sends a queue pair's next packet on its free port.
+func (s *site) sendData(n *nic, q *queuePair) {
+	now, protocol := s.c.Now(), s.protocol
+	payload := min(protocol.payloadBytes, q.bytes-q.NextByte)
+	q.lastBytes = payload + protocol.headerBytes
+	p := packet{sized(q.lastBytes), q.conn, flowWord(q.Slot), q.NextByte}
+	if q.NextByte < q.highest {
+		s.tally.Retransmits++
+	}
+	q.NextByte += payload
+	if !q.canSend() {
+		n.turns.setReady(q.position, false)
+		p.head |= flagWantAck
+		if q.NextByte == q.bytes {
+			p.head |= flagLast
+		}
+	}
+	if s.annotator != nil {
+		p.flow = withNote(q.Slot, s.annotator.NewNote(now))
+	}
+	s.transmit(n, p)
+	q.earliest = n.freeAt
+	if q.Rate != q.LineRate && protocol.pace {
+		q.earliest = now + sendTime(q.lastBytes, q.Rate)
+	}
+	if p.head.has(flagLast) && q.highest < q.bytes {
+		s.callBackAt(n.freeAt, callback(kindSent, q.from, q.tag))
+	}
+	q.highest = max(q.highest, q.NextByte)
+	if protocol.retransmits && !n.trusted {
+		s.armRetransmitTimer(q)
+	}
+}
+
+// receiveAck handles an ACK or a NACK at the sender.
+func (s *site) receiveAck(p packet) {
+	q := &s.pairs[p.flow.slot()]
+	if q.conn != p.conn { // a repeat, for a flow that has finished
+		s.discard(p)
+		return
+	}
+	n := &s.nics[q.nic]
+	if p.head.has(flagLast) {
+		s.finishFlow(n, q)
+	} else {
+		s.acknowledge(q, p)
+		if p.head.has(flagMarked) || !s.protocol.marksOnly {
+			s.runController(n, q, p)
+		}
+		n.turns.setReady(q.position, q.canSend())
+	}
+	s.discard(p)
+	s.wakeNIC(n)
+}
+
+func (s *site) acknowledge(q *queuePair, p packet) {
+	seq := p.seq
+	// Rounding down the ACK of all that was sent could shut the window for good.
+	if chunk := s.protocol.rewindChunkBytes; chunk > 0 && seq < q.NextByte {
+		seq -= seq % chunk
+	}
+	if seq > q.acked {
+		q.acked = seq
+		q.NextByte = max(q.NextByte, seq) // an ACK can overtake a rewind
+	}
+	if p.head.has(flagNack) {
+		q.NextByte, q.acked = seq, seq
+	}
+	if s.protocol.retransmits {
+		q.retransmit.noteProgress(p.seq, s.c.Now())
+	}
+}
+
+func (s *site) runController(n *nic, q *queuePair, p packet) {
+	ack := congestion.Ack{Now: s.c.Now(), Seq: p.seq, Marked: p.head.has(flagMarked), Note: p.flow.note(), Random: &n.random}
+	if ack.Marked {
+		q.markedAcks++
+	}
+	old := q.Rate
+	s.armControlTimer(q, s.control.Ack(&q.Flow, ack))
+	if q.Rate == old {
+		return
+	}
+	q.window = s.protocol.window(q)
+	if s.protocol.repace {
+		q.earliest += sendTime(q.lastBytes, q.Rate) - sendTime(q.lastBytes, old)
+		if at := max(q.earliest, ack.Now); n.timerAt != engine.Never && at < n.timerAt {
+			s.armPacingTimer(n, at)
+		}
+	}
+}
+
+func (s *site) armControlTimer(q *queuePair, at engine.Time) {
+	if at != engine.Never {
+		*s.c.Schedule(at) = packet{head: kindControlTimer, flow: withNote(q.Slot, q.serial)}
+	}
+}
+
+// fireControlTimer does not wake the port, as SimAI's timers do not.
+func (s *site) fireControlTimer(flow flowWord) {
+	if q := &s.pairs[flow.slot()]; q.serial == flow.note() {
+		s.armControlTimer(q, s.control.Timer(&q.Flow, s.c.Now()))
+		q.window = s.protocol.window(q)
+		s.nics[q.nic].turns.setReady(q.position, q.canSend())
+	}
+}
+
+func (s *site) finishFlow(n *nic, q *queuePair) {
+	s.recordFlow(q)
+	if n.trusted {
+		s.callBackAt(s.c.Now(), delivery(q.conn, q.bytes, q.tag, q.note))
+	} else if s.isLocal(q) {
+		s.closeInbound(q.conn, q.Slot, q.bytes)
+	}
+	n.turns.remove(q)
+	s.countLocalFlow(q, -1)
+	q.conn = 0
+	q.serial++
+	s.freeSlots = append(s.freeSlots, q.Slot)
+}
