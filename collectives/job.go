@@ -1,6 +1,9 @@
 package collectives
 
-import "github.com/weftsim/weft/engine"
+import (
+	"github.com/weftsim/weft/collectives/internal/plan"
+	"github.com/weftsim/weft/engine"
+)
 
 // Job is what the ranks of one run do: a table of calls, and scripts that
 // compute, issue those calls and wait for them.
@@ -22,12 +25,12 @@ type Op uint8
 
 // The operations. Transfer is point to point; the others are collective.
 const (
-	AllReduce Op = iota
-	AllGather
-	ReduceScatter
-	AllToAll
-	Broadcast
-	Transfer
+	AllReduce     = Op(plan.AllReduce)
+	AllGather     = Op(plan.AllGather)
+	ReduceScatter = Op(plan.ReduceScatter)
+	AllToAll      = Op(plan.AllToAll)
+	Broadcast     = Op(plan.Broadcast)
+	Transfer      = Op(plan.Transfer)
 )
 
 // String returns the operation's name in nccl-tests.
@@ -38,6 +41,11 @@ func (op Op) String() string {
 // Group divides the ranks into sets of Size ranks that lie Stride apart. Rank r
 // has the index r / Stride % Size in its set.
 type Group struct{ Stride, Size int }
+
+func (g Group) index(rank int32) int { return int(rank) / g.Stride % g.Size }
+
+// first returns the lowest rank of a rank's set.
+func (g Group) first(rank int32) int { return int(rank) - g.index(rank)*g.Stride }
 
 // Call is one operation, run by every set of its Group whose ranks issue it.
 // A collective of no bytes, or on a group of one, is done as it is issued and
@@ -68,6 +76,11 @@ type Call struct {
 	From, To int
 }
 
+func (c *Call) isFree() bool { return c.Op != Transfer && (c.Bytes == 0 || c.Group.Size == 1) }
+
+// isSignal reports whether a call orders two ranks without using the network.
+func (c *Call) isSignal() bool { return c.Op == Transfer && c.Bytes == 0 }
+
 // Order says how a call ranks among the calls that wait with it.
 type Order uint8
 
@@ -97,26 +110,3 @@ type Step struct {
 	Call     int32 // index into Job.Calls
 	Duration engine.Time
 }
-
-// Timeline is the history of one rank. Times not reached are engine.Never.
-type Timeline struct {
-	Rank int
-	// StepEnds holds the end of each step of the rank's script. A step begins
-	// when the one before it ends.
-	StepEnds []engine.Time
-	Calls    map[int32]CallTimes // by index into Job.Calls, for the calls issued
-	// Busy holds, for each stream queue, the periods in which it ran something.
-	Busy   [][]Span
-	Finish engine.Time
-}
-
-// CallTimes is the history of one call on one rank.
-type CallTimes struct {
-	Issued    engine.Time
-	Started   engine.Time // admitted by its queue
-	Done      engine.Time // the update delay included
-	Algorithm string      // the one used; empty for a call that cost nothing
-}
-
-// Span is the half-open period from Start to End.
-type Span struct{ Start, End engine.Time }

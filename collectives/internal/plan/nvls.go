@@ -1,0 +1,44 @@
+package plan
+
+import "slices"
+
+const nvlsChunks = 4
+
+// nvlsLanes sends the buffer to the server's NVSwitch in chunks, and gets each
+// back reduced. Several NVSwitches take equal shares.
+func nvlsLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
+	rank := g.Rank(member)
+	switches := g.Cluster.NVSwitches(rank)
+	switches = switches[:min(len(switches), maxChannels)]
+	for channel, node := range switches {
+		p := pipe{node: rank, channel: channel, chunks: nvlsChunks, bytes: share(spec.Bytes, nvlsChunks*len(switches))}
+		lanes = upAndDown(p, []int32{node}, nil, lanes)
+		if member == 0 {
+			p.node = node
+			members := append([]int32{rank}, g.seatOf(0, 0).others()...)
+			lanes = p.between(members, members).appendTo(lanes)
+		}
+	}
+	return lanes
+}
+
+func nvlsUnfit(g *Group) string {
+	if g.Servers() > 1 {
+		return "the group spans servers"
+	}
+	return switchesUnfit(g)
+}
+
+// switchesUnfit says why a server's members cannot reduce in their NVSwitches.
+func switchesUnfit(g *Group) string {
+	if !g.Cluster.NVLS {
+		return "the GPU type is neither H100 nor H800"
+	}
+	for member := range g.Size {
+		own := g.Cluster.NVSwitches(g.Rank(member))
+		if len(own) == 0 || !slices.Equal(own, g.Cluster.NVSwitches(g.seatOf(member, 0).at(0).rank())) {
+			return "the GPUs of a server do not share NVSwitches"
+		}
+	}
+	return ""
+}

@@ -1,0 +1,127 @@
+// Package plan describes communication algorithms as flow plans: what each rank
+// sends and receives, and after what. Flows are computed from (rank, channel,
+// step) when they are due, never listed. One executor runs every plan.
+//
+// Each algorithm has one file, and one row in the table of algorithms.
+package plan
+
+// Op is a communication operation.
+type Op uint8
+
+// The operations.
+const (
+	AllReduce Op = iota
+	AllGather
+	ReduceScatter
+	AllToAll
+	Broadcast
+	Transfer
+)
+
+// Spec is what an algorithm is asked to do, apart from with whom.
+type Spec struct {
+	Op       Op
+	Bytes    int64
+	PXN      bool // keep each hop between servers on one rail
+	From, To int  // the indices in the group of a Transfer's ends
+}
+
+// Lane is one strand of a rank's part in a plan. Lanes run side by side.
+//
+// A lane is a series of stages. Each begins with a hop, a delay inside the
+// rank; when that ends, the stage's flows are handed over and its receives
+// posted. The first Window hops start with the lane, and each stage, once it is
+// through, starts one more.
+type Lane struct {
+	// Node sends and receives. It is the rank itself, or one of its
+	// NVSwitches, which is passive and so is run by a rank.
+	Node    int32
+	Channel int // whose releases this lane's hops count towards
+	Stages  int
+	// Window is at least 1. Above 1, hops may end in any order, each handing
+	// over the next stage, and no stage may have more than one receive.
+	Window int
+	Hop    func(index int) Hop
+	// Stage fills in an empty stage.
+	Stage func(index int, s *Stage)
+}
+
+// Hop is the delay before a stage.
+type Hop struct {
+	Kind   HopKind
+	Reduce Reduce
+}
+
+// HopKind says what a hop costs.
+type HopKind uint8
+
+// The kinds of hop.
+const (
+	Free HopKind = iota
+	// Release is a hop of SimAI's NCCL model: the memory bus, and unless it is
+	// the zero-latency release of its channel's cycle, perhaps a reduction.
+	Release
+)
+
+// Reduce says whether a hop pays for a reduction.
+type Reduce uint8
+
+// The rules for a reduction.
+const (
+	NoReduction Reduce = iota
+	Reduction
+	ReductionWhileToggled // the toggle flips whenever a channel begins a cycle
+)
+
+// Stage is one step of a lane. It is through when all its receives are, and
+// one without receives never is, unless AwaitSent is set.
+type Stage struct {
+	Sends, Receives []Flow
+	AwaitSent       bool // through when its one send has left
+	Gate            bool // not handed over while a receive is outstanding
+}
+
+// Reset empties a stage and keeps its storage.
+func (s *Stage) Reset() { *s = Stage{Sends: s.Sends[:0], Receives: s.Receives[:0]} }
+
+// Flow is a message as one of its ends sees it. Between two nodes, channel and
+// step tell it from the plan's others.
+type Flow struct {
+	Peer    int32
+	Channel int // below MaxLanes
+	Step    int
+	Bytes   int64
+	// Pinned sends it through NVSwitch Channel modulo their number.
+	Pinned bool
+}
+
+// MaxLanes bounds a rank's lanes in one plan, and the channels of its flows.
+const MaxLanes = 1<<14 - 1
+
+// Algorithm turns a Spec into lanes.
+type Algorithm struct {
+	Name string
+	Ops  []Op
+	// Unfit, if not nil, says why the algorithm cannot run on a group, or "".
+	Unfit func(g *Group) string
+	// Lanes appends the lanes of the group's member with the given index. In a
+	// group within one server, they may depend on ranks only through indices.
+	Lanes func(spec Spec, g *Group, member int, lanes []Lane) []Lane
+}
+
+// NCCL returns the algorithms of the NCCL model. The first that has an
+// operation is its default.
+func NCCL() []Algorithm {
+	return []Algorithm{
+		{Name: "ring", Ops: []Op{AllReduce, AllGather, ReduceScatter}, Lanes: ringLanes},
+		{Name: "direct", Ops: []Op{AllToAll}, Lanes: allToAllLanes},
+		{Name: "chain", Ops: []Op{Broadcast}, Lanes: chainLanes},
+		{Name: "send", Ops: []Op{Transfer}, Lanes: transferLanes},
+		{Name: "tree", Ops: []Op{AllReduce}, Lanes: treeLanes},
+		{Name: "nvls", Ops: []Op{AllReduce}, Unfit: nvlsUnfit, Lanes: nvlsLanes},
+		{Name: "nvls-tree", Ops: []Op{AllReduce}, Unfit: nvlsTreeUnfit, Lanes: nvlsTreeLanes},
+	}
+}
+
+// share divides bytes, dropping the remainder but never everything.
+func share(bytes int64, parts int) int64 { return max(1, bytes/int64(parts)) }

@@ -1,0 +1,13 @@
+package plan
+
+// transferLanes sends one flow from one member to another.
+func transferLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
+	p := pipe{node: g.Rank(member), chunks: 1, bytes: spec.Bytes}
+	switch member {
+	case spec.From:
+		p.targets = []int32{g.Rank(spec.To)}
+	case spec.To:
+		p.sources = []int32{g.Rank(spec.From)}
+	}
+	return p.appendTo(lanes)
+}

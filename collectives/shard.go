@@ -1,0 +1,81 @@
+package collectives
+
+import (
+	"github.com/puzpuzpuz/xsync/v3"
+
+	"github.com/weftsim/weft/collectives/internal/match"
+	"github.com/weftsim/weft/collectives/internal/plan"
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// shard is the client of one site, and owns the ranks there. Only that site's
+// LP writes to its maps, so their locks are never contended.
+type shard struct {
+	runtime  *Runtime
+	site     netmodel.Site
+	now      engine.Time // of the last callback
+	receives match.Table[*lane]
+	streams  *xsync.MapOf[streamKey, *stream] // waiting and running
+	stage    plan.Stage                       // scratch
+	lanes    []plan.Lane                      // scratch
+	replay   replayScratch
+
+	finishedRanks int
+	status        Status
+}
+
+type streamKey struct {
+	rank  int32
+	phase uint32
+}
+
+func hashStream(key streamKey, seed uint64) uint64 {
+	return match.Mix(match.Mix(uint64(key.rank)<<32 ^ uint64(key.phase) ^ seed))
+}
+
+func newShard(r *Runtime, site int) *shard {
+	ranks := min(r.layout.RanksPerServer, r.job.Ranks)
+	s := &shard{
+		runtime:  r,
+		receives: match.New[*lane](8 * ranks),
+		streams:  xsync.NewMapOfWithHasher[streamKey, *stream](hashStream, xsync.WithPresize(2*ranks), xsync.WithGrowOnly()),
+	}
+	s.site = r.network.Attach(site, s)
+	return s
+}
+
+// Wake implements netmodel.Client.
+func (s *shard) Wake(node int32, tag uint64) {
+	s.now = s.site.Now()
+	r := &s.runtime.ranks[node]
+	switch {
+	case tag == scriptTag:
+		r.resume()
+	case tag == deadlockTag:
+		r.startOldest()
+	case channelOf(tag) == replayLane:
+		r.leave(r.stream(phaseOf(tag)))
+	default:
+		r.stream(phaseOf(tag)).lanes[channelOf(tag)].endHop()
+	}
+}
+
+// Sent implements netmodel.Client. Nothing waits for an NVSwitch's sends.
+func (s *shard) Sent(node int32, tag uint64) {
+	s.now = s.site.Now()
+	if int(node) < len(s.runtime.ranks) {
+		s.runtime.ranks[node].stream(phaseOf(tag)).sent(tag)
+	}
+}
+
+// Delivered implements netmodel.Client.
+func (s *shard) Delivered(m netmodel.Message) {
+	s.now = s.site.Now()
+	if waiter, complete := s.receives.Deliver(match.Key{From: m.From, To: m.To, Tag: m.Tag}, m.Bytes); complete {
+		s.status.PendingReceives--
+		waiter.received()
+	} else if int(m.To) < len(s.runtime.ranks) {
+		s.runtime.ranks[m.To].claim(phaseOf(m.Tag), m.Note)
+	}
+}
