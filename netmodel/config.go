@@ -36,8 +36,9 @@ type ECN struct {
 
 // Failure takes every link between nodes A and B down for good.
 type Failure struct {
-	A, B int
-	At   engine.Time
+	A  int         `json:"a"`
+	B  int         `json:"b"`
+	At engine.Time `json:"at_ns"`
 }
 
 // Congestion selects and tunes the congestion controller.

@@ -62,6 +62,16 @@ func (f *File) Commit() error {
 	return nil
 }
 
+// Rename changes the name under which Commit puts the file, in the same folder,
+// and returns the new path. A device or pipe keeps its own.
+func (f *File) Rename(name string) string {
+	if f.target != "" {
+		f.target = filepath.Join(filepath.Dir(f.target), name)
+		f.path = f.target
+	}
+	return f.path
+}
+
 // Discard drops the file. After Commit it does nothing, so it can be deferred.
 func (f *File) Discard() {
 	f.file.Close()

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/sim"
+)
+
+// writeClosing tells a person what a run found.
+func writeClosing(w io.Writer, result *sim.Result, paths []string) {
+	s, e := &result.Summary, &result.Execution
+	line := func(label, format string, args ...any) {
+		fmt.Fprintf(w, "%-24s%s\n", label, fmt.Sprintf(format, args...))
+	}
+	part := func(label string, t engine.Time) {
+		line("  "+label, "%s (%.1f%%)", readableTime(t), 100*float64(t)/float64(max(s.Step, 1)))
+	}
+	if s.Complete {
+		line("Step time", "%s on %d GPUs (tp %d, dp %d, pp %d)", readableTime(s.Finish), s.GPUs, s.Layout.TP, s.Layout.DP, s.Layout.PP)
+	} else {
+		line("Incomplete", "the run got to %s", readableTime(s.Finish))
+	}
+	part("compute", s.Compute)
+	part("exposed communication", s.Exposed)
+	if s.Layout.PP > 1 {
+		part("pipeline bubble", s.Bubble)
+	}
+	line("Traffic", "%d flows, %.3f GB, send latency %s", s.Flows, float64(s.Bytes)/1e9, readableTime(result.Settings.SendLatency))
+	line("Congestion", "%d ECN marks, %d PFC pauses, %d drops", s.ECNMarks, s.PFCPauses, s.Drops)
+	line("Speed", "%.2f s on %d of %d workers, %.1f M packet-hops/s, %.0f%% of flows replayed", e.WallSeconds, e.Threads, e.Workers,
+		float64(s.PacketHops)/e.WallSeconds/1e6, 100*float64(e.Replay.Flows)/float64(max(s.Flows, 1)))
+	for first := 0; first < len(paths); {
+		folder, names := filepath.Dir(paths[first]), []string{}
+		for ; first < len(paths) && filepath.Dir(paths[first]) == folder; first++ {
+			names = append(names, filepath.Base(paths[first]))
+		}
+		line("Files in "+folder+" ", "%s", strings.Join(names, ", "))
+	}
+}
+
+func readableTime(t engine.Time) string {
+	switch {
+	case t >= engine.Second:
+		return fmt.Sprintf("%.3f s", float64(t)/float64(engine.Second))
+	case t >= engine.Millisecond:
+		return fmt.Sprintf("%.3f ms", float64(t)/float64(engine.Millisecond))
+	default:
+		return fmt.Sprintf("%.3f µs", float64(t)/float64(engine.Microsecond))
+	}
+}

@@ -1,0 +1,219 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/fabricfile"
+	"github.com/weftsim/weft/internal/sim"
+	"github.com/weftsim/weft/internal/textfile"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// Limits on flags.
+const (
+	maxWorkers       = 4096
+	maxSendLatencyUs = 3600e6
+	maxSlowdown      = 1e6
+)
+
+// setting is a flag that sets part of sim.Settings.
+type setting struct {
+	name, alias string
+	env         string // read when the flag is absent
+	usage       string
+	kind        settingKind
+	byDefault   string // for the help
+	set         func(s *sim.Settings, value string) error
+}
+
+type settingKind uint8
+
+const (
+	valueSetting settingKind = iota
+	fileSetting
+	switchSetting
+	repeatedSetting
+)
+
+// networkSettings are those of every command that simulates a network.
+func networkSettings() []setting {
+	return []setting{
+		fileOf("network", "n", "topology `FILE`", func(s *sim.Settings) *string { return &s.NetworkFile }),
+		fileOf("config", "c", "network config `FILE` (default: the values that SimAI ships)", func(s *sim.Settings) *string { return &s.ConfigFile }),
+		{name: "workers", alias: "t", usage: "use up to `N` cores; results do not depend on it", byDefault: "all", set: setWorkers},
+		{name: "seed", usage: "seed `N` of ECN marking and loss", byDefault: "1", set: setSeed},
+		{name: "send-latency", env: "AS_SEND_LAT", usage: "`MICROSECONDS` before each flow starts", byDefault: "6", set: setSendLatency},
+		switchOf("nvls", "AS_NVLS_ENABLE", "use NVLS for tensor-parallel all-reduce", func(s *sim.Settings) *bool { return &s.NVLS }),
+		switchOf("nvls-tree", "AS_NVLSTREE_ENABLE", "use the NVLS tree for all-reduce across servers", func(s *sim.Settings) *bool { return &s.NVLSTree }),
+		switchOf("pxn", "AS_PXN_ENABLE", "keep a ring's hops between servers on one rail", func(s *sim.Settings) *bool { return &s.PXN }),
+		{name: "algorithm", usage: "use `NAME` wherever it can run: ring, tree, nvls or nvls-tree", set: setAlgorithm},
+		switchOf("per-pair-window", "", "size each flow's window by its own path", func(s *sim.Settings) *bool { return &s.PerPairWindow }),
+		{name: "fail-link", kind: repeatedSetting, usage: "take a link down, as `A-B@TIME` (3-17@250us); may be repeated", set: addFailure},
+		switchOf("replay", "", "simulate a collective inside a server once for all its repeats; results do not depend on it",
+			func(s *sim.Settings) *bool { return &s.Replay }),
+	}
+}
+
+// runSettings are those of every command that takes a workload.
+func runSettings() []setting {
+	return slices.Concat([]setting{
+		fileOf("workload", "w", "workload `FILE`", func(s *sim.Settings) *string { return &s.WorkloadFile }),
+	}, networkSettings(), []setting{
+		{name: "pipeline", usage: "`MODE`: simulate the stages' traffic, or use SimAI's formula", byDefault: "simulate", set: setPipeline},
+		{name: "slow-rank", kind: repeatedSetting, usage: "multiply a rank's compute times, as `RANK:FACTOR`; may be repeated", set: addSlowRank},
+		{name: "stop-at", usage: "stop at this simulated `TIME` (20ms) and keep what is finished", set: setStopAt},
+	})
+}
+
+func fileOf(name, alias, usage string, field func(*sim.Settings) *string) setting {
+	return setting{name: name, alias: alias, usage: usage, kind: fileSetting, set: func(s *sim.Settings, value string) error {
+		if *field(s) = value; value == "" {
+			return textfile.Unexpected(value, "a file name")
+		}
+		return nil
+	}}
+}
+
+func switchOf(name, env, usage string, field func(*sim.Settings) *bool) setting {
+	defaults := sim.DefaultSettings()
+	return setting{
+		name: name, env: env, usage: usage, kind: switchSetting, byDefault: fmt.Sprint(*field(&defaults)),
+		set: func(s *sim.Settings, value string) error {
+			index, err := textfile.Keyword(value, []string{"0", "1", "false", "true"}, "a switch")
+			*field(s) = index%2 == 1
+			return err
+		},
+	}
+}
+
+func flagsOf(settings []setting) []cli.Flag {
+	var flags []cli.Flag
+	for _, s := range settings {
+		aliases, usage := strings.Fields(s.alias), s.usage
+		if s.env != "" {
+			usage += " [$" + s.env + "]"
+		}
+		switch s.kind {
+		case switchSetting:
+			flags = append(flags, &cli.BoolFlag{Name: s.name, Usage: usage, DefaultText: s.byDefault})
+		case repeatedSetting:
+			flags = append(flags, &cli.StringSliceFlag{Name: s.name, Usage: usage})
+		default:
+			flags = append(flags, &cli.StringFlag{Name: s.name, Aliases: aliases, Usage: usage, DefaultText: s.byDefault, TakesFile: s.kind == fileSetting})
+		}
+	}
+	return flags
+}
+
+// parseSettings reads flags and environment. The error holds every problem.
+func parseSettings(c *cli.Context, settings []setting) (sim.Settings, error) {
+	parsed := sim.DefaultSettings()
+	parsed.Workers = runtime.GOMAXPROCS(0)
+	problems := refuseArguments(c)
+	for _, s := range settings {
+		source, values := s.values(c)
+		if len(values) == 0 && (s.name == "workload" || s.name == "network") {
+			problems = errors.Join(problems, fmt.Errorf("-%s (--%s) is required; see '%s --help'", s.alias, s.name, c.Command.HelpName))
+		}
+		for _, value := range values {
+			if err := s.set(&parsed, value); err != nil {
+				problems = errors.Join(problems, fmt.Errorf("%s: %w", source, err))
+			}
+		}
+	}
+	return parsed, problems
+}
+
+// values returns what the user gave for a setting, and where.
+func (s setting) values(c *cli.Context) (source string, values []string) {
+	switch fromEnv := strings.TrimSpace(os.Getenv(s.env)); {
+	case c.IsSet(s.name) && s.kind == repeatedSetting:
+		return "--" + s.name, c.StringSlice(s.name)
+	case c.IsSet(s.name):
+		return "--" + s.name, []string{c.String(s.name)}
+	case fromEnv != "":
+		return s.env, []string{fromEnv}
+	default:
+		return "", nil
+	}
+}
+
+func setWorkers(s *sim.Settings, value string) error {
+	workers, err := textfile.Whole(value, 1, maxWorkers)
+	s.Workers = int(workers)
+	return err
+}
+
+func setSeed(s *sim.Settings, value string) error {
+	seed, err := textfile.Whole(value, 0, math.MaxInt64)
+	s.Seed = uint64(seed)
+	return err
+}
+
+func setSendLatency(s *sim.Settings, value string) error {
+	microseconds, err := textfile.Real(value, 0, maxSendLatencyUs)
+	s.SendLatency = engine.Time(math.Round(microseconds * float64(engine.Microsecond)))
+	return err
+}
+
+func setAlgorithm(s *sim.Settings, value string) error {
+	s.Algorithm = strings.ReplaceAll(strings.ToLower(value), "_", "-")
+	return nil
+}
+
+func setPipeline(s *sim.Settings, value string) error {
+	index, err := textfile.Keyword(value, []string{"simulate", "formula"}, "a pipeline mode")
+	s.PipelineFormula = index == 1
+	return err
+}
+
+func setStopAt(s *sim.Settings, value string) (err error) {
+	if s.StopAt, err = parseTime(value); err == nil && s.StopAt == 0 {
+		return textfile.Unexpected(value, "a time of at least 1ns")
+	}
+	return err
+}
+
+// parseTime insists on a unit, which a topology file does not.
+func parseTime(value string) (engine.Time, error) {
+	if textfile.IsNumber(value) && value != "0" {
+		return 0, textfile.Unexpected(value, "a time with its unit, such as 250us")
+	}
+	return fabricfile.ParseDelay(value)
+}
+
+func addFailure(s *sim.Settings, value string) error {
+	link, when, hasTime := strings.Cut(value, "@")
+	first, second, hasEnds := strings.Cut(link, "-")
+	if !hasTime || !hasEnds {
+		return textfile.Unexpected(value, "A-B@TIME, such as 3-17@250us")
+	}
+	a, errA := textfile.Whole(first, 0, fabricfile.MaxNodes)
+	b, errB := textfile.Whole(second, 0, fabricfile.MaxNodes)
+	at, errAt := parseTime(when)
+	s.Failures = append(s.Failures, netmodel.Failure{A: int(a), B: int(b), At: at})
+	return errors.Join(errA, errB, errAt)
+}
+
+func addSlowRank(s *sim.Settings, value string) error {
+	first, second, found := strings.Cut(value, ":")
+	if !found {
+		return textfile.Unexpected(value, "RANK:FACTOR, such as 3:1.5")
+	}
+	rank, errRank := textfile.Whole(first, 0, fabricfile.MaxNodes)
+	factor, errFactor := textfile.Real(second, 1/maxSlowdown, maxSlowdown)
+	if s.SlowRanks == nil {
+		s.SlowRanks = map[int]float64{}
+	}
+	s.SlowRanks[int(rank)] = factor
+	return errors.Join(errRank, errFactor)
+}

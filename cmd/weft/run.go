@@ -1,0 +1,76 @@
+package main
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/weftsim/weft/internal/sim"
+)
+
+func runCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "run",
+		Usage:     "simulate one training step",
+		UsageText: "weft [run] -w WORKLOAD -n TOPOLOGY [-c NETWORK.conf] [-t WORKERS] [-o DIR] [flags]",
+		Description: `Takes SimAI's files and flags, and writes its result files along with summary.json and run.json.
+
+Example:
+   AS_SEND_LAT=3 weft -t 16 -w workload.txt -n topology -c SimAI.conf`,
+		Flags:  runFlags(),
+		Action: profiled(runSimulation),
+	}
+}
+
+func runFlags() []cli.Flag {
+	return slices.Concat(flagsOf(runSettings()), []cli.Flag{
+		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Value: ".", Usage: "write the result files to `DIR`", TakesFile: true},
+	}, profileFlags())
+}
+
+// prepare reads the flags and the files. Every error is the user's to mend.
+func prepare(c *cli.Context) (*sim.Simulation, error) {
+	settings, err := parseSettings(c, runSettings())
+	if err != nil {
+		return nil, err
+	}
+	inputs, warnings, err := sim.Load(settings)
+	if warn(c, warnings); err != nil {
+		return nil, err
+	}
+	simulation, warnings, err := sim.New(inputs, settings)
+	warn(c, warnings)
+	return simulation, err
+}
+
+func runSimulation(c *cli.Context) error {
+	simulation, err := prepare(c)
+	if err != nil {
+		return err
+	}
+	ctx, release := untilSignal(c.Context)
+	defer release()
+	output, warnings, err := simulation.OpenOutput(c.String("output"))
+	if warn(c, warnings); err != nil {
+		return err
+	}
+	progress := newProgress(c.App.ErrWriter)
+	result, err := simulation.Run(ctx, output, progress.show)
+	progress.close()
+	writeClosing(c.App.Writer, result, output.Paths())
+	return runError(err)
+}
+
+// runError gives the error of a run that has begun its exit status.
+func runError(err error) error {
+	var signal interrupted
+	switch {
+	case err == nil:
+		return nil
+	case errors.As(err, &signal):
+		return cli.Exit(err, signal.exitStatus())
+	default:
+		return cli.Exit(err, exitFailed)
+	}
+}

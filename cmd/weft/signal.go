@@ -1,0 +1,31 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// interrupted is the cause of a context that a signal has ended.
+type interrupted syscall.Signal
+
+func (i interrupted) Error() string   { return "stopped by a signal: " + syscall.Signal(i).String() }
+func (i interrupted) exitStatus() int { return 128 + int(i) }
+
+// untilSignal returns a context that the first SIGINT or SIGTERM ends. A second
+// one ends the process as usual.
+func untilSignal(parent context.Context) (ctx context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
+	go func() {
+		defer signal.Stop(signals)
+		select {
+		case received := <-signals:
+			cancel(interrupted(received.(syscall.Signal)))
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() { cancel(nil) }
+}

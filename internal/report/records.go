@@ -1,0 +1,123 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/binary"
+	"encoding/hex"
+	"slices"
+	"strconv"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// batchesInFlight lets the simulation run ahead of the disk, but not far.
+const batchesInFlight = 3
+
+// RecordLog streams the FCT and PFC files. It sorts and formats on a goroutine
+// of its own, so that the workers' pause stays short. Write errors stay in the
+// writers.
+type RecordLog struct {
+	fct, pfc    *bufio.Writer
+	full, empty chan *recordBatch
+	done        chan struct{}
+	held        []netmodel.FlowRecord // replayed flows that have yet to finish
+}
+
+type recordBatch struct {
+	flows  []netmodel.FlowRecord
+	pauses []netmodel.PauseRecord
+	now    engine.Time
+}
+
+// NewRecordLog starts a log. A writer may be nil if its records are not kept.
+func NewRecordLog(fct, pfc *bufio.Writer) *RecordLog {
+	l := &RecordLog{
+		fct: fct, pfc: pfc, done: make(chan struct{}),
+		full: make(chan *recordBatch, batchesInFlight), empty: make(chan *recordBatch, batchesInFlight),
+	}
+	for range batchesInFlight {
+		l.empty <- &recordBatch{}
+	}
+	go func() {
+		defer close(l.done)
+		for batch := range l.full {
+			l.writeFlows(batch.flows, batch.now)
+			l.writePauses(batch.pauses)
+			l.empty <- batch
+		}
+	}()
+	return l
+}
+
+// Collect takes a paused fabric's records. All before now has happened.
+func (l *RecordLog) Collect(fabric *netmodel.Fabric, now engine.Time) {
+	batch := <-l.empty
+	batch.flows, batch.pauses = fabric.TakeRecords(batch.flows[:0], batch.pauses[:0])
+	batch.now = now
+	l.full <- batch
+}
+
+// Close returns once everything that finished is with the writers.
+func (l *RecordLog) Close() {
+	close(l.full)
+	<-l.done
+}
+
+func (l *RecordLog) writeFlows(flows []netmodel.FlowRecord, now engine.Time) {
+	l.held = append(l.held, flows...)
+	finished := 0
+	for i := range l.held {
+		if l.held[i].Start+l.held[i].Duration < now {
+			l.held[finished], l.held[i] = l.held[i], l.held[finished]
+			finished++
+		}
+	}
+	slices.SortFunc(l.held[:finished], compareFlows)
+	for i := range finished {
+		_, _ = l.fct.Write(appendFlow(l.fct.AvailableBuffer(), &l.held[i]))
+	}
+	l.held = slices.Delete(l.held, 0, finished)
+}
+
+func compareFlows(a, b netmodel.FlowRecord) int {
+	if order := cmp.Compare(a.Start+a.Duration, b.Start+b.Duration); order != 0 {
+		return order
+	}
+	if a.From != b.From {
+		return int(a.From - b.From)
+	}
+	return cmp.Or(int(a.To-b.To), int(a.SourcePort)-int(b.SourcePort), cmp.Compare(a.Start, b.Start), cmp.Compare(a.Bytes, b.Bytes))
+}
+
+func appendFlow(line []byte, f *netmodel.FlowRecord) []byte {
+	var address [4]byte
+	for _, node := range [...]int32{f.From, f.To} {
+		binary.BigEndian.PutUint32(address[:], netmodel.Address(node))
+		line = append(hex.AppendEncode(line, address[:]), ' ')
+	}
+	return appendFields(line, int64(f.SourcePort), netmodel.DestinationPort, f.Bytes, int64(f.Start), int64(f.Duration), int64(f.Ideal))
+}
+
+func (l *RecordLog) writePauses(pauses []netmodel.PauseRecord) {
+	slices.SortStableFunc(pauses, func(a, b netmodel.PauseRecord) int {
+		return cmp.Or(cmp.Compare(a.At, b.At), int(a.Node-b.Node), int(a.Port-b.Port))
+	})
+	for _, p := range pauses {
+		var pause int64
+		if p.Pause {
+			pause = 1
+		}
+		_, _ = l.pfc.Write(appendFields(l.pfc.AvailableBuffer(), int64(p.At), int64(p.Node), int64(p.Kind), int64(p.Port), pause))
+	}
+}
+
+// appendFields ends a line with numbers between spaces.
+func appendFields(line []byte, fields ...int64) []byte {
+	for _, field := range fields {
+		line = append(strconv.AppendInt(line, field, 10), ' ')
+	}
+	line[len(line)-1] = '\n'
+	return line
+}

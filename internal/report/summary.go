@@ -1,0 +1,71 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/workload"
+)
+
+// The names of a run's two JSON files.
+const (
+	SummaryName   = "summary.json"
+	ExecutionName = "run.json"
+)
+
+// Format is the version of the result files. Fields may be added within one.
+const Format = 1
+
+// Summary holds simulated facts only, so it is the same for any number of
+// workers, and with replay on or off.
+type Summary struct {
+	Format   int  `json:"format"`
+	Complete bool `json:"complete"`
+	// Finish is the slowest rank's, or how far an incomplete run got.
+	Finish      engine.Time `json:"finish_ns"`
+	SlowestRank int         `json:"slowest_rank"`
+	GPUs        int         `json:"gpus"`
+	Flows       int64       `json:"flows"`
+	Bytes       int64       `json:"bytes"`
+	PacketHops  int64       `json:"packet_hops"`
+	ECNMarks    int64       `json:"ecn_marks"`
+	PFCPauses   int64       `json:"pfc_pauses"`
+	Drops       int64       `json:"drops"`
+	Retransmits int64       `json:"retransmits"`
+	workload.Account
+}
+
+// Execution holds the facts of one execution of a run.
+type Execution struct {
+	Format   int    `json:"format"`
+	Version  string `json:"version"`
+	Settings any    `json:"settings"`
+	Error    string `json:"error,omitempty"` // why the run is not complete
+
+	Workers int `json:"workers"` // as asked for
+	Threads int `json:"threads"` // that the cores and the LPs allowed
+	LPs     int `json:"lps"`
+
+	Events          int64   `json:"events"`
+	Windows         int64   `json:"windows"`
+	WallSeconds     float64 `json:"wall_seconds"`
+	BusySeconds     float64 `json:"busy_seconds"`    // summed over the threads
+	BarrierSeconds  float64 `json:"barrier_seconds"` // likewise
+	PeakMemoryBytes int64   `json:"peak_memory_bytes"`
+	Replay          Replay  `json:"replay"`
+}
+
+// Replay says how much of a run was replayed.
+type Replay struct {
+	Collectives int64 `json:"collectives"`
+	Declined    int64 `json:"declined"` // within a server, and simulated all the same
+	Flows       int64 `json:"flows"`
+}
+
+// WriteJSON writes a Summary or an Execution.
+func WriteJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}

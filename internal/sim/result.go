@@ -1,0 +1,83 @@
+package sim
+
+import (
+	"runtime"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/report"
+)
+
+// Result is what a run found.
+type Result struct {
+	Summary   report.Summary
+	Execution report.Execution
+	Engine    engine.Stats
+	Settings  Settings
+	rank0     collectives.Timeline
+}
+
+// result sums up a run in which everything before reached has happened.
+func (s *Simulation) result(reached engine.Time, runErr error) *Result {
+	r := &Result{Summary: s.summary(reached, runErr == nil), Engine: s.network.Stats(), Settings: s.settings, rank0: s.runtime.Timeline(0)}
+	status := s.runtime.Status()
+	r.Execution = report.Execution{
+		Format: report.Format, Version: Version(), Settings: s.settings,
+		Workers: s.settings.Workers, Threads: len(r.Engine.Workers), LPs: s.network.Layout().Sites,
+		Events: r.Engine.Events, Windows: r.Engine.Windows,
+		WallSeconds: time.Since(s.created).Seconds(), PeakMemoryBytes: peakMemoryBytes(),
+		Replay: report.Replay{Collectives: status.Replayed, Declined: status.Declined, Flows: status.ReplayedFlows},
+	}
+	for _, worker := range r.Engine.Workers {
+		r.Execution.BusySeconds += worker.Busy.Seconds()
+		r.Execution.BarrierSeconds += worker.Waiting.Seconds()
+	}
+	if runErr != nil {
+		r.Execution.Error = runErr.Error()
+	}
+	return r
+}
+
+func (s *Simulation) summary(reached engine.Time, complete bool) report.Summary {
+	c, totals := s.network.Counters(), s.runtime.Totals()
+	summary := report.Summary{
+		Format: report.Format, Complete: complete, GPUs: len(totals),
+		Flows: c.Flows, Bytes: c.Bytes, PacketHops: c.PacketHops,
+		ECNMarks: c.ECNMarks, PFCPauses: c.PFCPauses, Drops: c.Drops, Retransmits: c.Retransmits,
+	}
+	for rank := range totals {
+		if totals[rank].Finish > totals[summary.SlowestRank].Finish {
+			summary.SlowestRank = rank
+		}
+	}
+	summary.Finish = min(totals[summary.SlowestRank].Finish, reached)
+	var timelines []collectives.Timeline
+	for _, rank := range s.program.Recorded {
+		timelines = append(timelines, s.runtime.Timeline(rank))
+	}
+	summary.Account = s.program.Account(timelines, summary.Finish)
+	return summary
+}
+
+// Version returns the version of the module that the binary was built from.
+func Version() string {
+	if info, found := debug.ReadBuildInfo(); found {
+		return info.Main.Version
+	}
+	return "unknown"
+}
+
+// peakMemoryBytes returns the largest resident size that the process has had.
+func peakMemoryBytes() int64 {
+	var usage syscall.Rusage
+	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) != nil {
+		return 0
+	}
+	if runtime.GOOS == "darwin" { // which counts in bytes, and Linux in KiB
+		return usage.Maxrss
+	}
+	return usage.Maxrss << 10
+}

@@ -1,0 +1,36 @@
+package sim
+
+import (
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// Settings holds a run's flags, as run.json shows them. Start from
+// DefaultSettings.
+type Settings struct {
+	WorkloadFile string `json:"workload"`
+	NetworkFile  string `json:"network"`
+	ConfigFile   string `json:"config,omitempty"`
+
+	Workers int    `json:"-"`
+	Seed    uint64 `json:"seed"`
+	Replay  bool   `json:"replay"`
+
+	SendLatency   engine.Time `json:"send_latency_ns"`
+	NVLS          bool        `json:"nvls"`
+	NVLSTree      bool        `json:"nvls_tree"`
+	PXN           bool        `json:"pxn"`
+	Algorithm     string      `json:"algorithm,omitempty"`
+	PerPairWindow bool        `json:"per_pair_window"`
+
+	PipelineFormula bool               `json:"pipeline_formula"`
+	SlowRanks       map[int]float64    `json:"slow_ranks,omitempty"`
+	Failures        []netmodel.Failure `json:"fail_links,omitempty"`
+	StopAt          engine.Time        `json:"stop_at_ns,omitempty"`
+}
+
+// DefaultSettings returns the settings of a run without flags, on one worker.
+func DefaultSettings() Settings {
+	config := netmodel.DefaultConfig()
+	return Settings{Workers: 1, Seed: config.Seed, Replay: true, SendLatency: config.SendLatency}
+}
