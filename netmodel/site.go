@@ -36,13 +36,13 @@ func (s *site) Run(c *engine.Context[packet]) {
 	}
 	for event := c.Next(); event != nil; event = c.Next() {
 		switch p := *event; p.head & kindMask {
-		case atGPU | typeData:
+		case atGPU + typeData:
 			s.receiveData(&s.nics[p.head.port()], p)
-		case atGPU | typeAck:
+		case atGPU + typeAck:
 			s.receiveAck(p)
-		case atSwitch | typeData, atSwitch | typeAck:
+		case atSwitch + typeData, atSwitch + typeAck:
 			s.switchPacket(p)
-		case leftForHub | typeData, leftForHub | typeAck:
+		case leftForHub + typeData, leftForHub + typeAck:
 			n := &s.nics[p.head.port()]
 			s.foldIntoHub(n, p)
 			s.serveNIC(n)
@@ -59,13 +59,13 @@ func (s *site) Run(c *engine.Context[packet]) {
 // runRare handles the events that most packets do not cause.
 func (s *site) runRare(p packet) {
 	switch p.head & kindMask {
-	case atNVSwitch | typeData, atNVSwitch | typeAck:
+	case atNVSwitch + typeData, atNVSwitch + typeAck:
 		s.receiveAtHub(p)
-	case atGPU | typePFC:
+	case atGPU + typePFC:
 		s.pauseNIC(&s.nics[p.head.port()], p.head.has(flagPause))
-	case atSwitch | typePFC:
+	case atSwitch + typePFC:
 		s.pausePort(&s.ports[p.head.port()], p.head.has(flagPause))
-	case atNVSwitch | typePFC: // an NVSwitch knows no PFC
+	case atNVSwitch + typePFC: // an NVSwitch knows no PFC
 	case kindNICTimer:
 		s.firePacingTimer(&s.nics[p.head.port()])
 	case kindStart:
