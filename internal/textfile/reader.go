@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -82,7 +83,9 @@ func (r *Reader) Line() int { return r.line }
 func (r *Reader) Fields() []string { return r.fields }
 
 func (r *Reader) split(text string) {
-	r.fields = r.fields[:0]
+	// Room for the most fields that text can hold: growing step by step would
+	// take several times the memory on a line near the limit.
+	r.fields = slices.Grow(r.fields[:0], (len(text)+1)/2)
 	for field := range strings.FieldsSeq(text) {
 		if field[0] == '#' {
 			return
