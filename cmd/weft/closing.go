@@ -17,7 +17,7 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 		fmt.Fprintf(w, "%-24s%s\n", label, fmt.Sprintf(format, args...))
 	}
 	part := func(label string, t engine.Time) {
-		line("  "+label, "%s (%.1f%%)", readableTime(t), 100*float64(t)/float64(max(s.Step, 1)))
+		line("  "+label, "%s (%.1f%%)", readableTime(t), 100*float64(t)/float64(max(s.Finish, 1)))
 	}
 	if s.Complete {
 		line("Step time", "%s on %d GPUs (tp %d, dp %d, pp %d)", readableTime(s.Finish), s.GPUs, s.Layout.TP, s.Layout.DP, s.Layout.PP)
@@ -28,6 +28,9 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 	part("exposed communication", s.Exposed)
 	if s.Layout.PP > 1 {
 		part("pipeline bubble", s.Bubble)
+	}
+	if tail := s.Finish - s.Step; tail > s.Finish/1000 {
+		part("slower ranks", tail)
 	}
 	line("Traffic", "%d flows, %.3f GB, send latency %s", s.Flows, float64(s.Bytes)/1e9, readableTime(result.Settings.SendLatency))
 	line("Congestion", "%d ECN marks, %d PFC pauses, %d drops", s.ECNMarks, s.PFCPauses, s.Drops)

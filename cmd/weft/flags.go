@@ -71,7 +71,7 @@ func runSettings() []setting {
 		{name: "pipeline", usage: "`MODE`: simulate the stages' traffic, or use SimAI's formula", byDefault: "simulate", set: setPipeline},
 		{name: "slow-rank", kind: repeatedSetting, usage: "multiply a rank's compute times, as `RANK:FACTOR`; may be repeated", set: addSlowRank},
 		{name: "stop-at", usage: "stop at this simulated `TIME` (20ms) and keep what is finished", set: setStopAt},
-	})
+	}, observationSettings())
 }
 
 func fileOf(name, alias, usage string, field func(*sim.Settings) *string) setting {

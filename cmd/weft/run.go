@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"errors"
 	"slices"
 
@@ -58,8 +59,10 @@ func runSimulation(c *cli.Context) error {
 	progress := newProgress(c.App.ErrWriter)
 	result, err := simulation.Run(ctx, output, progress.show)
 	progress.close()
-	writeClosing(c.App.Writer, result, output.Paths())
-	return runError(err)
+	warn(c, result.Warnings)
+	closing := bufio.NewWriter(c.App.Writer)
+	writeClosing(closing, result, output.Paths())
+	return runError(errors.Join(err, closing.Flush()))
 }
 
 // runError gives the error of a run that has begun its exit status.

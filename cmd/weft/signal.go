@@ -5,7 +5,12 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 )
+
+// signalGrace is how long a repeated signal counts as the first. timeout(1) and
+// batch systems signal both a process and its group.
+const signalGrace = 2 * time.Second
 
 // interrupted is the cause of a context that a signal has ended.
 type interrupted syscall.Signal
@@ -13,8 +18,8 @@ type interrupted syscall.Signal
 func (i interrupted) Error() string   { return "stopped by a signal: " + syscall.Signal(i).String() }
 func (i interrupted) exitStatus() int { return 128 + int(i) }
 
-// untilSignal returns a context that the first SIGINT or SIGTERM ends. A second
-// one ends the process as usual.
+// untilSignal returns a context that the first SIGINT or SIGTERM ends. One that
+// comes after signalGrace ends the process as usual.
 func untilSignal(parent context.Context) (ctx context.Context, release func()) {
 	ctx, cancel := context.WithCancelCause(parent)
 	signals := make(chan os.Signal, 1)
@@ -24,6 +29,7 @@ func untilSignal(parent context.Context) (ctx context.Context, release func()) {
 		select {
 		case received := <-signals:
 			cancel(interrupted(received.(syscall.Signal)))
+			time.Sleep(signalGrace)
 		case <-ctx.Done():
 		}
 	}()

@@ -4,8 +4,8 @@ package atomicfile
 
 import (
 	"bufio"
-	"crypto/rand"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,12 +21,22 @@ type File struct {
 	path   string // as the user gave it, for messages
 	file   *os.File
 	target string // what file is renamed to; empty when writing straight through
+	closed bool
+	err    error // of Close
 }
 
 // Create starts a file that will replace path, or the file that path links to.
 // A device or pipe, such as /dev/null, is written to directly. The folder must
 // exist. Errors are *fs.PathError values that name path.
 func Create(path string) (*File, error) {
+	f, err := open(path)
+	if err == nil {
+		f.Writer = bufio.NewWriterSize(f.file, bufferBytes)
+	}
+	return f, err
+}
+
+func open(path string) (*File, error) {
 	f := &File{path: path}
 	var err error
 	if info, statErr := os.Stat(path); statErr == nil && !info.Mode().IsRegular() {
@@ -37,24 +47,62 @@ func Create(path string) (*File, error) {
 			f.target = resolved
 		}
 		// os.CreateTemp would make the file private, whatever the umask.
-		temp := filepath.Join(filepath.Dir(f.target), ".weft-"+rand.Text())
+		temp := filepath.Join(filepath.Dir(f.target), tempName())
 		f.file, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	}
 	if err != nil {
 		return nil, f.failure(err)
 	}
-	f.Writer = bufio.NewWriterSize(f.file, bufferBytes)
 	return f, nil
 }
 
-// Commit puts the file in place, or discards it if anything failed. It does not
-// wait for the disk, which can take longer than a small simulation.
-func (f *File) Commit() error {
-	err := errors.Join(f.Flush(), f.file.Close())
-	if err == nil && f.target != "" {
-		err = os.Rename(f.file.Name(), f.target)
+// Check returns the error that Create would, and leaves nothing behind. It does
+// not open a device or pipe.
+func Check(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		return nil
 	}
+	f, err := open(path)
+	if err == nil {
+		f.Discard()
+	}
+	return err
+}
+
+// Write puts what write produces at path, unless either fails.
+func Write(path string, write func(io.Writer) error) error {
+	f, err := Create(path)
 	if err != nil {
+		return err
+	}
+	defer f.Discard()
+	if err := write(f); err != nil {
+		return f.failure(err)
+	}
+	return f.Commit()
+}
+
+// Close ends the writing, and discards the file if any of it failed. Closing
+// every file of a set before committing the first keeps a full disk from
+// replacing only some.
+func (f *File) Close() error {
+	if !f.closed {
+		f.closed = true
+		if err := errors.Join(f.Flush(), f.file.Close()); err != nil {
+			f.Discard()
+			f.err = f.failure(err)
+		}
+	}
+	return f.err
+}
+
+// Commit closes the file and puts it in place. It does not wait for the disk,
+// which can take longer than a small simulation.
+func (f *File) Commit() error {
+	if err := f.Close(); err != nil || f.target == "" {
+		return err
+	}
+	if err := os.Rename(f.file.Name(), f.target); err != nil {
 		f.Discard()
 		return f.failure(err)
 	}

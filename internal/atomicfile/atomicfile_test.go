@@ -97,3 +97,34 @@ func TestErrorsNameThePath(t *testing.T) {
 		t.Errorf("left behind: %v", entries)
 	}
 }
+
+func TestCheckAndAFailedWriteLeaveNothing(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "result")
+	must(t, Check(path))
+	if err := Check(dir); !errors.Is(err, syscall.EISDIR) {
+		t.Errorf("folder: %v", err)
+	}
+	if err := Write(path, func(io.Writer) error { return io.ErrShortWrite }); !errors.Is(err, io.ErrShortWrite) {
+		t.Errorf("failed write: %v", err)
+	}
+	if entries, _ := os.ReadDir(dir); len(entries) != 0 {
+		t.Errorf("left behind: %v", entries)
+	}
+}
+
+func TestOnlyFilesOfDeadLocalProcessesAreRemoved(t *testing.T) {
+	const noProcess = "2147483646-X" // beyond every system's limit
+	dir := t.TempDir()
+	inUse := start(t, filepath.Join(dir, "result"), "rows")
+	abandoned, remote := filepath.Join(dir, hostPrefix()+noProcess), filepath.Join(dir, ".weft-elsewhere@"+noProcess)
+	must(t, os.WriteFile(abandoned, nil, 0o644))
+	must(t, os.WriteFile(remote, []byte("remote"), 0o644))
+
+	RemoveAbandoned(dir)
+	must(t, inUse.Commit())
+	wantContent(t, remote, "remote")
+	if _, err := os.Stat(abandoned); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("the abandoned file: %v", err)
+	}
+}

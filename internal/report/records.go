@@ -23,12 +23,14 @@ type RecordLog struct {
 	full, empty chan *recordBatch
 	done        chan struct{}
 	held        []netmodel.FlowRecord // replayed flows that have yet to finish
+	failed      bool                  // belongs to the caller of Collect
 }
 
 type recordBatch struct {
 	flows  []netmodel.FlowRecord
 	pauses []netmodel.PauseRecord
 	now    engine.Time
+	failed bool // on its way back: a writer has failed
 }
 
 // NewRecordLog starts a log. A writer may be nil if its records are not kept.
@@ -45,15 +47,31 @@ func NewRecordLog(fct, pfc *bufio.Writer) *RecordLog {
 		for batch := range l.full {
 			l.writeFlows(batch.flows, batch.now)
 			l.writePauses(batch.pauses)
+			batch.failed = hasFailed(l.fct, l.pfc)
 			l.empty <- batch
 		}
 	}()
 	return l
 }
 
+// hasFailed reports whether any of the writers, which may be nil, has had an error.
+func hasFailed(writers ...*bufio.Writer) bool {
+	return slices.ContainsFunc(writers, func(w *bufio.Writer) bool {
+		if w == nil {
+			return false
+		}
+		_, err := w.Write(nil)
+		return err != nil
+	})
+}
+
+// Failed reports whether an earlier Collect has learnt of a write error.
+func (l *RecordLog) Failed() bool { return l.failed }
+
 // Collect takes a paused fabric's records. All before now has happened.
 func (l *RecordLog) Collect(fabric *netmodel.Fabric, now engine.Time) {
 	batch := <-l.empty
+	l.failed = batch.failed
 	batch.flows, batch.pauses = fabric.TakeRecords(batch.flows[:0], batch.pauses[:0])
 	batch.now = now
 	l.full <- batch

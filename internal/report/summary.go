@@ -3,6 +3,8 @@ package report
 import (
 	"encoding/json"
 	"io"
+	"path/filepath"
+	"strings"
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/workload"
@@ -13,6 +15,12 @@ const (
 	SummaryName   = "summary.json"
 	ExecutionName = "run.json"
 )
+
+// PartialName returns the name that a file has when its run is incomplete.
+func PartialName(path string) string {
+	extension := filepath.Ext(path)
+	return strings.TrimSuffix(path, extension) + ".partial" + extension
+}
 
 // Format is the version of the result files. Fields may be added within one.
 const Format = 1

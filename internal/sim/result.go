@@ -17,12 +17,13 @@ type Result struct {
 	Execution report.Execution
 	Engine    engine.Stats
 	Settings  Settings
-	rank0     collectives.Timeline
+	Warnings  []string
 }
 
 // result sums up a run in which everything before reached has happened.
 func (s *Simulation) result(reached engine.Time, runErr error) *Result {
-	r := &Result{Summary: s.summary(reached, runErr == nil), Engine: s.network.Stats(), Settings: s.settings, rank0: s.runtime.Timeline(0)}
+	r := &Result{Summary: s.summary(reached, runErr == nil), Engine: s.network.Stats(), Settings: s.settings}
+	r.Warnings = s.monitorWarnings(r.Summary.Finish)
 	status := s.runtime.Status()
 	r.Execution = report.Execution{
 		Format: report.Format, Version: Version(), Settings: s.settings,

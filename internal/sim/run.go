@@ -2,6 +2,8 @@ package sim
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/weftsim/weft/collectives"
@@ -28,12 +30,23 @@ const progressInterval = 50 * time.Millisecond
 //
 // watch, if not nil, is called now and then while the workers wait.
 func (s *Simulation) Run(ctx context.Context, output *Output, watch func(Progress)) (*Result, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	if limit := s.settings.MaxTime; limit > 0 {
+		cause := fmt.Errorf("the run reached its limit of %s of wall time", limit)
+		var release context.CancelFunc
+		ctx, release = context.WithDeadlineCause(ctx, s.created.Add(limit), cause)
+		defer release()
+	}
 	var reached engine.Time
 	var volume collectives.Volume
 	lastWatched := time.Now()
 	runErr := s.runtime.Run(ctx, func(now engine.Time) engine.Time {
 		reached = now
-		output.collect(s.fabric, now)
+		due, failed := output.collect(now)
+		if failed {
+			stop(errors.New("the run was stopped, as one of its files cannot be written"))
+		}
 		if watch != nil && time.Since(lastWatched) >= progressInterval {
 			if volume.Flows == 0 {
 				volume = s.runtime.Volume()
@@ -41,8 +54,9 @@ func (s *Simulation) Run(ctx context.Context, output *Output, watch func(Progres
 			lastWatched = time.Now()
 			watch(s.progress(now, volume))
 		}
-		return engine.Never
+		return due
 	})
+	runErr = errors.Join(runErr, output.closeStreams(runErr == nil))
 	result := s.result(reached, runErr)
 	return result, output.finish(result, runErr)
 }

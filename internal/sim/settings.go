@@ -27,6 +27,8 @@ type Settings struct {
 	SlowRanks       map[int]float64    `json:"slow_ranks,omitempty"`
 	Failures        []netmodel.Failure `json:"fail_links,omitempty"`
 	StopAt          engine.Time        `json:"stop_at_ns,omitempty"`
+
+	Observation
 }
 
 // DefaultSettings returns the settings of a run without flags, on one worker.

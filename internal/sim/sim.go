@@ -25,6 +25,7 @@ type Simulation struct {
 
 // New prepares a run. An error means that the inputs do not fit together.
 func New(inputs Inputs, settings Settings) (s *Simulation, warnings []string, err error) {
+	settings.Replay = settings.Replay && !settings.Monitors // which must see every flow
 	s = &Simulation{inputs: inputs, settings: settings, created: time.Now()}
 	var found findings
 	found.add(s.compile())
