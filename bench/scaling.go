@@ -1,0 +1,73 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"runtime"
+)
+
+// scaling is one scenario over the numbers of workers.
+type scaling struct {
+	Scenario string `json:"scenario"`
+	work
+	Measured []speed `json:"measured"`
+}
+
+// speed holds the medians of one number of workers.
+type speed struct {
+	Workers         int     `json:"workers"`
+	Threads         int     `json:"threads"` // that the cores and the LPs allowed
+	WallSeconds     float64 `json:"wall_seconds"`
+	EventsPerSecond float64 `json:"events_per_second"`
+	HopsPerSecond   float64 `json:"packet_hops_per_second"`
+	PeakBytes       int64   `json:"peak_memory_bytes,omitempty"`
+	SpeedUp         float64 `json:"speed_up"`
+	BarrierShare    float64 `json:"barrier_share"`
+}
+
+// scale takes the numbers of workers in turn within each run, so that a drift
+// in the machine's speed touches all alike.
+func scale(ctx context.Context, options *Options, t trial, log io.Writer) (scaling, error) {
+	samples := make([][]sample, len(options.Workers))
+	for range options.Runs {
+		for i, workers := range options.Workers {
+			t.Workers = workers
+			s, err := takeSample(ctx, t, options.Weft)
+			if err != nil {
+				return scaling{}, err
+			}
+			samples[i] = append(samples[i], s)
+			if first := samples[0][0]; s.work != first.work {
+				return scaling{}, fmt.Errorf("%s gave %+v, and then %+v on %d workers", t.Name, first.work, s.work, workers)
+			}
+		}
+	}
+	for _, warning := range samples[0][0].Warnings {
+		fmt.Fprintln(log, "warning:", warning)
+	}
+	return scalingOf(t.Name, options.Workers, samples), nil
+}
+
+func takeSample(ctx context.Context, t trial, weft string) (sample, error) {
+	if weft != "" {
+		return t.measureApart(ctx, weft)
+	}
+	runtime.GC() // of the trial before
+	return t.measure(ctx)
+}
+
+func scalingOf(name string, workers []int, samples [][]sample) scaling {
+	s := scaling{Scenario: name, work: samples[0][0].work}
+	wallOf := func(runs []sample) float64 { return median(runs, func(s sample) float64 { return s.WallSeconds }) }
+	for i, runs := range samples {
+		wall := wallOf(runs)
+		s.Measured = append(s.Measured, speed{
+			Workers: workers[i], Threads: runs[0].Threads, WallSeconds: wall, SpeedUp: wallOf(samples[0]) / wall,
+			EventsPerSecond: float64(s.Events) / wall, HopsPerSecond: float64(s.PacketHops) / wall,
+			PeakBytes:    int64(median(runs, func(s sample) float64 { return s.PeakBytes })),
+			BarrierShare: median(runs, func(s sample) float64 { return s.BarrierShare }),
+		})
+	}
+	return s
+}

@@ -1,0 +1,173 @@
+package bench
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/child"
+	"github.com/weftsim/weft/internal/sim"
+)
+
+// trial asks for one measurement. It reaches a child process as JSON.
+type trial struct {
+	Name     string
+	GPUs     int
+	Workers  int
+	Settings sim.Settings // without a workload file, Name is a scenario with a model
+}
+
+// work is what a trial did. It is the same for any number of workers.
+type work struct {
+	GPUs       int         `json:"gpus"`
+	Finish     engine.Time `json:"finish_ns"`
+	Events     int64       `json:"events"`
+	Windows    int64       `json:"windows"`
+	PacketHops int64       `json:"packet_hops"`
+	ECNMarks   int64       `json:"ecn_marks"`
+	Projected  projection  `json:"projected_best_speed_up"`
+}
+
+// projection is not a measurement; see engine.Stats.BestSpeedUp.
+type projection struct {
+	At8  float64 `json:"8"`
+	At16 float64 `json:"16"`
+	At64 float64 `json:"64"`
+}
+
+// sample is the answer to a trial.
+type sample struct {
+	work
+	cost
+	Threads      int
+	BarrierShare float64
+	Warnings     []string
+}
+
+type cost struct{ WallSeconds, PeakBytes float64 }
+
+func sampleOf(stats engine.Stats) sample {
+	var total, waiting time.Duration
+	for _, worker := range stats.Workers {
+		total, waiting = total+worker.Busy+worker.Waiting, waiting+worker.Waiting
+	}
+	return sample{
+		work: work{
+			Events: stats.Events, Windows: stats.Windows,
+			Projected: projection{stats.BestSpeedUp(8), stats.BestSpeedUp(16), stats.BestSpeedUp(64)},
+		},
+		Threads: len(stats.Workers), BarrierShare: float64(waiting) / float64(max(total, 1)),
+	}
+}
+
+// measure times a trial in this process, from reading its inputs to its last
+// event. It writes no result file.
+func (t trial) measure(ctx context.Context) (sample, error) {
+	model := runFiles
+	for _, s := range builtIn() {
+		if s.name == t.Name && s.model != nil && t.Settings.WorkloadFile == "" {
+			model = s.model
+		}
+	}
+	t.Workers = min(t.Workers, runtime.GOMAXPROCS(0)) // as in a run
+	start := time.Now()
+	s, err := model(ctx, t)
+	s.WallSeconds = time.Since(start).Seconds()
+	return s, cmp.Or(context.Cause(ctx), err)
+}
+
+func runFiles(ctx context.Context, t trial) (sample, error) {
+	t.Settings.Workers = t.Workers
+	inputs, warnings, err := sim.Load(t.Settings)
+	if err != nil {
+		return sample{}, refusal(err)
+	}
+	inputs.Config.FCTFile, inputs.Config.PFCFile = "", "" // nobody would collect the records
+	simulation, more, err := sim.New(inputs, t.Settings)
+	if err != nil {
+		return sample{}, refusal(err)
+	}
+	result, err := simulation.Run(ctx, nil, nil)
+	s, summary := sampleOf(result.Engine), &result.Summary
+	s.GPUs, s.Finish, s.PacketHops, s.ECNMarks = summary.GPUs, summary.Finish, summary.PacketHops, summary.ECNMarks
+	s.Warnings = append(s.Warnings, append(warnings, more...)...)
+	return s, err
+}
+
+// Serve makes one measurement for Run in another process, which starts
+// "weft bench --serve" and talks to it through in and out.
+func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	var t trial
+	if err := json.NewDecoder(in).Decode(&t); err != nil {
+		return refusal(err)
+	}
+	s, err := t.measure(ctx)
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(out).Encode(s)
+}
+
+// measureApart measures in a new process, which has its own peak of memory and
+// no heap left by another trial.
+func (t trial) measureApart(ctx context.Context, weft string) (s sample, err error) {
+	question, err := json.Marshal(t)
+	if err != nil {
+		return s, err
+	}
+	var answer bytes.Buffer
+	command := child.Command(ctx, weft, "bench", "--serve")
+	command.Stdin, command.Stdout = bytes.NewReader(question), &answer
+	whole, err := runProcess(command)
+	if err != nil {
+		return s, weftError(ctx, err)
+	}
+	err = json.Unmarshal(answer.Bytes(), &s)
+	s.PeakBytes = whole.PeakBytes
+	return s, err
+}
+
+// runProcess runs a command and returns what the whole process cost.
+func runProcess(command *exec.Cmd) (cost, error) {
+	var tail child.Tail
+	command.Stderr = &tail
+	start := time.Now()
+	if err := command.Run(); err != nil {
+		return cost{}, tail.Explain(err)
+	}
+	return cost{time.Since(start).Seconds(), peakBytes(command.ProcessState)}, nil
+}
+
+// peakBytes is never below the parent's own peak on Linux, so Run keeps no
+// topology or workload in memory.
+func peakBytes(state *os.ProcessState) float64 {
+	size := float64(state.SysUsage().(*syscall.Rusage).Maxrss)
+	if runtime.GOOS == "darwin" {
+		return size
+	}
+	return size * 1024
+}
+
+// weftError passes on a child's verdict on the input.
+func weftError(ctx context.Context, err error) error {
+	const exitBadInput = 2
+	var exit *exec.ExitError
+	if ctx.Err() == nil && errors.As(err, &exit) && exit.ExitCode() == exitBadInput {
+		return refusedByChild{err}
+	}
+	return cmp.Or(context.Cause(ctx), err)
+}
+
+// refusedByChild is an ErrInput in the child's own words.
+type refusedByChild struct{ error }
+
+func (refusedByChild) Is(target error) bool { return target == ErrInput }
