@@ -1,0 +1,108 @@
+package plan
+
+import (
+	"flag"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// firstNVSwitch is above every rank of the tests.
+const firstNVSwitch = 1000
+
+// checkSeeded runs a property on fixed cases, unless -rapid.seed gives others.
+func checkSeeded(t *testing.T, property func(*rapid.T)) {
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		if err := seed.Set("1"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	rapid.Check(t, property)
+}
+
+func newCluster(ranksPerServer, switchesPerServer int) *Cluster {
+	return &Cluster{RanksPerServer: ranksPerServer, NVLS: true, NVSwitches: func(rank int32) (nodes []int32) {
+		for i := range switchesPerServer {
+			nodes = append(nodes, int32(firstNVSwitch+int(rank)/ranksPerServer*switchesPerServer+i))
+		}
+		return nodes
+	}}
+}
+
+// groups may start anywhere in a server and have any stride, so servers hold
+// different numbers of members.
+func groups() *rapid.Generator[*Group] {
+	return rapid.Custom(func(t *rapid.T) *Group {
+		cluster := newCluster(rapid.SampledFrom([]int{8, 4, 1, 2, 3, 16}).Draw(t, "ranks per server"), rapid.IntRange(1, 4).Draw(t, "NVSwitches"))
+		return NewGroup(cluster, rapid.IntRange(0, 9).Draw(t, "first"), rapid.IntRange(1, 5).Draw(t, "stride"), rapid.IntRange(2, 18).Draw(t, "size"))
+	})
+}
+
+func TestEveryContributionArrivesExactlyOnce(t *testing.T) {
+	cargoes := map[string]cargo{
+		"ring": ringCargo, "direct": directCargo,
+		"chain": chunkCargo, "send": chunkCargo, "tree": chunkCargo, "nvls": chunkCargo, "nvls-tree": chunkCargo,
+	}
+	for _, algorithm := range NCCL() {
+		t.Run(algorithm.Name, func(t *testing.T) {
+			if cargoes[algorithm.Name] == nil {
+				t.Fatal("the test does not know what this algorithm's flows carry")
+			}
+			checkSeeded(t, func(t *rapid.T) {
+				g := groups().Draw(t, "group")
+				if algorithm.Unfit != nil && algorithm.Unfit(g) != "" {
+					t.Skip("the algorithm does not fit the group")
+				}
+				spec := Spec{
+					Op:    rapid.SampledFrom(algorithm.Ops).Draw(t, "op"),
+					Bytes: rapid.SampledFrom([]int64{1, 1000, 3<<20 + 7, 12 << 20}).Draw(t, "bytes"),
+					PXN:   rapid.Bool().Draw(t, "PXN"),
+					From:  rapid.IntRange(0, g.Size-1).Draw(t, "from"),
+				}
+				spec.To = (spec.From + rapid.IntRange(1, g.Size-1).Draw(t, "distance")) % g.Size
+				followData(t, algorithm, spec, g, cargoes[algorithm.Name])
+			})
+		})
+	}
+}
+
+func chunkCargo(_ Spec, _ *Group, _ int32, flow Flow) []move { return inPlace(flow.Channel, flow.Step) }
+
+func directCargo(_ Spec, g *Group, from int32, flow Flow) []move {
+	return []move{{piece{index: memberOf(g, flow.Peer)}, piece{index: memberOf(g, from)}}}
+}
+
+// ringCargo has the rank at place i send piece i - step. A PXN relay keeps what
+// it passes on apart from its own buffer.
+func ringCargo(spec Spec, g *Group, from int32, flow Flow) []move {
+	ring := ringOrder(g, flow.Channel)
+	place, peerPlace := slices.Index(ring, from), slices.Index(ring, flow.Peer)
+	at := func(place int) piece {
+		return piece{channel: flow.Channel, index: (place - flow.Step + 2*g.Size) % g.Size}
+	}
+	transit := piece{channel: flow.Channel, index: flow.Step, scratch: true}
+	switch next := ring[(place+1)%g.Size]; {
+	case flow.Peer == next:
+		return []move{{at(place), at(place)}}
+	case spec.PXN && serverOf(g, flow.Peer) == serverOf(g, from):
+		return []move{{at(place), transit}}
+	default:
+		return []move{{transit, at(peerPlace + g.Size - 1)}}
+	}
+}
+
+func serverOf(g *Group, rank int32) int { return int(rank) / g.Cluster.RanksPerServer }
+
+// ringOrder goes through the servers in turn, with each one's members rotated
+// by the channel.
+func ringOrder(g *Group, channel int) (ring []int32) {
+	var own []int32
+	for member := range g.Size {
+		own = append(own, g.Rank(member))
+		if member+1 == g.Size || serverOf(g, g.Rank(member+1)) != serverOf(g, own[0]) {
+			ring, own = slices.Concat(ring, own[channel%len(own):], own[:channel%len(own)]), nil
+		}
+	}
+	return ring
+}
