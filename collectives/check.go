@@ -48,6 +48,11 @@ func (r *Runtime) checkScripts() error {
 			}
 		}
 	}
+	return nil
+}
+
+// checkSignals comes after the schedule, which may find more calls to be free.
+func (r *Runtime) checkSignals() error {
 	if r.signalLead() < 1 {
 		return errors.New("a transfer of no bytes needs at least 1 ns to pass just before it")
 	}
@@ -68,7 +73,7 @@ func (r *Runtime) signalLead() engine.Time {
 	least, _ := r.slowdownRange()
 	lead := engine.Never
 	for part, script := range r.job.Scripts {
-		rank := int32(part * (r.job.Ranks / len(r.job.Scripts)))
+		rank := int32(part * r.job.ranksPerScript())
 		var ahead engine.Time
 		lastIssued := notBlocked
 		for _, step := range script {

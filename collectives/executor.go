@@ -3,7 +3,6 @@ package collectives
 import (
 	"github.com/weftsim/weft/collectives/internal/match"
 	"github.com/weftsim/weft/collectives/internal/plan"
-	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel"
 )
 
@@ -41,6 +40,10 @@ type lane struct {
 func (s *stream) execute() {
 	r, p := s.rank, s.phase
 	shard := r.shard
+	if shard.runtime.barrier.excuses(r, p) {
+		s.leaveIfDone()
+		return
+	}
 	shard.lanes = p.algorithm.Lanes(p.spec, shard.runtime.set(p.group, r.id), p.group.index(r.id), shard.lanes[:0])
 	s.lanes, s.openLanes = make([]lane, len(shard.lanes)), len(shard.lanes)
 	channels := 0
@@ -54,35 +57,6 @@ func (s *stream) execute() {
 			s.lanes[i].beginHop()
 		}
 	}
-}
-
-// beginHop releases the lane's next stage, if it has one.
-func (l *lane) beginHop() {
-	if l.hops == l.Stages {
-		return
-	}
-	s := l.stream
-	shard := s.rank.shard
-	shard.site.WakeAt(shard.now+s.delay(l.Hop(l.hops), l.Channel), s.rank.id, makeTag(s.id, l.index, l.hops))
-	l.hops++
-}
-
-// delay returns what a hop costs, and counts it in its channel's cycle.
-func (s *stream) delay(hop plan.Hop, channel int) engine.Time {
-	if hop.Kind == plan.Free {
-		return 0
-	}
-	delay := s.rank.shard.runtime.schedule.hopDelay
-	count := &s.releases[channel]
-	if *count == 0 { // the zero-latency release
-		s.toggle = !s.toggle
-	} else if hop.Reduce == plan.Reduction || hop.Reduce == plan.ReductionWhileToggled && s.toggle {
-		delay += reductionDelay
-	}
-	if *count++; *count == s.phase.cycle {
-		*count = 0
-	}
-	return delay
 }
 
 // endHop hands over the next stage, and any that a gate held back.
@@ -164,7 +138,11 @@ func (s *stream) sent(tag uint64) {
 }
 
 func (s *stream) leaveIfDone() {
-	if s.openLanes == 0 && s.unsent == 0 {
+	switch barrier := s.rank.shard.runtime.barrier; {
+	case s.openLanes > 0 || s.unsent > 0:
+	case barrier != nil && s.phase.spec.Op != plan.Transfer:
+		barrier.arrive(s)
+	default:
 		s.rank.leave(s)
 	}
 }

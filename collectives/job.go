@@ -9,6 +9,8 @@ import (
 // compute, issue those calls and wait for them.
 type Job struct {
 	Ranks int // ranks 0 to Ranks-1 take part
+	// Calls should be in the order in which they are issued: a System deals out
+	// queues and dimensions in this order.
 	Calls []Call
 	// Scripts divides the ranks into equal consecutive parts, one per script,
 	// as pipeline stages do. A script issues a call at most once.
@@ -19,6 +21,21 @@ type Job struct {
 	// dimension ends, whether or not the Group of any call shows it.
 	Cut int
 }
+
+// issuers returns the number of ranks that issue each call.
+func (j *Job) issuers() []int {
+	counts := make([]int, len(j.Calls))
+	for _, script := range j.Scripts {
+		for _, step := range script {
+			if step.Kind == Issue {
+				counts[step.Call] += j.ranksPerScript()
+			}
+		}
+	}
+	return counts
+}
+
+func (j *Job) ranksPerScript() int { return j.Ranks / len(j.Scripts) }
 
 // Op is a communication operation.
 type Op uint8
@@ -57,8 +74,8 @@ type Call struct {
 	// UpdateDelay lies between the end of a rank's flows and the call being done.
 	UpdateDelay engine.Time
 
-	// Queue is the stream queue of a collective, 0 or 1. Each runs one call at
-	// a time, the most recently issued first.
+	// Queue is the level of stream queues, 0 or 1, of a collective that the NCCL
+	// model runs. A classic algorithm waits in the level of its dimension.
 	Queue int
 	// Cycle is the number of a channel's releases from one zero-latency release
 	// to the next.
@@ -66,7 +83,7 @@ type Call struct {
 	// Tensor marks a tensor-parallel call, the only kind for which NVLS is
 	// chosen automatically.
 	Tensor bool
-	// Order overrides the scheduling policy of a system file.
+	// Order overrides System.Policy.
 	Order Order
 
 	// From and To are the indices in Group of a Transfer's two ends, and both

@@ -3,6 +3,7 @@ package collectives
 import (
 	"slices"
 
+	"github.com/weftsim/weft/collectives/internal/plan"
 	"github.com/weftsim/weft/engine"
 )
 
@@ -21,18 +22,47 @@ func (r *rank) stream(phase uint32) *stream {
 	return r.recent
 }
 
-// enqueue puts a phase behind the waiting ones of at least its priority, and
-// returns its queue.
+// enqueue makes a phase wait, and returns its queue.
 func (r *rank) enqueue(id uint32, priority int) int {
 	s := &stream{rank: r, id: id, phase: &r.shard.runtime.schedule.phases[id], priority: priority}
 	r.shard.streams.Store(streamKey{r.id, id}, s)
 	q := &r.queues[s.phase.queue]
+	q.waiting = slices.Insert(q.waiting, q.placeOf(s, r.shard.runtime.schedule.queueOrder), s)
+	return s.phase.queue
+}
+
+// placeOf walks a newcomer from the front of the queue until it may go ahead of
+// a waiting stream.
+func (q *queue) placeOf(s *stream, order QueueOrder) int {
+	if op := s.phase.spec.Op; op != plan.ReduceScatter && op != plan.AllGather {
+		order = ByPriority
+	}
 	place := 0
-	for place < len(q.waiting) && q.waiting[place].priority >= priority {
+	for place < len(q.waiting) && q.keepsPlace(place, s, order) {
 		place++
 	}
-	q.waiting = slices.Insert(q.waiting, place, s)
-	return s.phase.queue
+	return place
+}
+
+func (q *queue) keepsPlace(place int, newcomer *stream, order QueueOrder) bool {
+	s := q.waiting[place]
+	switch order {
+	case KeepPairs:
+		if place == 0 {
+			return len(q.running) > 0 || s.priority > newcomer.priority
+		}
+		return s.priority > newcomer.priority || arePair(q.waiting[place-1].phase.spec.Op, s.phase.spec.Op)
+	case SmallestFirst:
+		return newcomer.phase.later == 1 || s.phase.largestBytes < newcomer.phase.largestBytes
+	case FewestPhasesFirst:
+		return s.phase.later < newcomer.phase.later
+	default:
+		return s.priority >= newcomer.priority
+	}
+}
+
+func arePair(a, b plan.Op) bool {
+	return a == plan.ReduceScatter && b == plan.AllGather || a == plan.AllGather && b == plan.ReduceScatter
 }
 
 // admit starts what a queue has room for, and what other ranks have claimed.

@@ -34,6 +34,7 @@ type rank struct {
 	priority int // of the next call
 	claims   []claim
 	planned  plannedReplay
+	bus      *sharedBus // nil unless the system has one
 
 	totals   RankTotals
 	timeline *Timeline // nil unless recorded
@@ -143,11 +144,26 @@ func (r *rank) issue(id int32) {
 	}
 	r.open[id] = openCall{r.clock, len(scheduled.chunks)}
 	r.timeline.issue(id, r.clock, scheduled.algorithm)
-	priority := r.priority
-	r.priority++
+	priority := r.nextPriority(scheduled.order)
 	for _, phase := range scheduled.chunks {
 		r.admit(r.enqueue(phase, priority))
 	}
+}
+
+// highestPriority is above what the calls of any job can count up to.
+const highestPriority = 1 << 30
+
+func (r *rank) nextPriority(order Order) int {
+	priority := r.priority
+	switch order {
+	case LIFO:
+		r.priority++
+	case FIFO:
+		r.priority--
+	case Highest:
+		return highestPriority
+	}
+	return priority
 }
 
 // finishChunk notes that a chunk of a call has left its last phase.

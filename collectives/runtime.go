@@ -27,6 +27,15 @@ type Options struct {
 	// "tree", "nvls" or "nvls-tree".
 	Algorithm string
 
+	// System says how calls are cut up and queued. Nil means DefaultSystem.
+	System *System
+	// Dimensions arranges the ranks for the classic algorithms, and their sizes
+	// must multiply to Job.Ranks. The default is one dimension.
+	Dimensions []Dimension
+	// Lockstep runs the ranks as ASTRA-sim 1.0 does: a chunk leaves a phase when
+	// every rank has finished it. It needs a network of one site.
+	Lockstep bool
+
 	// Replay lets a collective that has a server's links to itself be simulated
 	// once for all its repeats. It changes no result.
 	Replay bool
@@ -52,6 +61,7 @@ type Runtime struct {
 	schedule *schedule
 	groups   *xsync.MapOf[groupKey, *plan.Group]
 	outcomes *outcomeCache // nil without replay
+	barrier  *barrier      // nil without lockstep
 	ranks    []rank        // each belongs to its shard
 	shards   []*shard      // of the sites that have ranks
 	ctx      context.Context
@@ -64,21 +74,23 @@ type groupKey struct {
 
 // New prepares a job for a network that has no other user. It refuses a job
 // whose ranks must exchange data and have no route. The warnings tell of
-// algorithms that were asked for and cannot be used.
+// algorithms and settings that were asked for and cannot be used.
 func New(network netmodel.Network, job Job, options Options) (r *Runtime, warnings []string, err error) {
 	r = newRuntime(network, job, options)
-	if err := r.checkJob(); err != nil {
+	if err := errors.Join(r.checkJob(), r.checkSystem()); err != nil {
 		return nil, nil, err
 	}
 	if r.schedule, warnings, err = r.makeSchedule(); err != nil {
 		return nil, nil, err
 	}
-	if err := r.checkRoutes(); err != nil {
+	if err := errors.Join(r.checkSignals(), r.checkRoutes()); err != nil {
 		return nil, nil, err
 	}
-	if options.Replay {
+	// A rehearsal knows nothing of the state of a bus, or of other servers' ranks.
+	if options.Replay && r.schedule.bus == nil && !options.Lockstep {
 		r.outcomes = newOutcomeCache()
 	}
+	warnings = append(warnings, r.makeBarrier()...)
 	r.makeRanks()
 	return r, warnings, nil
 }
@@ -87,6 +99,12 @@ func newRuntime(network netmodel.Network, job Job, options Options) *Runtime {
 	layout := network.Layout()
 	if options.StopAt == 0 {
 		options.StopAt = engine.Never
+	}
+	if options.System == nil {
+		options.System = new(DefaultSystem())
+	}
+	if len(options.Dimensions) == 0 {
+		options.Dimensions = []Dimension{{Size: job.Ranks, Bandwidth: 1}}
 	}
 	if options.CallName == nil {
 		options.CallName = func(call int32) string { return fmt.Sprintf("call %d", call) }
@@ -108,8 +126,11 @@ func (r *Runtime) makeRanks() {
 			r.shards = append(r.shards, bySite[site])
 		}
 		r.ranks[id] = rank{
-			id: int32(id), shard: bySite[site], script: r.job.Scripts[id/(r.job.Ranks/len(r.job.Scripts))], slowdown: 1,
+			id: int32(id), shard: bySite[site], script: r.job.Scripts[id/r.job.ranksPerScript()], slowdown: 1,
 			queues: make([]queue, len(r.schedule.queueSlots)), blockedOn: notBlocked, totals: RankTotals{Finish: engine.Never},
+		}
+		if r.schedule.bus != nil {
+			r.ranks[id].bus = &sharedBus{Bus: r.schedule.bus, rank: &r.ranks[id]}
 		}
 	}
 	for id, factor := range r.job.Slowdown {

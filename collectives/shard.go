@@ -54,8 +54,12 @@ func (s *shard) Wake(node int32, tag uint64) {
 		r.resume()
 	case tag == deadlockTag:
 		r.startOldest()
+	case phaseOf(tag) == 0:
+		r.bus.handle(tag)
 	case channelOf(tag) == replayLane:
 		r.leave(r.stream(phaseOf(tag)))
+	case channelOf(tag) == reductionLane:
+		r.stream(phaseOf(tag)).lanes[0].reduce(stepOf(tag))
 	default:
 		r.stream(phaseOf(tag)).lanes[channelOf(tag)].endHop()
 	}

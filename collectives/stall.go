@@ -74,5 +74,8 @@ func (s *stream) describeWait(missing []missingFlow) string {
 	if s.unsent > 0 {
 		parts = append(parts, fmt.Sprintf("%d of its own flows to leave", s.unsent))
 	}
+	if len(parts) == 0 {
+		return "the other ranks to finish the phase"
+	}
 	return strings.Join(parts, ", ")
 }

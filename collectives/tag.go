@@ -13,10 +13,14 @@ const (
 const (
 	scriptTag   uint64 = iota // the script goes on
 	deadlockTag               // nothing else can happen; see breakDeadlock
+	firstBusTag               // this and the rest are the events of a sharedBus
 )
 
-// replayLane is the lane of the wake that ends a replayed stream.
-const replayLane = 1<<channelBits - 1
+// The lanes of wakes that end no hop.
+const (
+	replayLane    = 1<<channelBits - 1 - iota // a replayed stream ends
+	reductionLane                             // a classic hop's data has arrived, and is to be reduced
+)
 
 func makeTag(phase uint32, channel, step int) uint64 {
 	return uint64(phase)<<(stepBits+channelBits) | uint64(channel)<<stepBits | uint64(step)%(1<<stepBits)

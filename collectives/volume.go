@@ -12,15 +12,7 @@ type Volume struct{ Flows, Bytes float64 }
 // members of each group, so it is exact for rings and all-to-alls, and an
 // estimate for large trees.
 func (r *Runtime) Volume() Volume {
-	// A collective is run by every rank whose script issues it.
-	issuers := make([]int, len(r.job.Calls))
-	for _, script := range r.job.Scripts {
-		for _, step := range script {
-			if step.Kind == Issue {
-				issuers[step.Call] += r.job.Ranks / len(r.job.Scripts)
-			}
-		}
-	}
+	issuers := r.job.issuers()
 	var total Volume
 	perRank := map[route]Volume{}
 	for i := range r.schedule.phases {
@@ -32,8 +24,12 @@ func (r *Runtime) Volume() Volume {
 		if _, known := perRank[key]; !known {
 			perRank[key] = r.meanVolume(p)
 		}
-		total.Flows += perRank[key].Flows * float64(issuers[p.call])
-		total.Bytes += perRank[key].Bytes * float64(issuers[p.call])
+		senders := issuers[p.call]
+		if r.barrier.boosts(p) {
+			senders = min(senders, p.group.Size)
+		}
+		total.Flows += perRank[key].Flows * float64(senders)
+		total.Bytes += perRank[key].Bytes * float64(senders)
 	}
 	return total
 }

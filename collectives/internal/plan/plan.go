@@ -24,6 +24,11 @@ type Spec struct {
 	Bytes    int64
 	PXN      bool // keep each hop between servers on one rail
 	From, To int  // the indices in the group of a Transfer's ends
+
+	// For the classic algorithms.
+	Anticlockwise bool // send towards lower indices
+	RootFirst     bool // a tree's root is index 0, and not the highest
+	Window        int  // the most messages under way at once; 0 for no limit
 }
 
 // Lane is one strand of a rank's part in a plan. Lanes run side by side.
@@ -50,6 +55,7 @@ type Lane struct {
 type Hop struct {
 	Kind   HopKind
 	Reduce Reduce
+	Bytes  int64 // moved, unless it is a Release
 }
 
 // HopKind says what a hop costs.
@@ -61,6 +67,11 @@ const (
 	// Release is a hop of SimAI's NCCL model: the memory bus, and unless it is
 	// the zero-latency release of its channel's cycle, perhaps a reduction.
 	Release
+	// The rest are the hops of the classic algorithms. They differ only on a
+	// shared bus.
+	Outbound  // from memory to the network adapter
+	Inbound   // from the adapter to memory
+	Returning // from the adapter to memory and back
 )
 
 // Reduce says whether a hop pays for a reduction.
@@ -96,7 +107,7 @@ type Flow struct {
 }
 
 // MaxLanes bounds a rank's lanes in one plan, and the channels of its flows.
-const MaxLanes = 1<<14 - 1
+const MaxLanes = 1<<14 - 2
 
 // Algorithm turns a Spec into lanes.
 type Algorithm struct {

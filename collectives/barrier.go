@@ -1,0 +1,45 @@
+package collectives
+
+import "github.com/weftsim/weft/collectives/internal/plan"
+
+// barrier holds each rank in a phase until all that issued its call have
+// finished it. It reaches into every rank, so it needs a network of one site.
+type barrier struct {
+	issuers []int                // by call
+	arrived map[uint32][]*stream // by phase
+	boost   bool
+}
+
+// makeBarrier returns a warning if boost mode is asked for and would change the result.
+func (r *Runtime) makeBarrier() (warnings []string) {
+	boost := r.options.System.Boost
+	if boost && (!r.options.Lockstep || len(r.job.Slowdown) > 0) {
+		boost = false
+		warnings = []string{"boost-mode is exact only on the analytical network and without slow ranks; simulating every rank"}
+	}
+	if r.options.Lockstep {
+		r.barrier = &barrier{issuers: r.job.issuers(), arrived: map[uint32][]*stream{}, boost: boost}
+	}
+	return warnings
+}
+
+func (b *barrier) arrive(s *stream) {
+	arrived := append(b.arrived[s.id], s)
+	if len(arrived) < b.issuers[s.phase.call] {
+		b.arrived[s.id] = arrived
+		return
+	}
+	delete(b.arrived, s.id)
+	for _, s := range arrived {
+		s.rank.leave(s)
+	}
+}
+
+// boosts reports whether one set of ranks stands for all in a phase. The
+// barrier may be nil.
+func (b *barrier) boosts(p *phase) bool { return b != nil && b.boost && p.spec.Op != plan.Transfer }
+
+// excuses reports whether a rank only waits for the set of its script's first rank.
+func (b *barrier) excuses(r *rank, p *phase) bool {
+	return b.boosts(p) && p.group.first(r.id)%r.shard.runtime.job.ranksPerScript() != 0
+}

@@ -1,0 +1,47 @@
+package plan
+
+// treeStep is one stage of a member of a binary tree, with the hop before it.
+type treeStep struct {
+	hop             Hop
+	sends, receives []int32
+}
+
+// binaryTreeLanes reduces the whole buffer up one tree and sends it back down.
+// The root has one child, which heads a perfect tree of the other members. As
+// in ASTRA-sim, an inner member pays for a reduction on the way down too.
+func binaryTreeLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
+	shift := 1
+	if spec.RootFirst {
+		shift = 0
+	}
+	rankOf := func(node int) int32 { return g.Rank((node - shift + g.Size) % g.Size) }
+	bytes := max(spec.Bytes, 1)
+	reducing := Hop{Kind: Returning, Reduce: Reduction, Bytes: bytes}
+	var steps []treeStep
+	window := 1
+	switch node := (member + shift) % g.Size; {
+	case node == 0:
+		child := []int32{rankOf(g.Size / 2)}
+		steps = []treeStep{{receives: child}, {hop: reducing, sends: child}}
+	case node%2 == 1:
+		parent := []int32{rankOf(treeParent(node, g.Size))}
+		steps = []treeStep{{Hop{Kind: Outbound, Bytes: bytes}, parent, parent}, {hop: Hop{Kind: Inbound, Bytes: bytes}}}
+	default:
+		parent, reach := []int32{rankOf(treeParent(node, g.Size))}, (node&-node)/2
+		children := []int32{rankOf(node - reach), rankOf(node + reach)}
+		window, steps = 2, []treeStep{
+			{receives: children[:1]}, {receives: children[1:]},
+			{hop: Hop{Kind: Inbound, Reduce: Reduction, Bytes: bytes}}, // for the child that is heard first
+			{reducing, parent, parent},
+			{hop: reducing, sends: children},
+		}
+	}
+	p := pipe{bytes: bytes}
+	return append(lanes, Lane{
+		Node: g.Rank(member), Stages: len(steps), Window: window,
+		Hop: func(index int) Hop { return steps[index].hop },
+		Stage: func(index int, s *Stage) {
+			s.Sends, s.Receives = p.flows(s.Sends, steps[index].sends, 0), p.flows(s.Receives, steps[index].receives, 0)
+		},
+	})
+}

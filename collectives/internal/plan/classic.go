@@ -1,0 +1,72 @@
+package plan
+
+import "math/bits"
+
+// ClassicAlgorithm is one of ASTRA-sim's algorithms. Each has one lane, and
+// takes the size of an all-gather to be one rank's contribution.
+type ClassicAlgorithm struct {
+	Algorithm
+	Flat     bool // it runs on all ranks at once, and not on one dimension
+	Windowed bool // it heeds Spec.Window
+}
+
+// Classic returns the algorithms that a system file can name.
+func Classic() []ClassicAlgorithm {
+	all := []Op{AllReduce, ReduceScatter, AllGather, AllToAll}
+	return []ClassicAlgorithm{
+		{Algorithm: Algorithm{"ring", all, nil, classicRingLanes}},
+		{Algorithm: Algorithm{"direct", all, nil, directLanes}, Windowed: true},
+		{Algorithm: Algorithm{"halvingDoubling", all[:3], needsPowerOfTwo, halvingDoublingLanes}},
+		{Algorithm: Algorithm{"doubleBinaryTree", all[:1], needsPowerOfTwo, binaryTreeLanes}},
+		{Algorithm: Algorithm{"oneRing", all, nil, classicRingLanes}, Flat: true},
+		{Algorithm: Algorithm{"oneDirect", all, nil, directLanes}, Flat: true, Windowed: true},
+		{Algorithm: Algorithm{"oneHalvingDoubling", all[:3], needsPowerOfTwo, halvingDoublingLanes}, Flat: true},
+	}
+}
+
+func needsPowerOfTwo(g *Group) string {
+	if bits.OnesCount(uint(g.Size)) != 1 {
+		return "it needs a power of two"
+	}
+	return ""
+}
+
+// along returns the rank that lies some places after a member, in the spec's
+// direction. Places may be as low as -g.Size.
+func (spec Spec) along(g *Group, member, places int) int32 {
+	if spec.Anticlockwise {
+		places = -places
+	}
+	return g.Rank((member + places + g.Size) % g.Size)
+}
+
+// shareBytes returns the size of a message that carries one rank's share.
+func (spec Spec) shareBytes(g *Group) int64 {
+	if spec.Op == AllGather {
+		return max(spec.Bytes, 1)
+	}
+	return share(spec.Bytes, g.Size)
+}
+
+// cyclicHop is the hop before message index of an algorithm that sends one
+// message at a time. Each cycle begins with data from memory.
+func cyclicHop(op Op, index, cycle int, bytes int64) Hop {
+	hop := Hop{Kind: Returning, Bytes: bytes}
+	switch index % cycle {
+	case 0:
+		hop.Kind = Outbound
+		return hop
+	case cycle - 1:
+		hop.Kind = Inbound
+	}
+	if op == ReduceScatter || op == AllReduce && index < cycle {
+		hop.Reduce = Reduction
+	}
+	return hop
+}
+
+// exchange makes a stage send one message and wait for one of the same size.
+func (s *Stage) exchange(to, from int32, step int, bytes int64) {
+	s.Sends = append(s.Sends, Flow{Peer: to, Step: step, Bytes: bytes})
+	s.Receives = append(s.Receives, Flow{Peer: from, Step: step, Bytes: bytes})
+}

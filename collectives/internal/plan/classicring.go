@@ -1,0 +1,24 @@
+package plan
+
+// classicRingLanes sends every message to the next member, once the one before
+// it has come from the previous member. An all-to-all forwards each share until
+// it is home.
+func classicRingLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
+	op, size, messages := spec.Op, g.Size, g.Size-1
+	switch op {
+	case AllReduce:
+		messages *= 2
+	case AllToAll:
+		messages = messages * size / 2
+	}
+	to, from, bytes := spec.along(g, member, 1), spec.along(g, member, -1), spec.shareBytes(g)
+	return append(lanes, Lane{
+		Node: g.Rank(member), Stages: messages + 1, Window: 1,
+		Hop: func(index int) Hop { return cyclicHop(op, index, size, bytes) },
+		Stage: func(index int, s *Stage) {
+			if index < messages {
+				s.exchange(to, from, index, bytes)
+			}
+		},
+	})
+}
