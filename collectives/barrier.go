@@ -24,9 +24,9 @@ func (r *Runtime) makeBarrier() (warnings []string) {
 }
 
 func (b *barrier) arrive(s *stream) {
-	arrived := append(b.arrived[s.id], s)
+	b.arrived[s.id] = append(b.arrived[s.id], s)
+	arrived := b.arrived[s.id]
 	if len(arrived) < b.issuers[s.phase.call] {
-		b.arrived[s.id] = arrived
 		return
 	}
 	delete(b.arrived, s.id)

@@ -47,7 +47,7 @@ const (
 // networkSettings are those of every command that simulates a network.
 func networkSettings() []setting {
 	return []setting{
-		fileOf("network", "n", "topology `FILE`", func(s *sim.Settings) *string { return &s.NetworkFile }),
+		fileOf("network", "n", "topology `FILE`, or ASTRA-sim's analytical network in JSON", func(s *sim.Settings) *string { return &s.NetworkFile }),
 		fileOf("config", "c", "network config `FILE` (default: the values that SimAI ships)", func(s *sim.Settings) *string { return &s.ConfigFile }),
 		{name: "workers", alias: "t", usage: "use up to `N` cores; results do not depend on it", byDefault: "all", set: setWorkers},
 		{name: "seed", usage: "seed `N` of ECN marking and loss", byDefault: "1", set: setSeed},
@@ -67,7 +67,7 @@ func networkSettings() []setting {
 func runSettings() []setting {
 	return slices.Concat([]setting{
 		fileOf("workload", "w", "workload `FILE`", func(s *sim.Settings) *string { return &s.WorkloadFile }),
-	}, networkSettings(), []setting{
+	}, networkSettings(), systemSettings(), []setting{
 		{name: "pipeline", usage: "`MODE`: simulate the stages' traffic, or use SimAI's formula", byDefault: "simulate", set: setPipeline},
 		{name: "slow-rank", kind: repeatedSetting, usage: "multiply a rank's compute times, as `RANK:FACTOR`; may be repeated", set: addSlowRank},
 		{name: "stop-at", usage: "stop at this simulated `TIME` (20ms) and keep what is finished", set: setStopAt},

@@ -14,7 +14,7 @@ func runCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "run",
 		Usage:     "simulate one training step",
-		UsageText: "weft [run] -w WORKLOAD -n TOPOLOGY [-c NETWORK.conf] [-t WORKERS] [-o DIR] [flags]",
+		UsageText: "weft [run] -w WORKLOAD -n TOPOLOGY [-c NETWORK.conf] [-s SYSTEM] [-t WORKERS] [-o DIR] [flags]",
 		Description: `Takes SimAI's files and flags, and writes its result files along with summary.json and run.json.
 
 Example:

@@ -1,11 +1,14 @@
 package sim
 
 import (
+	"bufio"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 
 	"github.com/weftsim/weft/internal/fabricfile"
+	"github.com/weftsim/weft/internal/systemfile"
 	"github.com/weftsim/weft/internal/workload"
 	"github.com/weftsim/weft/netmodel"
 )
@@ -13,8 +16,11 @@ import (
 // Inputs holds the content of a run's files. A run does not change it.
 type Inputs struct {
 	Workload *workload.Workload
-	Topology *netmodel.Topology
-	Config   fabricfile.Config
+	// The network is a Topology with its Config, or else Analytical.
+	Topology   *netmodel.Topology
+	Config     fabricfile.Config
+	Analytical []netmodel.AnalyticalDimension
+	System     *systemfile.System // nil without a system file
 }
 
 // Load reads the files that the settings name. The error holds the problems of
@@ -22,13 +28,57 @@ type Inputs struct {
 func Load(settings Settings) (inputs Inputs, warnings []string, err error) {
 	var found findings
 	inputs.Workload = readFile(&found, settings.WorkloadFile, workload.Read)
-	inputs.Topology = readFile(&found, settings.NetworkFile, fabricfile.ReadTopology)
+	network := readFile(&found, settings.NetworkFile, readNetwork)
+	inputs.Topology, inputs.Analytical = network.Topology, network.Analytical
 	inputs.Config = fabricfile.DefaultConfig()
 	if settings.ConfigFile != "" {
 		inputs.Config = readFile(&found, settings.ConfigFile, fabricfile.ReadConfig)
 	}
+	if settings.SystemFile != "" {
+		inputs.System = new(readFile(&found, settings.SystemFile, systemfile.ReadSystem))
+	}
 	return inputs, found.warnings, found.err
 }
+
+// GPUs returns the number of ranks in the network.
+func (in Inputs) GPUs() int {
+	if in.Topology != nil {
+		return in.Topology.Count(netmodel.GPU)
+	}
+	gpus := 1
+	for _, d := range in.Analytical {
+		gpus *= d.Size
+	}
+	return gpus
+}
+
+// peekBytes is room for the comments before a network file's first character.
+const peekBytes = 64 << 10
+
+// readNetwork tells the two kinds of network file by their content.
+func readNetwork(name string, r io.Reader) (network Inputs, warnings []string, err error) {
+	buffered := bufio.NewReaderSize(r, peekBytes)
+	head, _ := buffered.Peek(peekBytes) // the reader meets any error again
+	if file, isFile := r.(fs.File); isFile {
+		r = peekedFile{file, buffered}
+	} else {
+		r = buffered
+	}
+	if systemfile.IsJSON(head) {
+		network.Analytical, warnings, err = systemfile.ReadNetwork(name, r)
+	} else {
+		network.Topology, warnings, err = fabricfile.ReadTopology(name, r)
+	}
+	return network, warnings, err
+}
+
+// peekedFile keeps Stat, by which a reader refuses a huge file at once.
+type peekedFile struct {
+	fs.File
+	buffered io.Reader
+}
+
+func (f peekedFile) Read(p []byte) (int, error) { return f.buffered.Read(p) }
 
 // findings gathers what several steps have to say.
 type findings struct {

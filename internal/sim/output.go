@@ -49,6 +49,9 @@ func (s *Simulation) OpenOutput(dir string) (o *Output, warnings []string, err e
 	}
 	atomicfile.RemoveAbandoned(dir)
 	o = &Output{dir: dir, results: s.resultFiles(), fabric: s.fabric}
+	if !s.system.LayerReports {
+		o.results = slices.DeleteFunc(o.results, func(f resultFile) bool { return filepath.Ext(f.name) == ".csv" })
+	}
 	for _, file := range o.results {
 		if err := o.reserve(filepath.Join(dir, file.name)); err != nil {
 			return nil, nil, err

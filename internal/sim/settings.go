@@ -11,6 +11,7 @@ type Settings struct {
 	WorkloadFile string `json:"workload"`
 	NetworkFile  string `json:"network"`
 	ConfigFile   string `json:"config,omitempty"`
+	SystemFile   string `json:"system,omitempty"`
 
 	Workers int    `json:"-"`
 	Seed    uint64 `json:"seed"`
@@ -23,6 +24,13 @@ type Settings struct {
 	Algorithm     string      `json:"algorithm,omitempty"`
 	PerPairWindow bool        `json:"per_pair_window"`
 
+	Dims           []int   `json:"dims,omitempty"`
+	Passes         int     `json:"passes"`
+	QueuesPerDim   int     `json:"queues_per_dim"`
+	CommScale      float64 `json:"comm_scale"`
+	ComputeScale   float64 `json:"compute_scale"`
+	InjectionScale float64 `json:"injection_scale"`
+
 	PipelineFormula bool               `json:"pipeline_formula"`
 	SlowRanks       map[int]float64    `json:"slow_ranks,omitempty"`
 	Failures        []netmodel.Failure `json:"fail_links,omitempty"`
@@ -34,5 +42,8 @@ type Settings struct {
 // DefaultSettings returns the settings of a run without flags, on one worker.
 func DefaultSettings() Settings {
 	config := netmodel.DefaultConfig()
-	return Settings{Workers: 1, Seed: config.Seed, Replay: true, SendLatency: config.SendLatency}
+	return Settings{
+		Workers: 1, Seed: config.Seed, Replay: true, SendLatency: config.SendLatency,
+		Passes: 1, QueuesPerDim: 1, CommScale: 1, ComputeScale: 1, InjectionScale: 1,
+	}
 }

@@ -3,11 +3,13 @@
 package sim
 
 import (
+	"math"
 	"runtime"
 	"slices"
 	"time"
 
 	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/internal/systemfile"
 	"github.com/weftsim/weft/internal/workload"
 	"github.com/weftsim/weft/netmodel"
 )
@@ -16,6 +18,8 @@ import (
 type Simulation struct {
 	inputs   Inputs
 	settings Settings
+	system   systemfile.System // with the settings applied
+	dims     []collectives.Dimension
 	program  *workload.Program
 	network  netmodel.Network
 	fabric   *netmodel.Fabric // the same network, if it is a packet fabric
@@ -28,8 +32,14 @@ func New(inputs Inputs, settings Settings) (s *Simulation, warnings []string, er
 	settings.Replay = settings.Replay && !settings.Monitors // which must see every flow
 	s = &Simulation{inputs: inputs, settings: settings, created: time.Now()}
 	var found findings
-	found.add(s.compile())
-	found.add(s.buildFabric())
+	if found.add(s.chooseSystem(), s.chooseDimensions()); found.err == nil {
+		found.add(s.compile())
+	}
+	if inputs.Topology != nil {
+		found.add(s.buildFabric())
+	} else {
+		found.add(s.buildAnalytical())
+	}
 	if found.err == nil {
 		found.add(s.buildRuntime())
 	}
@@ -40,12 +50,21 @@ func New(inputs Inputs, settings Settings) (s *Simulation, warnings []string, er
 }
 
 func (s *Simulation) compile() (warnings []string, err error) {
-	topology := s.inputs.Topology
-	s.program, warnings, err = s.inputs.Workload.Compile(workload.Options{
-		GPUs: topology.Count(netmodel.GPU), GPUsPerServer: topology.GPUsPerServer, NVSwitches: topology.Count(netmodel.NVSwitch),
-		PipelineFormula: s.settings.PipelineFormula,
-	})
-	return warnings, err
+	// To a workload 0 means 1, and the least factor above it rounds everything to 0.
+	const least = math.SmallestNonzeroFloat64
+	options := workload.Options{
+		GPUs: s.inputs.GPUs(), Passes: s.settings.Passes,
+		ComputeScale: max(s.settings.ComputeScale, least), CommScale: max(s.settings.CommScale, least),
+		PipelineFormula: s.settings.PipelineFormula, Classic: len(s.system.Classic) > 0,
+	}
+	for _, d := range s.dims {
+		options.Dims = append(options.Dims, d.Size)
+	}
+	if topology := s.inputs.Topology; topology != nil {
+		options.NVSwitches = topology.Count(netmodel.NVSwitch)
+	}
+	s.program, warnings, err = s.inputs.Workload.Compile(options)
+	return append(warnings, s.gatherWarning()...), err
 }
 
 func (s *Simulation) buildFabric() (warnings []string, err error) {
@@ -67,6 +86,7 @@ func (s *Simulation) buildRuntime() (warnings []string, err error) {
 	job.Slowdown = s.settings.SlowRanks
 	s.runtime, warnings, err = collectives.New(s.network, job, collectives.Options{
 		NVLS: s.settings.NVLS, NVLSTree: s.settings.NVLSTree, PXN: s.settings.PXN, Algorithm: s.settings.Algorithm,
+		System: &s.system.System, Dimensions: s.dims, Lockstep: s.fabric == nil,
 		Replay: s.settings.Replay, StopAt: s.settings.StopAt,
 		Record: s.program.Recorded, CallName: s.program.CallName,
 	})

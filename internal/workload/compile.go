@@ -75,14 +75,20 @@ func (w *Workload) headerError(cause string) error {
 	return &textfile.Problem{File: cmp.Or(w.File, "workload"), Line: w.HeaderLine, Cause: cause}
 }
 
+// DefaultDims returns GPUs per server by servers, or one dimension if the
+// servers are not all full.
+func DefaultDims(gpus, gpusPerServer int) []int {
+	if gpusPerServer > 0 && gpus%gpusPerServer == 0 {
+		return []int{gpusPerServer, gpus / gpusPerServer}
+	}
+	return []int{gpus}
+}
+
 func (o Options) withDefaults() (Options, error) {
 	o.Passes = cmp.Or(o.Passes, 1)
 	o.ComputeScale, o.CommScale = cmp.Or(o.ComputeScale, 1), cmp.Or(o.CommScale, 1)
 	if len(o.Dims) == 0 {
-		o.Dims = []int{o.GPUs}
-		if o.GPUsPerServer > 0 && o.GPUs%o.GPUsPerServer == 0 {
-			o.Dims = []int{o.GPUsPerServer, o.GPUs / o.GPUsPerServer}
-		}
+		o.Dims = DefaultDims(o.GPUs, o.GPUsPerServer)
 	}
 	ranks := 1.0
 	for _, size := range o.Dims {

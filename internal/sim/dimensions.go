@@ -1,0 +1,64 @@
+package sim
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/internal/workload"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// chooseDimensions arranges the ranks in a grid.
+func (s *Simulation) chooseDimensions() error {
+	topology, sizes := s.inputs.Topology, s.settings.Dims
+	if topology == nil {
+		if len(sizes) > 0 {
+			return errors.New("--dims needs a topology: an analytical network states its own dimensions")
+		}
+		for _, d := range s.inputs.Analytical {
+			s.dims = append(s.dims, collectives.Dimension{Size: d.Size, Bandwidth: d.RankBandwidth()})
+		}
+		return nil
+	}
+	gpus := s.inputs.GPUs()
+	if len(sizes) == 0 {
+		sizes = workload.DefaultDims(gpus, topology.GPUsPerServer)
+	}
+	product := 1.0
+	for _, size := range sizes {
+		product *= float64(size)
+	}
+	if product != float64(gpus) {
+		return fmt.Errorf("--dims: found dimensions that hold %.10g ranks, expected the topology's %d GPUs", product, gpus)
+	}
+	stride := 1
+	for _, size := range sizes {
+		s.dims = append(s.dims, collectives.Dimension{Size: size, Bandwidth: rankBandwidth(topology, stride, size)})
+		stride *= size
+	}
+	return nil
+}
+
+// rankBandwidth sums the links by which rank 0 reaches its group in a dimension:
+// those straight to members, or else those to its NVSwitches if the group lies in
+// one server, or else those to network switches. Failing these, it takes any.
+func rankBandwidth(t *netmodel.Topology, stride, size int) float64 {
+	var toMembers float64
+	byKind := map[netmodel.NodeKind]float64{}
+	for _, link := range t.Links {
+		peer := max(link.A, link.B)
+		if min(link.A, link.B) != 0 || peer >= len(t.Nodes) {
+			continue
+		}
+		if byKind[t.Nodes[peer]] += float64(link.Rate); peer%stride == 0 && peer < stride*size {
+			toMembers += float64(link.Rate)
+		}
+	}
+	near, far := byKind[netmodel.NVSwitch], byKind[netmodel.Switch]
+	if stride*size > t.GPUsPerServer {
+		near, far = far, near
+	}
+	return cmp.Or(toMembers, near, far, byKind[netmodel.GPU], 1)
+}

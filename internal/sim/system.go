@@ -1,0 +1,78 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/fabricfile"
+	"github.com/weftsim/weft/internal/systemfile"
+	"github.com/weftsim/weft/internal/workload"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// chooseSystem applies the settings to the system file, or to its default.
+func (s *Simulation) chooseSystem() (warnings []string) {
+	switch {
+	case s.inputs.System != nil:
+		s.system = *s.inputs.System
+	case s.inputs.Topology == nil:
+		s.system = ringSystem(len(s.inputs.Analytical))
+	default:
+		s.system = systemfile.Default()
+	}
+	s.system.Queues = s.settings.QueuesPerDim
+	if s.system.HopDelayStated && s.system.Bus == nil {
+		s.system.HopDelay = engine.Time(float64(s.system.HopDelay) * s.settings.InjectionScale)
+	} else if s.settings.InjectionScale != 1 {
+		warnings = append(warnings, "--injection-scale has no effect: it multiplies the endpoint-delay of a system file without a shared bus")
+	}
+	_, classic := s.system.Classic[collectives.AllReduce]
+	if classic && (s.settings.NVLS || s.settings.NVLSTree || s.settings.PXN || s.settings.Algorithm != "") {
+		warnings = append(warnings, "--algorithm, --nvls, --nvls-tree and --pxn belong to the NCCL model, and have no effect on classic algorithms")
+	}
+	return warnings
+}
+
+// ringSystem is the system of an analytical network without a system file. The
+// NCCL model would know nothing of its dimensions.
+func ringSystem(dimensions int) systemfile.System {
+	rings := collectives.Implementation{
+		Source: "the default system", Algorithms: slices.Repeat([]collectives.Algorithm{{Name: "ring"}}, dimensions),
+	}
+	system := systemfile.Default()
+	system.Hierarchical = true
+	system.Classic = map[collectives.Op]collectives.Implementation{
+		collectives.AllReduce: rings, collectives.ReduceScatter: rings, collectives.AllGather: rings, collectives.AllToAll: rings,
+	}
+	return system
+}
+
+// gatherWarning is for a workload of SimAI's, known by its all_gpus, whose
+// all-gathers a classic algorithm would take to be many times as large.
+func (s *Simulation) gatherWarning() []string {
+	w := s.inputs.Workload
+	gathers := func(row workload.Row) bool {
+		return slices.ContainsFunc(row.Phases[:], func(work workload.Work) bool { return work.Collective == workload.AllGather })
+	}
+	if _, classic := s.system.Classic[collectives.AllGather]; !classic || w.AllGPUs == 0 || !slices.ContainsFunc(w.Rows, gathers) {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s looks like a workload of SimAI's, whose all-gathers state the whole buffer; "+
+		"a classic algorithm takes that size to be one rank's contribution", w.File)}
+}
+
+func (s *Simulation) buildAnalytical() (warnings []string, err error) {
+	if len(s.settings.Failures) > 0 {
+		return nil, errors.New("--fail-link needs a topology: an analytical network has no links to take down")
+	}
+	latency := s.settings.SendLatency
+	if s.settings.ConfigFile != "" || s.settings.PerPairWindow || latency != 0 && latency != DefaultSettings().SendLatency {
+		warnings = append(warnings, "-c, --send-latency and --per-pair-window belong to a packet fabric, and have no effect on an analytical network")
+	}
+	s.settings.SendLatency, s.inputs.Config = 0, fabricfile.DefaultConfig()
+	s.network, err = netmodel.NewAnalytical(s.inputs.Analytical)
+	return warnings, err
+}
