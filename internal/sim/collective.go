@@ -1,0 +1,109 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/fabricfile"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// CollectiveTest times one operation at several sizes, as nccl-tests does.
+type CollectiveTest struct {
+	Op    collectives.Op
+	Ranks int // the topology's first
+
+	inputs   Inputs
+	settings Settings
+}
+
+// NewCollectiveTest reads the network's files. Zero ranks mean all.
+func NewCollectiveTest(settings Settings, op collectives.Op, ranks int) (t *CollectiveTest, warnings []string, err error) {
+	var found findings
+	inputs := Inputs{Topology: readFile(&found, settings.NetworkFile, fabricfile.ReadTopology), Config: fabricfile.DefaultConfig()}
+	if settings.ConfigFile != "" {
+		inputs.Config.Network = readFile(&found, settings.ConfigFile, fabricfile.ReadConfig).Network
+	}
+	if found.err != nil {
+		return nil, found.warnings, found.err
+	}
+	gpus := inputs.Topology.Count(netmodel.GPU)
+	if ranks > gpus {
+		return nil, found.warnings, fmt.Errorf("found %d ranks, expected at most the %d GPUs of %s", ranks, gpus, settings.NetworkFile)
+	}
+	return &CollectiveTest{op, cmp.Or(ranks, gpus), inputs, settings}, found.warnings, nil
+}
+
+// Collective is one size of a CollectiveTest, alone on an idle network.
+type Collective struct {
+	Bytes   int64
+	test    *CollectiveTest
+	runtime *collectives.Runtime
+}
+
+// shareAlignment is the multiple of bytes to which nccl-tests rounds a rank's
+// share of a buffer down.
+const shareAlignment = 16
+
+// Prepare sets up one size. An error means that the inputs do not fit together.
+func (t *CollectiveTest) Prepare(bytes int64) (c *Collective, warnings []string, err error) {
+	if t.Op != collectives.AllReduce && t.Op != collectives.Broadcast {
+		bytes -= bytes % int64(t.Ranks*shareAlignment)
+	}
+	s := Simulation{inputs: t.inputs, settings: t.settings}
+	if warnings, err = s.buildFabric(); err != nil {
+		return nil, warnings, err
+	}
+	runtime, more, err := collectives.New(s.network, t.job(bytes), collectives.Options{
+		NVLS: t.settings.NVLS, NVLSTree: t.settings.NVLSTree, PXN: t.settings.PXN, Algorithm: t.settings.Algorithm,
+		Replay: t.settings.Replay, Record: []int{0}, CallName: func(int32) string { return fmt.Sprintf("%s of %d bytes", t.Op, bytes) },
+	})
+	return &Collective{bytes, t, runtime}, append(warnings, more...), err
+}
+
+// job makes the call as a workload's forward phase would on a tensor-parallel group.
+func (t *CollectiveTest) job(bytes int64) collectives.Job {
+	return collectives.Job{
+		Ranks:   t.Ranks,
+		Calls:   []collectives.Call{{Op: t.Op, Bytes: bytes, Group: collectives.Group{Stride: 1, Size: t.Ranks}, Cycle: t.Ranks, Tensor: true}},
+		Scripts: [][]collectives.Step{{{Kind: collectives.Issue}, {Kind: collectives.Wait}}},
+	}
+}
+
+// Timing is a row of nccl-tests' table.
+type Timing struct {
+	Time             engine.Time // until the last rank is done
+	AlgGBps, BusGBps float64     // 0 if nothing had to be sent
+	Algorithm        string      // empty likewise
+}
+
+// Run simulates the collective, once.
+func (c *Collective) Run(ctx context.Context) (Timing, error) {
+	if err := c.runtime.Run(ctx, nil); err != nil {
+		return Timing{}, err
+	}
+	timing := Timing{Algorithm: c.runtime.Timeline(0).Calls[0].Algorithm}
+	for _, rank := range c.runtime.Totals() {
+		timing.Time = max(timing.Time, rank.Finish)
+	}
+	if timing.Time > 0 {
+		timing.AlgGBps = float64(c.Bytes) / float64(timing.Time)
+		timing.BusGBps = timing.AlgGBps * busFactor(c.test.Op, c.test.Ranks)
+	}
+	return timing, nil
+}
+
+// busFactor is the share of the buffer that must cross each rank's link.
+func busFactor(op collectives.Op, ranks int) float64 {
+	switch others := float64(ranks-1) / float64(ranks); op {
+	case collectives.Broadcast:
+		return 1
+	case collectives.AllReduce:
+		return 2 * others
+	default:
+		return others
+	}
+}
