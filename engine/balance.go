@@ -12,7 +12,7 @@ const (
 
 // eventsPerWorker is the least work in a window that repays a worker's share
 // of the barrier and of the mail.
-const eventsPerWorker = 48
+const eventsPerWorker = 24
 
 // imbalancePercent is how far the busiest worker may lie above the mean before
 // LPs move and lose their warm caches.
@@ -30,7 +30,7 @@ func (e *Engine[E]) stintIsOver() bool {
 }
 
 // endStint books the workers' time and fits the workers to the load.
-func (e *Engine[E]) endStint() {
+func (e *Engine[E]) endStint(parity int) {
 	last := e.stint
 	e.stint = stint{e.stats.Events, e.stats.Windows, time.Since(e.started)}
 	for i, w := range e.workers[:e.active] {
@@ -42,7 +42,9 @@ func (e *Engine[E]) endStint() {
 	perWindow := (e.stint.events - last.events) / (e.stint.windows - last.windows)
 	useful := max(1, min(int(perWindow/eventsPerWorker), len(e.workers)))
 	if useful != e.active || e.unbalanced() {
+		senders := e.workers[:e.active]
 		e.assign(useful)
+		forwardMail(senders, parity, e.places)
 	}
 	for i := range e.lps {
 		e.lps[i].load /= 2 // older stints count for less
@@ -53,7 +55,7 @@ func (e *Engine[E]) unbalanced() bool {
 	var total, largest int64
 	for _, w := range e.workers[:e.active] {
 		var load int64
-		for _, id := range w.context.agenda.ids {
+		for _, id := range w.agenda.ids {
 			load += e.lps[id].load
 		}
 		total += load
@@ -62,19 +64,19 @@ func (e *Engine[E]) unbalanced() bool {
 	return 100*largest*int64(e.active) > (100+imbalancePercent)*total
 }
 
-// assign spreads the LPs over the first workers. No mail may be under way.
+// assign spreads the LPs over the first workers.
 func (e *Engine[E]) assign(workers int) {
 	loads := make([]int64, len(e.lps))
 	next := make([]Time, len(e.lps))
 	for i, place := range e.places {
 		loads[i] = e.lps[i].load
-		next[i] = e.workers[place.worker].context.agenda.next[place.index]
+		next[i] = e.workers[place.worker].agenda.next[place.index]
 	}
 	for _, w := range e.workers {
-		w.context.agenda.reset()
+		w.agenda.reset()
 	}
 	for i, owner := range e.options.Spread(loads, workers) {
-		e.places[i] = place{uint32(owner), e.workers[owner].context.agenda.add(uint32(i), next[i])}
+		e.places[i] = place{uint32(owner), e.workers[owner].agenda.add(uint32(i), next[i])}
 	}
 	e.active = workers
 }

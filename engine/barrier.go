@@ -29,11 +29,11 @@ type barrier struct {
 	arrived atomic.Int32
 	_       [cacheLine]byte
 	current atomic.Uint64
-	// windowEnd shares a cache line with current, as it is read right after.
-	windowEnd Time
-	_         [cacheLine]byte
-	asleep    []atomic.Bool
-	alarms    []chan struct{}
+	// window shares a cache line with current, as it is read right after.
+	window window
+	_      [cacheLine]byte
+	asleep []atomic.Bool
+	alarms []chan struct{}
 }
 
 func (b *barrier) init(workers int) {

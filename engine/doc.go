@@ -15,4 +15,9 @@
 //
 // The order uses facts of the model alone, so it depends neither on the
 // workers nor on where windows begin and end.
+//
+// Keeping all of an LP's events in one order is the largest cost of a model
+// whose events are small. Such a model can ship parcels instead, which the
+// engine hands to the receiving LP in bulk and unsorted, ahead of their time.
+// The model then keeps them in order only where that matters.
 package engine

@@ -42,12 +42,13 @@ type Engine[E any] struct {
 	barrier barrier
 
 	// The last worker to reach the barrier owns the rest.
-	active int // workers that have LPs
-	until  Time
-	pause  Pause
-	err    error
-	stats  Stats
-	stint  stint
+	active   int  // workers that have LPs
+	mailNext Time // the earliest in the mail, during a pause
+	until    Time
+	pause    Pause
+	err      error
+	stats    Stats
+	stint    stint
 }
 
 // New returns an engine with one LP for each process, and no events.
@@ -58,16 +59,17 @@ func New[E any](processes []Process[E], options Options) *Engine[E] {
 		options.Spread = dealInTurn
 	}
 	e := &Engine[E]{
-		lps:     make([]lp[E], len(processes)),
-		places:  make([]place, len(processes)),
-		options: options,
+		lps:      make([]lp[E], len(processes)),
+		places:   make([]place, len(processes)),
+		options:  options,
+		mailNext: Never,
 	}
 	for i := range options.Workers {
 		e.workers = append(e.workers, newWorker(i, options.Workers, e.lps, e.places))
 	}
 	for i, process := range processes {
 		e.lps[i].process = process
-		e.places[i].index = e.workers[0].context.agenda.add(uint32(i), Never)
+		e.places[i].index = e.workers[0].agenda.add(uint32(i), Never)
 	}
 	e.barrier.init(options.Workers)
 	e.stats.Workers = make([]WorkerTime, options.Workers)
@@ -78,7 +80,9 @@ func New[E any](processes []Process[E], options Options) *Engine[E] {
 // Inject adds a scheduled event to an LP, before Run or during a pause. Its
 // time must not be before an event that has run.
 func (e *Engine[E]) Inject(to int32, at Time, event E) {
-	e.workers[e.places[to].worker].context.deliver([]envelope[E]{{at, ownOrigin, uint32(to), event}})
+	place := e.places[to]
+	*e.lps[to].add(at, ownOrigin) = event
+	e.workers[place.worker].agenda.note(place.index, at)
 }
 
 // Run runs events until none is left, pause ends the run, or an LP fails. It
@@ -104,23 +108,20 @@ func (e *Engine[E]) Run(pause Pause) error {
 	return errors.Join(group.Wait(), e.err)
 }
 
-// finished stands for the end of the window when there is none.
-const finished Time = -1
-
-// work is the life of one worker.
+// work is the life of one worker. An empty window ends it.
 func (e *Engine[E]) work(index int) {
 	w := e.workers[index]
-	for r := e.barrier.await(index, 0); e.barrier.windowEnd != finished; r = e.awaitRound(index, r) {
+	for r := e.barrier.await(index, 0); e.barrier.window.end > 0; r = e.awaitRound(index, r) {
 		parity := r.serial() % 2
 		w.collectMail(e.workers[:r.workers()], 1-parity)
-		w.runWindow(e.barrier.windowEnd, parity)
+		w.runWindow(e.barrier.window, parity)
 		if !e.barrier.arrive(r) {
 			continue
 		}
 		if e.openWindow(e.closeWindow(parity)) {
 			e.barrier.release(r, e.active)
 		} else {
-			e.barrier.windowEnd = finished
+			e.barrier.window = window{}
 			e.barrier.release(r, len(e.workers))
 		}
 	}
@@ -141,9 +142,10 @@ func (e *Engine[E]) awaitRound(index int, last round) round {
 // closeWindow sums up a window, pauses if that is due, and returns the start
 // of the next window, or Never.
 func (e *Engine[E]) closeWindow(parity int) Time {
-	total := report{next: Never}
+	total := report{next: Never, mailNext: Never}
 	for _, w := range e.workers[:e.active] {
 		total.next = min(total.next, w.report.next)
+		total.mailNext = min(total.mailNext, w.report.mailNext)
 		total.events += w.report.events
 		total.largestLP = max(total.largestLP, w.report.largestLP)
 		total.failed = total.failed || w.report.failed
@@ -152,8 +154,8 @@ func (e *Engine[E]) closeWindow(parity int) Time {
 	if total.next < e.until && !total.failed && !e.stintIsOver() {
 		return total.next
 	}
-	e.flushMail(parity)
-	e.endStint()
+	e.mailNext = total.mailNext
+	e.endStint(parity)
 	if total.failed {
 		var first failure
 		for _, w := range e.workers {
@@ -163,17 +165,6 @@ func (e *Engine[E]) closeWindow(parity int) Time {
 		return Never
 	}
 	return e.callPause()
-}
-
-// flushMail leaves every event with its LP, so that LPs can change workers.
-func (e *Engine[E]) flushMail(parity int) {
-	for _, w := range e.workers[:e.active] {
-		w.collectMail(e.workers[:e.active], parity)
-	}
-	for _, w := range e.workers[:e.active] {
-		w.emptyOutbox(0)
-		w.emptyOutbox(1)
-	}
 }
 
 // callPause pauses until there is an event to run, and returns its time, or
@@ -192,9 +183,9 @@ func (e *Engine[E]) callPause() Time {
 }
 
 func (e *Engine[E]) earliest() Time {
-	earliest := Never
+	earliest := e.mailNext
 	for _, w := range e.workers[:e.active] {
-		earliest = min(earliest, w.context.agenda.earliest())
+		earliest = min(earliest, w.agenda.earliest())
 	}
 	return earliest
 }
@@ -207,6 +198,6 @@ func (e *Engine[E]) openWindow(start Time) bool {
 		}
 		return false
 	}
-	e.barrier.windowEnd = min(start+e.options.Lookahead, e.until)
+	e.barrier.window = window{start, min(start+e.options.Lookahead, e.until)}
 	return true
 }

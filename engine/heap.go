@@ -50,9 +50,10 @@ func (h *heap[E]) push(at Time, key Key) *E {
 	return &items[hole].event
 }
 
-// dropFirst removes item 0.
-func (h *heap[E]) dropFirst() {
+// pop moves the first event to out.
+func (h *heap[E]) pop(out *E) {
 	items := *h
+	*out = items[0].event
 	size := len(items) - 1
 	last := &items[size]
 	hole := 0

@@ -1,42 +1,26 @@
 package engine
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // cacheLine covers the pair of 64-byte lines that processors fetch together.
 const cacheLine = 128
 
-// place says where an LP lives: with which worker, and where in its agenda.
-type place struct{ worker, index uint32 }
-
-// postOffice is what a worker needs to get an event to any LP. Events for its
-// own LPs go straight to them; others wait in the outbox for the barrier.
-type postOffice[E any] struct {
-	worker   uint32
-	lps      []lp[E] // all of them, shared
-	places   []place // shared, and written only during a pause
-	agenda   agenda
-	outbox   [][]envelope[E] // by receiving worker
-	mailNext Time            // earliest in outbox
-}
-
-// deliver files another worker's letters with their LPs.
-func (o *postOffice[E]) deliver(letters []envelope[E]) {
-	for i := range letters {
-		letter := &letters[i]
-		o.agenda.note(o.places[letter.to].index, letter.at)
-		appendEnvelope(&o.lps[letter.to].near, letter.at, letter.origin).event = letter.event
-	}
-}
-
 // worker runs its share of the LPs, window after window.
 type worker[E any] struct {
 	context Context[E]
+	lps     []lp[E] // all of them, shared
+	agenda  agenda
 	waited  time.Duration // at barriers
 	_       [cacheLine]byte
 
-	// mail holds the outboxes of even and odd windows. The worker fills one
-	// while the others read the other, so one barrier per window is enough.
-	mail [2][][]envelope[E]
+	mail [2]outbox[E] // by the window's parity
+	_    [cacheLine]byte
+
+	// bags holds mail[parity].bags again, where no write disturbs its readers.
+	bags [2][]mailbag[E]
 	_    [cacheLine]byte
 
 	report report // read by whoever reaches the barrier last
@@ -45,62 +29,72 @@ type worker[E any] struct {
 
 // report is a worker's account of one window.
 type report struct {
-	next      Time
+	next      Time // mail included
+	mailNext  Time
 	events    int64
 	largestLP int64 // events
 	failed    bool
 }
 
 func newWorker[E any](index, workers int, lps []lp[E], places []place) *worker[E] {
-	w := &worker[E]{}
-	w.context.postOffice = postOffice[E]{worker: uint32(index), lps: lps, places: places}
-	w.context.wheel.init()
+	w := &worker[E]{lps: lps}
+	w.context.worker, w.context.places = index, places
 	for parity := range w.mail {
-		w.mail[parity] = make([][]envelope[E], workers, workers+cacheLine/16)
+		// The spare room keeps other workers' slices off these cache lines.
+		const spare = cacheLine / 16
+		w.bags[parity] = make([]mailbag[E], workers, workers+spare)
+		w.mail[parity] = outbox[E]{w.bags[parity], make([][]Parcel[E], len(lps), len(lps)+spare), make([]int32, 0, cacheLine/4)}
 	}
 	return w
 }
 
-// collectMail takes what the other workers sent in a window of this parity.
+// collectMail takes what was sent to this worker's LPs in a window of the given
+// parity. An LP with parcels runs at once, because their boxes will be reused.
 func (w *worker[E]) collectMail(senders []*worker[E], parity int) {
+	places := w.context.places
 	for _, sender := range senders {
-		if sender != w {
-			w.context.deliver(sender.mail[parity][w.context.worker])
+		bag := &sender.bags[parity][w.context.worker]
+		for i := range bag.letters {
+			l := &bag.letters[i]
+			*w.lps[l.to].add(l.at, l.origin) = l.event
+			w.agenda.note(places[l.to].index, l.at)
+		}
+		for _, b := range bag.batches {
+			p := &w.lps[b.to]
+			p.parcels = append(p.parcels, b.parcels)
+			w.agenda.note(places[b.to].index, 0)
 		}
 	}
 }
 
-func (w *worker[E]) emptyOutbox(parity int) {
-	for to, letters := range w.mail[parity] {
-		if len(letters) > 0 {
-			w.mail[parity][to] = letters[:0]
-		}
-	}
-}
-
-// runWindow runs each of the worker's LPs that has an event before end.
-func (w *worker[E]) runWindow(end Time, parity int) {
+// runWindow runs each of the worker's LPs that has something to do in a window.
+func (w *worker[E]) runWindow(span window, parity int) {
 	c := &w.context
-	w.emptyOutbox(parity)
-	c.windowEnd, c.outbox, c.mailNext = end, w.mail[parity], Never
+	c.outbox, c.mailNext = w.mail[parity], Never
+	c.empty()
 	var events, largest int64
-	a := &c.agenda
+	a := &w.agenda
 	for block, earliest := range a.blocks {
-		if earliest >= end {
+		if earliest >= span.end {
 			continue
 		}
-		a.blocks[block] = Never
-		first := uint32(block) * agendaBlock
-		for index := first; index < min(first+agendaBlock, uint32(len(a.next))); index++ {
-			next := a.next[index]
-			if next < end {
-				a.next[index] = Never
-				next = c.runLP(a.ids[index], next)
+		first, blockNext := block*agendaBlock, Never
+		for index := first; index < min(first+agendaBlock, len(a.next)); index++ {
+			if a.next[index] < span.end {
+				id := a.ids[index]
+				a.next[index] = c.runLP(&w.lps[id], id, span)
 				events += c.ran
 				largest = max(largest, c.ran)
 			}
-			a.note(index, next)
+			blockNext = min(blockNext, a.next[index])
 		}
+		a.blocks[block] = blockNext
 	}
-	w.report = report{min(a.earliest(), c.mailNext), events, largest, c.failure.err != nil}
+	c.seal()
+	w.mail[parity].used = c.used
+	if c.mailNext < span.end {
+		c.failure.keepFirst(failure{at: span.start, err: fmt.Errorf(
+			"engine: a parcel was shipped for %d ns, inside the window that ends at %d ns", c.mailNext, span.end)})
+	}
+	w.report = report{min(a.earliest(), c.mailNext), c.mailNext, events, largest, c.failure.err != nil}
 }

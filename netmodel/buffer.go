@@ -28,11 +28,6 @@ func (b *buffer) threshold(in *ingress) int64 {
 	return (b.poolBytes - b.sharedBytes) >> (in.shift % 64)
 }
 
-// hasAmpleRoom reports that a packet would surely cause no drop and no PFC frame.
-func (b *buffer) hasAmpleRoom(in *ingress, bytes int64) bool {
-	return !in.pausing && (in.usedBytes+bytes+1)<<largestShift+bytes < b.poolBytes-b.sharedBytes
-}
-
 func (b *buffer) addUsed(in *ingress, bytes int64) {
 	before := in.shared()
 	in.usedBytes += bytes

@@ -37,13 +37,13 @@ type Fabric struct {
 	tiers       []int
 	siteOf      []int32
 	indexInSite []uint32 // among the site's hosts
-	firstPort   []uint32 // among the site's NICs or switch ports
+	firstPort   []uint32 // among the site's switch ports
+	generalNIC  []uint32 // one of a host's that is not trusted
 
 	sites    []site
-	hubs     []*hub
-	switches []*networkSwitch
-	tallies  []tally   // by worker
-	failures []Failure // still to come, by time
+	switches []*networkSwitch // NVSwitches included
+	tallies  []tally          // by worker
+	failures []Failure        // still to come, by time
 	engine   *engine.Engine[packet]
 	err      error // of a pause
 }
@@ -86,18 +86,13 @@ func build(t *Topology, config Config, options FabricOptions, graph *route.Graph
 	f.protocol.lookahead = parts.Lookahead
 	f.makeNodes()
 	f.makeWires(t.Links)
-	for _, h := range f.hubs {
-		f.tuneHub(h)
-	}
+	f.makeStations()
 	f.useRoutes(routes)
 	return f, f.tuneSwitches()
 }
 
 func (f *Fabric) useRoutes(routes *route.Table) {
 	f.routes = routes
-	for _, h := range f.hubs {
-		h.router = routes.Router(h.node)
-	}
 	for _, sw := range f.switches {
 		sw.router = routes.Router(sw.node)
 	}

@@ -31,13 +31,12 @@ func (f *Fabric) withFailures(pause engine.Pause) engine.Pause {
 	}
 }
 
-// applyFailure changes the routes, and leaves the rest to events in each site.
+// applyFailure changes the routes, and leaves the rest to each site's next run.
 // The wires have known the time all along, and lose what would arrive too late.
 func (f *Fabric) applyFailure(failure Failure) error {
-	for i, port := range f.graph.Ports[failure.A] {
-		if int(port.Peer) == failure.B && !port.Down {
-			f.takeDown(int32(failure.A), int32(i), failure.At)
-			f.takeDown(port.Peer, port.PeerPort, failure.At)
+	for i := range f.graph.Ports[failure.A] {
+		if port := &f.graph.Ports[failure.A][i]; int(port.Peer) == failure.B {
+			port.Down, f.graph.Ports[port.Peer][port.PeerPort].Down = true, true
 		}
 	}
 	routes, err := route.New(f.graph)
@@ -46,50 +45,36 @@ func (f *Fabric) applyFailure(failure Failure) error {
 	}
 	f.useRoutes(routes)
 	for id := range f.sites {
-		if len(f.sites[id].hosts) > 0 {
-			f.engine.Inject(int32(id), failure.At, packet{head: kindReroute})
-		}
+		f.sites[id].changed = true
+		f.engine.Inject(int32(id), failure.At, packet{head: kindNothing})
 	}
 	return nil
 }
 
-func (f *Fabric) takeDown(node, port int32, at engine.Time) {
-	f.graph.Ports[node][port].Down = true
-	kind := kindNICDown
-	if f.kinds[node] == Switch {
-		kind = kindPortDown
-	}
-	f.engine.Inject(f.siteOf[node], at, packet{head: kind | onPort(f.firstPort[node]+uint32(port))})
-}
-
-func (s *site) takeNICDown(n *nic) {
-	n.paused = false
-	for n.acks.size > 0 {
-		s.drop(n.acks.pop())
-	}
-}
-
-func (s *site) takePortDown(out *switchPort) {
-	out.paused, out.queueBytes = false, 0
-	lost := out.queue
-	out.queue = packetQueue{}
-	for lost.size > 0 {
-		p := lost.pop()
-		s.release(p)
-		s.drop(p)
-	}
-}
-
-// reroute hashes the site's live flows again. It goes by the ports' lists,
-// because the numbers of slots depend on what was replayed.
+// reroute runs first in the window that begins with a failure.
 func (s *site) reroute() {
+	s.changed, s.now = false, s.c.Now()
+	for _, sw := range s.switches {
+		s.recount(sw)
+	}
+	for i := range s.ports {
+		s.reroutePort(&s.ports[i])
+	}
+	s.sortInLocal()
 	for i := range s.inbound.entries {
 		if in := &s.inbound.entries[i]; in.conn != 0 {
 			s.routeAcks(in)
 		}
 	}
+	// Flows go by the ports' lists, because their slots depend on what was replayed.
 	for i := range s.nics {
-		for _, slot := range slices.Clone(s.nics[i].turns.slots) {
+		n := &s.nics[i]
+		if s.isDown(&n.wire) {
+			for n.paused = false; !n.acks.isEmpty(); {
+				s.drop(n.acks.pop().Event)
+			}
+		}
+		for _, slot := range slices.Clone(n.turns.slots) {
 			if slot != gone {
 				s.movePair(&s.pairs[slot])
 			}
@@ -97,10 +82,33 @@ func (s *site) reroute() {
 	}
 }
 
+func (s *site) isDown(w *wire) bool { return w.fault != nil && w.fault.failAt <= s.now }
+
+// reroutePort takes back the packets that have yet to arrive, for they were
+// sorted in by the old routes. A port that is down loses the others.
+func (s *site) reroutePort(out *switchPort) {
+	q := &out.queue
+	for index := q.fixed; index != q.tail; index++ {
+		s.forget(q.at(index).Event.head)
+		s.local = append(s.local, *q.at(index))
+	}
+	if q.tail = q.fixed; !s.isDown(&out.wire) {
+		return
+	}
+	out.setPaused(false, s.now)
+	for out.queueBytes = 0; !q.isEmpty(); {
+		p := q.at(q.head).Event
+		q.head++
+		s.forget(p.head)
+		s.release(p.head)
+		s.drop(p)
+	}
+}
+
 func (s *site) movePair(q *queuePair) {
 	n := s.nicFor(q.conn.dataHeader(), q.lane)
 	if n == nil {
-		s.c.Fail(s.fabric.cutOff(s.c.Now(), q.from, q.to))
+		s.c.Fail(s.fabric.cutOff(s.now, q.from, q.to))
 		return
 	}
 	if n.index == q.nic {
@@ -110,7 +118,8 @@ func (s *site) movePair(q *queuePair) {
 	q.nic, q.LineRate, q.Rate = n.index, n.rate, min(q.Rate, n.rate)
 	q.window = s.protocol.window(q)
 	n.turns.add(q)
-	s.wakeNIC(n)
+	n.wake(s.now)
+	s.wakeStation(n.station, n.serveAt)
 }
 
 // cutOffError says that a flow has no route. It words its message only when

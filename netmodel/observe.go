@@ -46,7 +46,7 @@ func (s *site) recordFlow(q *queuePair) {
 	if max(q.from, q.to) < s.fabric.graph.GPUs {
 		ideal += q.peer.path.RTT
 	}
-	took := s.c.Now() - q.started
+	took := s.now - q.started
 	s.tally.addFlow(q.bytes, took, ideal)
 	if s.fabric.options.RecordFlows {
 		s.tally.flows = append(s.tally.flows, FlowRecord{q.from, q.to, q.conn.sourcePort(), q.bytes, q.started, took, ideal})
@@ -55,7 +55,7 @@ func (s *site) recordFlow(q *queuePair) {
 
 func (s *site) recordPause(node int32, port uint32, pause bool) {
 	if s.fabric.options.RecordPauses {
-		s.tally.pauses = append(s.tally.pauses, PauseRecord{s.c.Now(), node, int32(port) + 1, s.fabric.kinds[node], pause})
+		s.tally.pauses = append(s.tally.pauses, PauseRecord{s.now, node, int32(port) + 1, s.fabric.kinds[node], pause})
 	}
 }
 
@@ -81,8 +81,8 @@ func (f *Fabric) TakeRecords(flows []FlowRecord, pauses []PauseRecord) ([]FlowRe
 	return flows, pauses
 }
 
-// PortState describes the sending side of a port. Only network switches have
-// queues, marks and pauses.
+// PortState describes the sending side of a port. A GPU's has no queue, marks
+// or pauses.
 type PortState struct {
 	Node, Peer int32
 	Port       int32 // from 1
@@ -107,12 +107,12 @@ func (f *Fabric) Ports() iter.Seq[PortState] {
 				state := PortState{
 					Node: int32(node), Peer: port.Peer, Port: int32(i) + 1, Kind: f.kinds[node], Tier: f.tiers[node], Rate: Rate(port.Rate),
 				}
-				if index := f.firstPort[node] + uint32(i); state.Kind == Switch {
-					out := &s.ports[index]
+				if state.Kind != GPU {
+					out := &s.ports[f.firstPort[node]+uint32(i)]
 					state.SentBytes, state.QueueBytes, state.PeakQueueBytes = out.sentBytes, out.queueBytes, out.peakQueueBytes
 					state.ECNMarks, state.PFCPauses = out.marks, out.pauses
 				} else {
-					state.SentBytes = s.nics[index].sentBytes
+					state.SentBytes = f.nicsOf(int32(node))[i].sentBytes
 				}
 				if !yield(state) {
 					return

@@ -2,7 +2,7 @@ package netmodel
 
 import "github.com/weftsim/weft/netmodel/internal/route"
 
-// packet is the fabric's one type of event. It is four words, the most that
+// packet is the fabric's one type of event and parcel. It is four words, the most that
 // the compiler keeps in registers; a struct of narrow fields would be built in
 // memory and stall every copy. Events that are not packets reuse the words, as
 // their kinds say.
@@ -14,42 +14,35 @@ type packet struct {
 }
 
 // header holds, from the lowest bit: the kind (8 bits), flags (8), the size on
-// the wire (16), and the index in its site of the port that it concerns (32).
+// the wire (16), the index in its site of the port that it concerns (30), and
+// its class (2). Class and port order simultaneous arrivals.
 type header uint64
 
-// A frame's kind is its type plus the kind of port at which it arrives.
+// The kinds of frame.
 const (
-	typeData header = iota
-	typeAck
-	typePFC
+	kindData header = iota
+	kindAck
+	kindPFC
 )
 
+// The kinds of event that a station runs.
 const (
-	atGPU header = iota * 4
-	atNVSwitch
-	atSwitch
-	firstOtherKind
+	kindNotice       = kindPFC + 1 + iota // to the receiver; seq: bytes
+	kindStart                             // flow: slot
+	kindControlTimer                      // flow: slot and serial
+	kindRetransmit                        // likewise
 )
 
+// The other kinds. Any kind above is an engine event too, if it was held back.
 const (
-	// leftForHub plus a type: a packet's last bit has left a folded port.
-	leftForHub       = firstOtherKind
-	kindNICFree      = leftForHub + iota + 1
-	kindPortFree     // of a network switch
-	kindNICTimer     // pacing
-	kindStart        // flow: slot
-	kindOpen         // to the receiver; flow: slot and the message's note; seq: tag
-	kindNotice       // to the receiver; seq: bytes
-	kindControlTimer // flow: slot and serial
-	kindRetransmit   // likewise
-	kindSent         // conn: sender; seq: tag
-	kindWake         // likewise
-	kindDelivered    // head: bytes above the kind; flow: note; seq: tag
-	kindToKeyed      // a delivery or wake from outside the LP; flow: its kind, and note
-	kindNICDown
-	kindPortDown
-	kindReroute
-	kindSettle // a replay ends
+	kindOpen      = kindRetransmit + 1 + iota // to the receiver; flow: slot and the message's note; seq: tag
+	kindSent                                  // conn: sender; seq: tag
+	kindWake                                  // likewise
+	kindDelivered                             // head: bytes above the kind; flow: note; seq: tag
+	kindToKeyed                               // a delivery or wake from outside the LP; flow: its kind, and note
+	kindNoRoute                               // a packet is dropped
+	kindSettle                                // a replay ends
+	kindNothing                               // makes the site run
 )
 
 const (
@@ -57,21 +50,31 @@ const (
 	flagMarked                           // by ECN
 	flagWantAck                          // data: its sender is blocked until an ACK comes
 	flagNack
-	flagPause // PFC: pause, not resume
+	flagNotice   // ACK: the receiver is to be told when it arrives
+	flagPause    // PFC: pause, not resume
+	flagAtSwitch // the port is one of the site's switch ports, and not a NIC
+)
+
+// Of frames that arrive in one nanosecond, those that were sent earlier go
+// first, as in SimAI. That also keeps each link in order.
+const (
+	classInstant header = (iota + 1) << 62 // a frame that took no time to send
+	classOther                             // not a frame
 )
 
 const (
-	typeMask    header = 3
 	kindMask    header = 0xff
-	contentMask        = typeMask | 0xffffff00 // what stays the same from hop to hop
+	contentMask        = 0xffffffff &^ flagAtSwitch // what stays the same from hop to hop
 	pfcBytes           = 43
 )
 
 func sized(bytes int64) header     { return header(bytes) << 16 }
 func onPort(index uint32) header   { return header(index) << 32 }
 func (h header) bytes() int64      { return int64(uint16(h >> 16)) }
-func (h header) port() uint32      { return uint32(h >> 32) }
-func (h header) isData() bool      { return h&typeMask == typeData }
+func (h header) port() uint32      { return uint32(h>>32) % (1 << 30) }
+func (h header) order() uint32     { return uint32(h >> 32) }
+func (h header) kind() header      { return h & kindMask }
+func (h header) isData() bool      { return h&kindMask == kindData }
 func (h header) has(f header) bool { return h&f != 0 }
 
 // connection holds the data's sender (24 bits), its receiver (24) and the
@@ -103,17 +106,14 @@ func (c connection) ackHeader() route.Header {
 }
 
 // target returns the node to which a data packet or an ACK is going.
-func (p packet) target() int32 { return int32(p.conn >> (nodeBits * (^p.head & typeAck)) & nodeMask) }
+func (p *packet) target() int32 { return int32(p.conn >> (nodeBits * (^p.head & kindAck)) & nodeMask) }
 
-// nextPort returns the port by which a packet leaves a switch, or route.None.
-func (p packet) nextPort(router *route.Router) int {
-	if port := router.Neighbour(p.target()); port != route.None {
-		return port
-	}
+// routeHeader returns what chooses the path of a data packet or an ACK.
+func (p *packet) routeHeader() route.Header {
 	if p.head.isData() {
-		return router.Port(p.conn.dataHeader())
+		return p.conn.dataHeader()
 	}
-	return router.Port(p.conn.ackHeader())
+	return p.conn.ackHeader()
 }
 
 // flowWord holds the slot of the sender's queue pair (32 bits) and a note (32),
@@ -123,33 +123,3 @@ type flowWord uint64
 func withNote(slot, note uint32) flowWord { return flowWord(slot) | flowWord(note)<<32 }
 func (f flowWord) slot() uint32           { return uint32(f) }
 func (f flowWord) note() uint32           { return uint32(f >> 32) }
-
-// packetQueue is a FIFO ring. It starts again at the front whenever it empties,
-// so a queue that is mostly short stays in one or two cache lines.
-type packetQueue struct {
-	ring        []packet // its length is a power of two
-	first, size uint32
-}
-
-func (q *packetQueue) push(p packet) {
-	if int(q.size) == len(q.ring) {
-		q.grow()
-	}
-	q.ring[(q.first+q.size)&uint32(len(q.ring)-1)] = p
-	q.size++
-}
-
-func (q *packetQueue) pop() packet {
-	p := q.ring[q.first]
-	q.first = (q.first + 1) & uint32(len(q.ring)-1)
-	if q.size--; q.size == 0 {
-		q.first = 0
-	}
-	return p
-}
-
-func (q *packetQueue) grow() {
-	larger := make([]packet, max(4, 2*len(q.ring)))
-	copy(larger[copy(larger, q.ring[q.first:]):], q.ring[:q.first])
-	q.ring, q.first = larger, 0
-}

@@ -43,7 +43,7 @@ func newProtocol(c *Config, largest route.Extremes) *protocol {
 	p := &protocol{
 		payloadBytes:    int64(c.PayloadBytes),
 		headerBytes:     int64(scheme.HeaderBytes),
-		ackHead:         typeAck | sized(int64(scheme.AckBytes)),
+		ackHead:         kindAck | sized(int64(scheme.AckBytes)),
 		ackAfterBytes:   c.AckAfterBytes,
 		marksOnly:       scheme.MarksOnly,
 		pace:            c.Pace,

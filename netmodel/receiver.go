@@ -40,36 +40,39 @@ func (s *site) routeAcks(in *inbound) {
 // closeInbound delivers a flow. A repeated notice finds nothing to close.
 func (s *site) closeInbound(conn connection, slot uint32, bytes int64) {
 	if in := s.inbound.find(conn, slot); in != nil {
-		s.callBackAt(s.c.Now(), delivery(conn, bytes, in.tag, in.note))
+		s.callBackAt(s.now, delivery(conn, bytes, in.tag, in.note))
 		s.inbound.remove(conn, slot)
 	}
 }
 
 // receiveData handles a data packet that has reached its receiver by port n.
-func (s *site) receiveData(n *nic, p packet) {
+func (s *site) receiveData(n *nic, p *packet) {
 	protocol := s.protocol
 	end := p.seq + p.head.bytes() - protocol.headerBytes
+	head := protocol.ackHead | p.head&(flagLast|flagMarked)
 	if !n.trusted {
 		in := s.inbound.find(p.conn, p.flow.slot())
 		if in == nil || in.nic == gone {
-			s.discard(p)
+			s.discard(p.flow)
 			return
 		}
 		if n = &s.nics[in.nic]; p.seq != in.expected {
 			s.receiveOutOfOrder(n, in, p)
 			return
 		}
-		in.expected, in.complete = end, p.head.has(flagLast)
+		if in.expected = end; p.head.has(flagLast) {
+			in.complete, head = true, head|flagNotice
+		}
 	}
 	if end >= protocol.ackAfterBytes || p.head.has(flagWantAck) || protocol.chunkBytes > 0 && end%protocol.chunkBytes == 0 {
-		s.sendAck(n, packet{protocol.ackHead | p.head&(flagLast|flagMarked), p.conn, p.flow, end})
+		n.queueAck(packet{head, p.conn, p.flow, end}, s.now)
 	} else {
-		s.discard(p)
+		s.discard(p.flow)
 	}
 }
 
-func (s *site) receiveOutOfOrder(n *nic, in *inbound, p packet) {
-	protocol, now := s.protocol, s.c.Now()
+func (s *site) receiveOutOfOrder(n *nic, in *inbound, p *packet) {
+	protocol, now := s.protocol, s.now
 	head := protocol.ackHead | p.head&flagMarked
 	switch {
 	case p.seq > in.expected && (in.expected != in.nacked || now >= in.quietTill):
@@ -79,12 +82,17 @@ func (s *site) receiveOutOfOrder(n *nic, in *inbound, p packet) {
 		in.nacked, in.quietTill = in.expected, now+nackQuietTime
 		head |= flagNack
 	case p.seq > in.expected || !protocol.retransmits:
-		s.discard(p)
+		s.discard(p.flow)
 		return
 	case in.complete: // the sender repeats itself because the final ACK was lost
-		head |= flagLast
+		head |= flagLast | flagNotice
 	}
-	s.sendAck(n, packet{head, p.conn, p.flow, in.expected})
+	n.queueAck(packet{head, p.conn, p.flow, in.expected}, now)
+}
+
+func (n *nic) queueAck(ack packet, now engine.Time) {
+	n.acks.push().Event = ack
+	n.wake(now)
 }
 
 // inboundTable finds a packet's inbound by open addressing, which unlike a map

@@ -10,14 +10,13 @@ import (
 
 // Recording is the outcome of a rehearsal. It never changes, so sites share it.
 //
-// Its nodes are the rehearsal's: the ranks from 0, then the NVSwitch. Its ports
-// are each rank's, followed by the NVSwitch's port to that rank.
+// Its nodes are the rehearsal's: the ranks from 0, then the NVSwitch.
 type Recording struct {
 	length   engine.Time
 	counters Counters
 	flows    []FlowRecord // source ports count from 0; empty unless flows are recorded
 	peers    []recordedPeer
-	ports    []recordedPort
+	links    []recordedLink // by rank
 }
 
 type recordedPeer struct {
@@ -25,9 +24,9 @@ type recordedPeer struct {
 	flows    uint16 // modulo the range of source ports
 }
 
-type recordedPort struct {
-	sentBytes  int64
-	lastServed uint32
+type recordedLink struct {
+	upBytes, downBytes, peakQueueBytes int64
+	upServed, endpointServed           uint32 // last
 }
 
 // Length returns the time until the last ACK.
@@ -45,38 +44,50 @@ type replay struct {
 // SendLatency implements Replayer.
 func (s *site) SendLatency() engine.Time { return s.protocol.sendLatency }
 
-// nvlink returns both ends of a rank's link to its NVSwitch, if that is the
-// only path inside the server and has no faults, and otherwise nil.
-func (s *site) nvlink(rank int32) (up, down *nic) {
+// nvlink is a rank's link to its NVSwitch.
+type nvlink struct {
+	up, endpoint *nic
+	down         *switchPort
+}
+
+// nvlink returns a rank's link if it is the only path inside the server and has
+// no faults, and otherwise none.
+func (s *site) nvlink(rank int32) (link nvlink, found bool) {
 	nics := s.fabric.nicsOf(rank)
 	for i := range nics {
-		if up = &nics[i]; up.trusted && up.folded {
-			return up, &s.nics[up.arrival.port()]
+		if up := &nics[i]; up.trusted {
+			down := &s.ports[up.arrival.port()]
+			return nvlink{up, &s.nics[down.owner.firstNIC+down.index-down.owner.ports[0].index], down}, true
 		}
 	}
-	return nil, nil
+	return link, false
 }
 
 // isIdle holds once a port's last flow has finished, because the scan that the
 // last ACK sets off collects all of its queue pairs.
-func (n *nic) isIdle() bool { return !n.busy && len(n.turns.slots) == 0 && n.timerAt == engine.Never }
+func (n *nic) isIdle() bool { return n.due() == engine.Never && len(n.turns.slots) == 0 }
 
 // Describe implements Replayer.
 func (s *site) Describe(ranks []int32, key []byte) ([]byte, bool) {
-	first, _ := s.nvlink(ranks[0])
-	if first == nil || first.delay == 0 || !s.fabric.isServersOwn(first.hub, ranks[0]) {
+	first, found := s.nvlink(ranks[0])
+	if !found || !s.fabric.isServersOwn(first.up.peer, ranks[0]) {
 		return key, false
 	}
-	key = binary.AppendVarint(key, int64(first.delay))
 	for _, rank := range ranks {
 		if s.fabric.siteOf[rank] != s.id {
 			return key, false
 		}
-		up, down := s.nvlink(rank)
-		if up == nil || up.hub != first.hub || s.host(rank).localFlows > 0 || !up.isIdle() || !down.isIdle() {
+		link, found := s.nvlink(rank)
+		if !found || link.up.peer != first.up.peer || link.up.delay == 0 ||
+			s.host(rank).localFlows > 0 || !link.up.isIdle() || !link.endpoint.isIdle() {
 			return key, false
 		}
-		for _, field := range [...]int64{up.rate, int64(up.turns.last), int64(down.turns.last)} {
+		// The NVSwitch's ports order simultaneous arrivals.
+		if rank != ranks[0] && link.down.index < first.down.index {
+			return key, false
+		}
+		first = link
+		for _, field := range [...]int64{link.up.rate, int64(link.up.delay), int64(link.up.turns.last), int64(link.endpoint.turns.last)} {
 			key = binary.AppendVarint(key, field)
 		}
 	}
@@ -84,10 +95,10 @@ func (s *site) Describe(ranks []int32, key []byte) ([]byte, bool) {
 }
 
 // isServersOwn reports whether an NVSwitch's GPUs are all in one rank's server.
-func (f *Fabric) isServersOwn(h *hub, rank int32) bool {
+func (f *Fabric) isServersOwn(nvSwitch, rank int32) bool {
 	size := int32(f.layout.RanksPerServer)
 	first := rank - rank%size
-	return !slices.ContainsFunc(f.graph.Ports[h.node], func(p route.Port) bool { return p.Peer < first || p.Peer >= first+size })
+	return !slices.ContainsFunc(f.graph.Ports[nvSwitch], func(p route.Port) bool { return p.Peer < first || p.Peer >= first+size })
 }
 
 // Rehearse implements Replayer.
@@ -113,8 +124,10 @@ func (s *site) Rehearse(ranks []int32, play func(Network) bool) *Recording {
 		r.peers = append(r.peers, recordedPeer{conn.sender(), conn.receiver(), p.nextPort - firstSourcePort})
 	}
 	for i := range int32(len(ranks)) {
-		up, down := played.nvlink(i)
-		r.ports = append(r.ports, recordedPort{up.sentBytes, up.turns.last}, recordedPort{down.sentBytes, down.turns.last})
+		link, _ := played.nvlink(i)
+		r.links = append(r.links, recordedLink{
+			link.up.sentBytes, link.down.sentBytes, link.down.peakQueueBytes, link.up.turns.last, link.endpoint.turns.last,
+		})
 	}
 	return r
 }
@@ -124,8 +137,8 @@ func (s *site) Rehearse(ranks []int32, play func(Network) bool) *Recording {
 func (s *site) copyServer(ranks []int32) (*Fabric, error) {
 	t := &Topology{Nodes: append(make([]NodeKind, len(ranks)), NVSwitch), GPUsPerServer: len(ranks)}
 	for i, rank := range ranks {
-		up, _ := s.nvlink(rank)
-		t.Links = append(t.Links, Link{A: i, B: len(ranks), Rate: Rate(up.rate), Delay: up.delay})
+		link, _ := s.nvlink(rank)
+		t.Links = append(t.Links, Link{A: i, B: len(ranks), Rate: Rate(link.up.rate), Delay: link.up.delay})
 	}
 	graph := t.graph()
 	routes, err := route.New(graph)
@@ -136,9 +149,9 @@ func (s *site) copyServer(ranks []int32) (*Fabric, error) {
 	config.Failures = nil
 	stage, _ := build(t, config, FabricOptions{RecordFlows: true}, graph, routes, s.protocol.largest)
 	for i, rank := range ranks {
-		up, down := s.nvlink(rank)
-		stageUp, stageDown := stage.sites[0].nvlink(int32(i))
-		stageUp.turns.last, stageDown.turns.last = up.turns.last, down.turns.last
+		link, _ := s.nvlink(rank)
+		copied, _ := stage.sites[0].nvlink(int32(i))
+		copied.up.turns.last, copied.endpoint.turns.last = link.up.turns.last, link.endpoint.turns.last
 	}
 	return stage, nil
 }
@@ -148,7 +161,7 @@ func (s *site) copyServer(ranks []int32) (*Fabric, error) {
 func (s *site) Replay(ranks []int32, r *Recording) {
 	first, _ := s.nvlink(ranks[0])
 	var buffer [16]int32
-	nodes := append(append(buffer[:0], ranks...), first.hub.node)
+	nodes := append(append(buffer[:0], ranks...), first.up.peer)
 	for _, flow := range r.flows {
 		flow.From, flow.To = nodes[flow.From], nodes[flow.To]
 		flow.SourcePort += s.peer(flow.From, flow.To).nextPort
@@ -159,14 +172,15 @@ func (s *site) Replay(ranks []int32, r *Recording) {
 		s.peer(nodes[p.from], nodes[p.to]).nextPort += p.flows
 	}
 	for i, rank := range ranks {
-		up, down := s.nvlink(rank)
-		for side, n := range [...]*nic{up, down} {
-			n.sentBytes += r.ports[2*i+side].sentBytes
-			n.turns.last = r.ports[2*i+side].lastServed
-		}
+		link, _ := s.nvlink(rank)
+		recorded := &r.links[i]
+		link.up.sentBytes += recorded.upBytes
+		link.down.sentBytes += recorded.downBytes
+		link.down.peakQueueBytes = max(link.down.peakQueueBytes, recorded.peakQueueBytes)
+		link.up.turns.last, link.endpoint.turns.last = recorded.upServed, recorded.endpointServed
 	}
 	s.replays = append(s.replays, replay{s.c.Now() + r.length, r})
-	s.c.Schedule(s.c.Now() + r.length).head = kindSettle
+	*s.c.Schedule(s.c.Now() + r.length) = packet{head: kindSettle}
 }
 
 func (s *site) settleReplays() {

@@ -34,36 +34,32 @@ func (q *queuePair) deadline() engine.Time {
 // armRetransmitTimer is called with each data packet sent.
 func (s *site) armRetransmitTimer(q *queuePair) {
 	if !q.retransmit.armed {
-		q.retransmit.since = s.c.Now()
+		q.retransmit.since = s.now
 		s.scheduleDeadline(q)
 	}
 }
 
 func (s *site) scheduleDeadline(q *queuePair) {
 	q.retransmit.armed = true
-	*s.c.Schedule(q.deadline()) = packet{head: kindRetransmit, flow: withNote(q.Slot, q.serial)}
+	s.setTimer(q, kindRetransmit, q.deadline())
 }
 
 // fireRetransmitTimer leaves the timer off until the next packet goes, so a
 // flow that is paused for good lets the run end and be reported as stalled.
-func (s *site) fireRetransmitTimer(flow flowWord) {
-	q := &s.pairs[flow.slot()]
-	if q.serial != flow.note() {
-		return
-	}
+func (s *site) fireRetransmitTimer(q *queuePair) {
 	q.retransmit.armed = false
 	switch {
 	case q.NextByte == q.acked: // nothing is outstanding
-	case s.c.Now() < q.deadline():
+	case s.now < q.deadline():
 		s.scheduleDeadline(q)
 	case q.retransmit.tries == maxFruitlessTries:
 		s.c.Fail(fmt.Errorf("at %d ns the flow from node %d to node %d gave up: %d retransmissions in a row brought no progress",
-			s.c.Now(), q.from, q.to, maxFruitlessTries))
+			s.now, q.from, q.to, maxFruitlessTries))
 	default:
 		q.retransmit.tries++
 		q.NextByte = q.acked
 		n := &s.nics[q.nic]
 		n.turns.setReady(q.position, true)
-		s.wakeNIC(n)
+		n.wake(s.now)
 	}
 }

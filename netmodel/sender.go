@@ -23,6 +23,7 @@ type queuePair struct {
 
 	from, to   int32
 	lane       int32
+	sourcePort uint16
 	note       uint32
 	tag        uint64
 	started    engine.Time
@@ -63,34 +64,45 @@ func (s *site) Send(m Message) {
 	s.freeSlots = s.freeSlots[:len(s.freeSlots)-1]
 	q := &s.pairs[slot]
 	q.Slot, q.from, q.to, q.bytes, q.tag, q.note, q.lane = slot, m.From, m.To, max(m.Bytes, 1), m.Tag, m.Note, m.Lane
+	q.peer = s.peer(q.from, q.to)
+	// All flows wait equally long, so source ports are in the order of starts too.
+	q.sourcePort = q.peer.nextPort
+	q.peer.nextPort++
+	n := s.nicFor(q.connection().dataHeader(), q.lane)
+	if n == nil {
+		s.c.Fail(s.fabric.cutOff(s.now, q.from, q.to))
+		return
+	}
+	q.nic = n.index
 	s.countLocalFlow(q, 1)
-	*s.c.Schedule(s.c.Now() + s.protocol.sendLatency) = packet{head: kindStart, flow: flowWord(slot)}
+	s.setTimer(q, kindStart, s.now+s.protocol.sendLatency)
 }
+
+func (q *queuePair) connection() connection { return connect(q.from, q.to, q.sourcePort) }
 
 func (s *site) isLocal(q *queuePair) bool { return s.fabric.siteOf[q.to] == s.id }
 
 func (s *site) countLocalFlow(q *queuePair, change int32) {
 	if s.isLocal(q) {
+		s.localFlows += int(change)
 		s.host(q.from).localFlows += change
 		s.host(q.to).localFlows += change
 	}
 }
 
-// startFlow runs one send latency after Send. All flows wait equally long, so
-// source ports are still given out in the order of the calls.
+// startFlow runs one send latency after Send.
 func (s *site) startFlow(q *queuePair) {
-	q.peer = s.peer(q.from, q.to)
-	conn := connect(q.from, q.to, q.peer.nextPort)
-	q.peer.nextPort++
-	n := s.nicFor(conn.dataHeader(), q.lane)
-	if n == nil {
-		s.c.Fail(s.fabric.cutOff(s.c.Now(), q.from, q.to))
-		return
+	n := &s.nics[q.nic]
+	if !n.trusted && len(s.fabric.config.Failures) > 0 { // its link may have failed since
+		if n = s.nicFor(q.connection().dataHeader(), q.lane); n == nil {
+			s.c.Fail(s.fabric.cutOff(s.now, q.from, q.to))
+			return
+		}
 	}
 	if q.peer.path.Slowest == 0 {
 		q.peer.path = s.fabric.routes.Path(q.from, q.to, s.protocol.payloadBytes)
 	}
-	q.conn, q.nic, q.started, q.earliest = conn, n.index, s.c.Now(), s.c.Now()
+	q.conn, q.nic, q.started, q.earliest = q.connection(), n.index, s.now, s.now
 	q.NextByte, q.acked, q.highest, q.markedAcks, q.retransmit = 0, 0, 0, 0, retransmitTimer{}
 	q.Rate, q.LineRate, q.BDP, q.RTT = n.rate, n.rate, s.protocol.largest.BDP, s.protocol.largest.RTT
 	if s.protocol.perPairWindow {
@@ -103,18 +115,22 @@ func (s *site) startFlow(q *queuePair) {
 		s.announce(q)
 	}
 	n.turns.add(q)
-	s.wakeNIC(n)
+	// A free port takes its first flow before the others of this nanosecond start.
+	if n.wake(s.now); n.serveAt == s.now {
+		s.serveNIC(n)
+	}
 }
 
 // announce makes the receiver's state ahead of the first packet, which keeps
-// the tag out of every packet. The first packet needs at least as long, and
-// follows in a tie because it then comes from this same site.
+// the tag out of every packet. The receiver's site acts on it when it sorts it
+// in, which it does before it handles any packet shipped since.
 func (s *site) announce(q *queuePair) {
 	open := packet{kindOpen, q.conn, withNote(q.Slot, q.note), int64(q.tag)}
 	if s.isLocal(q) {
 		s.openInbound(open)
 	} else {
-		*s.c.Post(s.fabric.siteOf[q.to], s.c.Now()+s.protocol.lookahead) = open
+		box := s.box(s.fabric.siteOf[q.to])
+		*box = append(*box, arrival{At: s.now + s.protocol.lookahead, Event: open})
 	}
 }
 
@@ -131,7 +147,7 @@ func (p *protocol) window(q *queuePair) int64 {
 
 // sendData sends a queue pair's next packet on its free port.
 func (s *site) sendData(n *nic, q *queuePair) {
-	now, protocol := s.c.Now(), s.protocol
+	now, protocol := s.now, s.protocol
 	payload := min(protocol.payloadBytes, q.bytes-q.NextByte)
 	q.lastBytes = payload + protocol.headerBytes
 	p := packet{sized(q.lastBytes), q.conn, flowWord(q.Slot), q.NextByte}
@@ -164,10 +180,10 @@ func (s *site) sendData(n *nic, q *queuePair) {
 }
 
 // receiveAck handles an ACK or a NACK at the sender.
-func (s *site) receiveAck(p packet) {
+func (s *site) receiveAck(p *packet) {
 	q := &s.pairs[p.flow.slot()]
 	if q.conn != p.conn { // a repeat, for a flow that has finished
-		s.discard(p)
+		s.discard(p.flow)
 		return
 	}
 	n := &s.nics[q.nic]
@@ -180,11 +196,11 @@ func (s *site) receiveAck(p packet) {
 		}
 		n.turns.setReady(q.position, q.canSend())
 	}
-	s.discard(p)
-	s.wakeNIC(n)
+	s.discard(p.flow)
+	n.wake(s.now)
 }
 
-func (s *site) acknowledge(q *queuePair, p packet) {
+func (s *site) acknowledge(q *queuePair, p *packet) {
 	seq := p.seq
 	// Rounding down the ACK of all that was sent could shut the window for good.
 	if chunk := s.protocol.rewindChunkBytes; chunk > 0 && seq < q.NextByte {
@@ -198,12 +214,12 @@ func (s *site) acknowledge(q *queuePair, p packet) {
 		q.NextByte, q.acked = seq, seq
 	}
 	if s.protocol.retransmits {
-		q.retransmit.noteProgress(p.seq, s.c.Now())
+		q.retransmit.noteProgress(p.seq, s.now)
 	}
 }
 
-func (s *site) runController(n *nic, q *queuePair, p packet) {
-	ack := congestion.Ack{Now: s.c.Now(), Seq: p.seq, Marked: p.head.has(flagMarked), Note: p.flow.note(), Random: &n.random}
+func (s *site) runController(n *nic, q *queuePair, p *packet) {
+	ack := congestion.Ack{Now: s.now, Seq: p.seq, Marked: p.head.has(flagMarked), Note: p.flow.note(), Random: &n.random}
 	if ack.Marked {
 		q.markedAcks++
 	}
@@ -223,25 +239,21 @@ func (s *site) runController(n *nic, q *queuePair, p packet) {
 
 func (s *site) armControlTimer(q *queuePair, at engine.Time) {
 	if at != engine.Never {
-		*s.c.Schedule(at) = packet{head: kindControlTimer, flow: withNote(q.Slot, q.serial)}
+		s.setTimer(q, kindControlTimer, at)
 	}
 }
 
 // fireControlTimer does not wake the port, as SimAI's timers do not.
-func (s *site) fireControlTimer(flow flowWord) {
-	if q := &s.pairs[flow.slot()]; q.serial == flow.note() {
-		s.armControlTimer(q, s.control.Timer(&q.Flow, s.c.Now()))
-		q.window = s.protocol.window(q)
-		s.nics[q.nic].turns.setReady(q.position, q.canSend())
-	}
+func (s *site) fireControlTimer(q *queuePair) {
+	s.armControlTimer(q, s.control.Timer(&q.Flow, s.now))
+	q.window = s.protocol.window(q)
+	s.nics[q.nic].turns.setReady(q.position, q.canSend())
 }
 
 func (s *site) finishFlow(n *nic, q *queuePair) {
 	s.recordFlow(q)
 	if n.trusted {
-		s.callBackAt(s.c.Now(), delivery(q.conn, q.bytes, q.tag, q.note))
-	} else if s.isLocal(q) {
-		s.closeInbound(q.conn, q.Slot, q.bytes)
+		s.callBackAt(s.now, delivery(q.conn, q.bytes, q.tag, q.note))
 	}
 	n.turns.remove(q)
 	s.countLocalFlow(q, -1)

@@ -3,20 +3,45 @@ package netmodel
 import (
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/congestion"
+	"github.com/weftsim/weft/netmodel/internal/route"
 )
 
 // site is one LP of a fabric: as a rule a server with its GPUs and NVSwitches,
 // or a network switch. It owns all that its nodes change.
+//
+// A site does not keep its packets in one order. It applies the engine's idea
+// once more: nothing that one station or switch port does can reach another
+// sooner than a link delay, and nothing that a client does can reach either
+// sooner than the send latency. So it cuts the window into frames of that
+// length, and each of these units runs through a frame alone, over its own
+// time-ordered queue. A packet then costs one insertion and one removal per hop,
+// and the end of a transmission is a loop condition instead of an event.
 type site struct {
 	c         *engine.Context[packet] // valid while the site runs
 	tally     *tally                  // of the worker that runs it
 	protocol  *protocol
-	id        int32
-	nics      []nic        // the ports of GPUs and NVSwitches
-	ports     []switchPort // the ports of network switches
-	pairs     []queuePair  // by slot
 	annotator congestion.Annotator
-	inbound   inboundTable
+	id        int32
+	now       engine.Time // of the unit that is running
+	// stationsDue and portsDue are the earliest due times of those units.
+	stationsDue, portsDue engine.Time
+	hops                  int64 // in this window
+	// A frame is at most longFrame long, and shortFrame while packets may be on
+	// the site's own links, which is when localFlows is above 0.
+	longFrame, shortFrame engine.Time
+	localFlows            int
+	changed               bool // a link has failed since the site last ran
+
+	local          []arrival // sent to this same site, and not yet sorted in
+	stations       []station
+	activeStations unitSet
+	nics           []nic
+	ports          []switchPort
+	activePorts    unitSet
+	entrances      []entrance       // by switch port
+	switches       []*networkSwitch // those with a limited buffer
+	pairs          []queuePair      // by slot
+	inbound        inboundTable
 
 	fabric    *Fabric
 	control   congestion.Controller
@@ -25,7 +50,8 @@ type site struct {
 	hosts     []host
 	peers     map[connection]*peer // source port 0
 	replays   []replay
-	// lastTimer is the latest time for which a port's pacing timer was armed.
+	ready     []*switchPort // scratch
+	// lastTimer is the latest time for which a NIC's pacing timer was armed.
 	lastTimer engine.Time
 }
 
@@ -34,50 +60,117 @@ func (s *site) Run(c *engine.Context[packet]) {
 	if s.c != c {
 		s.c, s.tally = c, &s.fabric.tallies[c.Worker()]
 	}
-	for event := c.Next(); event != nil; event = c.Next() {
-		switch p := *event; p.head & kindMask {
-		case atGPU + typeData:
-			s.receiveData(&s.nics[p.head.port()], p)
-		case atGPU + typeAck:
-			s.receiveAck(p)
-		case atSwitch + typeData, atSwitch + typeAck:
-			s.switchPacket(p)
-		case leftForHub + typeData, leftForHub + typeAck:
-			n := &s.nics[p.head.port()]
-			s.foldIntoHub(n, p)
-			s.serveNIC(n)
-		case kindNICFree:
-			s.serveNIC(&s.nics[p.head.port()])
-		case kindPortFree:
-			s.servePort(&s.ports[p.head.port()])
+	if s.changed {
+		s.reroute()
+	}
+	for _, parcels := range c.Parcels() {
+		s.sortIn(parcels)
+	}
+	for start := min(s.due(), c.Peek()); start < c.WindowEnd(); start = min(s.due(), c.Peek()) {
+		length := s.longFrame
+		if s.localFlows > 0 {
+			length = s.shortFrame
+		}
+		end := min(start+length, c.WindowEnd())
+		if s.due() < end {
+			s.runUnits(end)
+		}
+		for c.Peek() < end {
+			s.runEvent(*c.Next())
+		}
+	}
+	s.tally.PacketHops += s.hops
+	c.Report(s.hops, s.due())
+	s.hops = 0
+}
+
+// runUnits runs the stations and then the switch ports up to end.
+func (s *site) runUnits(end engine.Time) {
+	s.stationsDue = s.runStations(end)
+	s.sortInLocal() // an NVSwitch's own packets reach its ports at once
+	for _, sw := range s.switches {
+		if !sw.isCalm() {
+			s.runCrowded(sw, end)
+		}
+	}
+	s.portsDue = s.runPorts(end)
+	s.sortInLocal()
+}
+
+func (s *site) due() engine.Time { return min(s.stationsDue, s.portsDue) }
+
+func (s *site) sortInLocal() {
+	if len(s.local) > 0 {
+		s.sortIn(s.local)
+		s.local = s.local[:0]
+	}
+}
+
+// sortIn puts parcels in the queues of the units that will handle them. A packet
+// for a switch goes straight to the port by which it will leave.
+func (s *site) sortIn(parcels []arrival) {
+	for i := range parcels {
+		a := &parcels[i]
+		head := a.Event.head
+		switch {
+		case !head.has(flagAtSwitch):
+			if head.kind() == kindOpen {
+				s.openInbound(a.Event)
+			} else {
+				s.sortIntoStation(s.nics[head.port()].station, a)
+			}
+		case head.kind() == kindPFC:
+			s.sortInPFC(a)
 		default:
-			s.runRare(p)
+			in := &s.entrances[head.port()]
+			sw := in.owner
+			port := sw.router.Neighbour(a.Event.target())
+			if port == route.None {
+				if port = s.routeFar(sw, a); port == route.None {
+					continue
+				}
+			}
+			in.heldBytes += head.bytes()
+			sw.heldBytes += head.bytes()
+			out := &sw.ports[port]
+			out.queue.insert(a)
+			s.activePorts.wake(&out.unit, a.At)
+			s.portsDue = min(s.portsDue, a.At)
 		}
 	}
 }
 
-// runRare handles the events that most packets do not cause.
-func (s *site) runRare(p packet) {
-	switch p.head & kindMask {
-	case atNVSwitch + typeData, atNVSwitch + typeAck:
-		s.receiveAtHub(p)
-	case atGPU + typePFC:
-		s.pauseNIC(&s.nics[p.head.port()], p.head.has(flagPause))
-	case atSwitch + typePFC:
-		s.pausePort(&s.ports[p.head.port()], p.head.has(flagPause))
-	case atNVSwitch + typePFC: // an NVSwitch knows no PFC
-	case kindNICTimer:
-		s.firePacingTimer(&s.nics[p.head.port()])
-	case kindStart:
-		s.startFlow(&s.pairs[p.flow.slot()])
-	case kindOpen:
-		s.openInbound(p)
-	case kindNotice:
-		s.closeInbound(p.conn, p.flow.slot(), p.seq)
-	case kindControlTimer:
-		s.fireControlTimer(p.flow)
-	case kindRetransmit:
-		s.fireRetransmitTimer(p.flow)
+func (s *site) sortIntoStation(u *station, a *arrival) {
+	u.queue.insert(a)
+	s.wakeStation(u, a.At)
+}
+
+func (s *site) wakeStation(u *station, at engine.Time) {
+	s.activeStations.wake(&u.unit, at)
+	s.stationsDue = min(s.stationsDue, at)
+}
+
+// routeFar returns the port for a packet whose target is not simply a neighbour,
+// or takes the packet and returns route.None.
+func (s *site) routeFar(sw *networkSwitch, a *arrival) int {
+	if a.Event.target() == sw.node { // an NVSwitch, whose NICs mirror its ports
+		own := *a
+		index := sw.firstNIC + own.Event.head.port() - sw.ports[0].index
+		own.Event.head = own.Event.head&(contentMask|classInstant) | onPort(index)
+		s.sortIntoStation(s.nics[index].station, &own)
+		return route.None
+	}
+	port := sw.router.Port(a.Event.routeHeader())
+	if port == route.None {
+		*s.c.Schedule(a.At) = packet{head: kindNoRoute, flow: a.Event.flow}
+	}
+	return port
+}
+
+// runEvent handles what the engine keeps in order.
+func (s *site) runEvent(p packet) {
+	s.now = s.c.Now()
+	switch p.head.kind() {
 	case kindSent:
 		s.client.Sent(p.conn.sender(), uint64(p.seq))
 	case kindWake:
@@ -88,53 +181,17 @@ func (s *site) runRare(p packet) {
 		})
 	case kindToKeyed:
 		p.head = p.head&^kindMask | header(p.flow.slot())
-		s.callBackAt(s.c.Now(), p)
-	case kindNICDown:
-		s.takeNICDown(&s.nics[p.head.port()])
-	case kindPortDown:
-		s.takePortDown(&s.ports[p.head.port()])
-	case kindReroute:
-		s.reroute()
+		s.callBackAt(s.now, p)
+	case kindStart, kindControlTimer, kindRetransmit:
+		if q := &s.pairs[p.flow.slot()]; q.serial == p.flow.note() {
+			s.setTimer(q, p.head.kind(), s.now+holdBack)
+		}
+	case kindNoRoute:
+		s.drop(p)
 	case kindSettle:
 		s.settleReplays()
+	case kindNothing:
+	default: // a parcel that was held back
+		s.sortIn([]arrival{{At: s.now + holdBack, Event: p}})
 	}
-}
-
-// Now implements Site.
-func (s *site) Now() engine.Time { return s.c.Now() }
-
-// WakeAt implements Site.
-func (s *site) WakeAt(at engine.Time, node int32, tag uint64) {
-	s.callBackAt(at, callback(kindWake, node, tag))
-}
-
-// Signal implements Site.
-func (s *site) Signal(at engine.Time, m Message) {
-	*s.c.Post(s.fabric.siteOf[m.To], at) = fromOutside(delivery(connect(m.From, m.To, 0), m.Bytes, m.Tag, m.Note))
-}
-
-func callback(kind header, node int32, tag uint64) packet {
-	return packet{head: kind, conn: connect(node, node, 0), seq: int64(tag)}
-}
-
-func delivery(conn connection, bytes int64, tag uint64, note uint32) packet {
-	return packet{kindDelivered | header(bytes)<<8, conn, withNote(0, note), int64(tag)}
-}
-
-// fromOutside wraps a callback for an LP that is not running, which will give
-// it its key.
-func fromOutside(p packet) packet {
-	p.flow = withNote(uint32(p.head&kindMask), p.flow.note())
-	p.head = p.head&^kindMask | kindToKeyed
-	return p
-}
-
-// callBackAt schedules a callback by node, tag, kind and sender. A replay skips
-// events, so nothing that a client sees may depend on the order of scheduling.
-func (s *site) callBackAt(at engine.Time, p packet) {
-	tag := uint64(p.seq)
-	*s.c.ScheduleKeyed(at, engine.Key{
-		Major: uint64(p.conn.receiver())<<32 | tag>>32,
-		Minor: tag<<32 | uint64(p.head&kindMask)<<nodeBits | uint64(p.conn.sender()),
-	}) = p
 }

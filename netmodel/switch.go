@@ -1,132 +1,137 @@
 package netmodel
 
 import (
+	"math/bits"
 	"math/rand/v2"
 
+	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/congestion"
 	"github.com/weftsim/weft/netmodel/internal/route"
 )
 
-// networkSwitch is a store-and-forward switch with a shared buffer.
+// networkSwitch stores and forwards. An NVSwitch is one too, with no limit to
+// its buffer, and so no PFC, and with no ECN or telemetry.
 type networkSwitch struct {
-	buffer
 	router *route.Router
 	ports  []switchPort // a part of the site's
-	node   int32
+	// heldBytes counts the packets in the ports' queues, future ones included.
+	heldBytes int64
+	node      int32
+	firstNIC  uint32 // of an NVSwitch
+
+	entrances []entrance // a part of the site's
+	buffer
+	// pfcPending counts the ports that are pausing, and the PFC frames that are
+	// still to be sent or handled.
+	pfcPending int
 }
 
-// switchPort is both directions of a network switch's port.
+// entrance is the little that a packet needs of the port by which it comes in.
+type entrance struct {
+	owner     *networkSwitch
+	heldBytes int64
+}
+
+// switchPort is a switch's port. Its queue holds the packets that will leave by
+// it: those before queue.fixed have arrived and are the output queue, and the
+// rest are still on their links. Their headers name the ports they come in by.
 type switchPort struct {
+	unit
 	wire
-	// busy is set while an event is due to serve the port. A port that is
-	// neither busy nor paused has an empty queue.
-	busy   bool
-	paused bool
+	queueBytes     int64
+	peakQueueBytes int64
+	// watchBytes is the queue above which a departure needs a closer look: the
+	// lower ECN threshold, or -1 if packets collect telemetry.
+	watchBytes int64
+	owner      *networkSwitch
+	paused     bool
+
 	// announced is what the last PFC frame sent said. Frames alternate, so
 	// their queue is a count.
 	announced bool
 	frames    int32
-
-	owner *networkSwitch
+	signals   queue // PFC frames that are coming in
 	ingress
-	queue      packetQueue // the packets' headers name their ingress ports
-	queueBytes int64
-
-	ecn            ECN
-	peakQueueBytes int64
-	marks, pauses  int64
-	random         rand.PCG
+	ecn           ECN
+	marks, pauses int64
+	random        rand.PCG
 }
 
-// switchPacket handles a data packet or an ACK that has reached a switch.
-func (s *site) switchPacket(p packet) {
-	in := &s.ports[p.head.port()]
-	sw, bytes := in.owner, p.head.bytes()
-	port := p.nextPort(sw.router)
-	if port == route.None {
-		s.drop(p)
-		return
-	}
-	out := &sw.ports[port]
-	if !out.busy && !out.paused && out.freeAt <= s.c.Now() && sw.hasAmpleRoom(&in.ingress, bytes) {
-		s.depart(out, p) // admitted and released in one instant
-		return
-	}
-	if !sw.admit(&in.ingress, bytes) {
-		s.drop(p)
-		return
-	}
-	if sw.startsPausing(&in.ingress) {
-		s.sendPFC(in)
-	}
-	out.queue.push(p)
-	out.queueBytes += bytes
-	s.wakePort(out)
-}
-
-// wakePort lets a port send, now or once it is free.
-func (s *site) wakePort(out *switchPort) {
-	if out.busy {
-		return
-	}
-	if s.c.Now() < out.freeAt {
-		s.servePortWhenFree(out)
-	} else {
-		s.servePort(out)
-	}
-}
-
-func (s *site) servePortWhenFree(out *switchPort) {
-	if out.busy = out.frames > 0 || out.queue.size > 0 && !out.paused; out.busy {
-		s.c.Schedule(out.freeAt).head = kindPortFree | onPort(out.index)
-	}
-}
-
-// servePort sends from a free port until a frame takes time.
-func (s *site) servePort(out *switchPort) {
-	out.busy = true
-	out.peakQueueBytes = max(out.peakQueueBytes, out.queueBytes)
-	for out.freeAt <= s.c.Now() {
-		if out.frames > 0 {
-			s.departPFC(out)
-			continue
+// runPorts runs the switch ports up to end, each by itself, and returns when
+// the first is due next. The ports of a crowded switch have been run already.
+func (s *site) runPorts(end engine.Time) engine.Time {
+	due := engine.Never
+	for w, word := range s.activePorts {
+		for ; word != 0; word &= word - 1 {
+			out := &s.ports[w*64+bits.TrailingZeros64(word)]
+			if out.due < end {
+				s.drain(out, end)
+			}
+			if out.due == engine.Never {
+				s.activePorts[w] &^= word & -word
+				out.queue.rewind()
+			}
+			due = min(due, out.due)
 		}
-		if out.paused || out.queue.size == 0 {
+	}
+	return due
+}
+
+// arriveBy moves the packets that have arrived by a time into the output queue.
+func (out *switchPort) arriveBy(at engine.Time) {
+	q := &out.queue
+	for ; q.fixed != q.tail && q.at(q.fixed).At <= at; q.fixed++ {
+		out.queueBytes += q.at(q.fixed).Event.head.bytes()
+	}
+}
+
+// drain starts all packets that can start before end, and sets the port's due time.
+func (s *site) drain(out *switchPort, end engine.Time) {
+	q := &out.queue
+	start := engine.Never
+	for !out.paused && !q.isEmpty() {
+		a := q.at(q.head)
+		if start = max(a.At, out.freeAt); start >= end {
 			break
 		}
-		p := out.queue.pop()
+		out.arriveBy(start)
+		q.head++
+		p := a.Event
 		out.queueBytes -= p.head.bytes()
-		s.depart(out, p)
-		s.release(p)
+		out.peakQueueBytes = max(out.peakQueueBytes, out.queueBytes)
+		out.owner.heldBytes -= p.head.bytes()
+		s.entrances[p.head.port()].heldBytes -= p.head.bytes()
+		if out.queueBytes > out.watchBytes && p.head.isData() {
+			p = s.inspect(out, start, p)
+		}
+		s.hops++
+		if p.head = out.occupy(start, p.head); p.head.has(out.careful) {
+			s.now = start
+			s.carry(&out.wire, start, p)
+		} else {
+			box := s.box(out.site)
+			*box = append(*box, arrival{At: out.freeAt + out.delay, Event: p})
+		}
+		start = engine.Never
 	}
-	s.servePortWhenFree(out)
+	out.arriveBy(end - 1)
+	out.due = min(start, q.next())
 }
 
-// release frees the buffer space of a packet that has left its queue.
-func (s *site) release(p packet) {
-	in := &s.ports[p.head.port()]
-	in.owner.release(&in.ingress, p.head.bytes())
-	if in.pausing && in.owner.stopsPausing(&in.ingress) {
-		s.sendPFC(in)
-	}
-}
-
-// depart starts a data packet or an ACK on a free port.
-func (s *site) depart(out *switchPort, p packet) {
-	if out.queueBytes > out.ecn.MinBytes && p.head&(typeMask|flagMarked) == typeData && out.drawMark() {
+// inspect applies ECN and telemetry to a data packet that is starting to leave.
+func (s *site) inspect(out *switchPort, now engine.Time, p packet) packet {
+	if out.queueBytes > out.ecn.MinBytes && !p.head.has(flagMarked) && out.drawMark() {
 		p.head |= flagMarked
 		out.marks++
 		s.tally.ECNMarks++
 	}
-	if s.annotator != nil && p.head.isData() {
+	if s.annotator != nil {
 		p.flow = withNote(p.flow.slot(), s.annotator.Forward(p.flow.note(), congestion.Departure{
-			Now: s.c.Now(), Port: out.index, Rate: out.rate, PacketBytes: p.head.bytes(),
+			Now: now, Port: out.index, Rate: out.rate, PacketBytes: p.head.bytes(),
 			SentBytes: out.sentBytes, QueueBytes: out.queueBytes, Random: &out.random,
 		}))
 	}
-	s.tally.PacketHops++
-	out.occupy(s.c.Now(), p.head.bytes())
-	s.carry(&out.wire, p)
+	return p
 }
 
 // drawMark decides on a packet that leaves a queue above the lower threshold.
@@ -134,29 +139,4 @@ func (out *switchPort) drawMark() bool {
 	e := &out.ecn
 	return out.queueBytes > e.MaxBytes ||
 		congestion.Uniform(&out.random) < e.MaxProbability*float64(out.queueBytes-e.MinBytes)/float64(e.MaxBytes-e.MinBytes)
-}
-
-// sendPFC queues the frame that tells of a change in a port's pausing.
-func (s *site) sendPFC(port *switchPort) {
-	port.frames++
-	s.wakePort(port)
-}
-
-func (s *site) departPFC(out *switchPort) {
-	out.frames--
-	head := typePFC | sized(pfcBytes)
-	if out.announced = !out.announced; out.announced {
-		head |= flagPause
-		out.pauses++
-		s.tally.PFCPauses++
-	}
-	out.occupy(s.c.Now(), pfcBytes)
-	s.carry(&out.wire, packet{head: head})
-}
-
-func (s *site) pausePort(port *switchPort, pause bool) {
-	s.recordPause(port.owner.node, port.index-port.owner.ports[0].index, pause)
-	if port.paused = pause; !pause {
-		s.wakePort(port)
-	}
 }

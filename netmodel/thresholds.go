@@ -19,6 +19,9 @@ func (f *Fabric) tuneSwitches() []string {
 	ecnByRate := map[Rate]ECN{}
 	enlarged := 0
 	for _, sw := range f.switches {
+		if f.kinds[sw.node] == NVSwitch {
+			continue
+		}
 		if f.sizeBuffer(sw) {
 			enlarged++
 		}
@@ -30,7 +33,10 @@ func (f *Fabric) tuneSwitches() []string {
 					warnings = append(warnings, warning)
 				}
 			}
-			sw.ports[i].ecn = ecnByRate[rate]
+			sw.ports[i].ecn, sw.ports[i].watchBytes = ecnByRate[rate], ecnByRate[rate].MinBytes
+			if f.sites[0].annotator != nil {
+				sw.ports[i].watchBytes = -1
+			}
 		}
 	}
 	if enlarged > 0 {

@@ -2,6 +2,7 @@ package netmodel
 
 import (
 	"cmp"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -10,58 +11,69 @@ import (
 	"github.com/weftsim/weft/netmodel/internal/route"
 )
 
-// makeNodes gives each site its hosts, switches and unconnected ports.
+// makeNodes gives each site its hosts, switches and unconnected ports. An
+// NVSwitch is both a host and a switch.
 func (f *Fabric) makeNodes() {
 	f.indexInSite, f.firstPort = make([]uint32, len(f.kinds)), make([]uint32, len(f.kinds))
 	counts := make([]struct{ nics, ports uint32 }, len(f.sites))
 	for node, ports := range f.graph.Ports {
-		s, count := &f.sites[f.siteOf[node]], &counts[f.siteOf[node]].ports
+		s, count := &f.sites[f.siteOf[node]], &counts[f.siteOf[node]]
 		if f.kinds[node] != Switch {
-			count = &counts[f.siteOf[node]].nics
 			f.indexInSite[node] = uint32(len(s.hosts))
-			s.hosts = append(s.hosts, host{firstNIC: *count})
+			s.hosts = append(s.hosts, host{firstNIC: count.nics})
+			count.nics += uint32(len(ports))
 		}
-		f.firstPort[node] = *count
-		*count += uint32(len(ports))
+		if f.kinds[node] != GPU {
+			f.firstPort[node] = count.ports
+			count.ports += uint32(len(ports))
+		}
 	}
-	for id := range f.sites {
-		s := &f.sites[id]
-		s.fabric, s.protocol, s.id, s.peers = f, f.protocol, int32(id), map[connection]*peer{}
-		s.nics, s.ports = make([]nic, counts[id].nics), make([]switchPort, counts[id].ports)
-		s.control = f.protocol.newController()
-		s.annotator, _ = s.control.(congestion.Annotator)
+	for id, count := range counts {
+		f.sites[id] = site{
+			fabric: f, protocol: f.protocol, id: int32(id), hosts: f.sites[id].hosts, peers: map[connection]*peer{},
+			nics: make([]nic, count.nics), ports: make([]switchPort, count.ports), entrances: make([]entrance, count.ports),
+			activePorts: newUnitSet(int(count.ports)), stationsDue: engine.Never, portsDue: engine.Never,
+			control: f.protocol.newController(),
+		}
+		f.sites[id].annotator, _ = f.sites[id].control.(congestion.Annotator)
 	}
 	for node := range int32(len(f.kinds)) {
-		if f.kinds[node] == Switch {
-			f.makeSwitch(node)
-		} else {
+		if f.kinds[node] != Switch {
 			f.makeHost(node)
+		}
+		if f.kinds[node] != GPU {
+			f.makeSwitch(node)
 		}
 	}
 }
 
 func (f *Fabric) nicsOf(node int32) []nic {
-	return f.sites[f.siteOf[node]].nics[f.firstPort[node]:][:len(f.graph.Ports[node])]
+	s := &f.sites[f.siteOf[node]]
+	return s.nics[s.host(node).firstNIC:][:len(f.graph.Ports[node])]
 }
 
 func (f *Fabric) makeHost(node int32) {
-	nics := f.nicsOf(node)
-	var h *hub
-	if f.kinds[node] == NVSwitch {
-		h = &hub{nics: nics, node: node}
-		f.hubs = append(f.hubs, h)
-	}
+	nics, first := f.nicsOf(node), f.sites[f.siteOf[node]].host(node).firstNIC
 	for i := range nics {
 		n := &nics[i]
-		n.node, n.hub, n.timerAt, n.random = node, h, engine.Never, f.stream(node, i, streamOfPort)
+		n.node, n.index, n.serveAt, n.timerAt = node, first+uint32(i), engine.Never, engine.Never
+		n.random = f.stream(node, i, streamOfPort)
 	}
 }
 
 func (f *Fabric) makeSwitch(node int32) {
-	sw := &networkSwitch{node: node, ports: f.sites[f.siteOf[node]].ports[f.firstPort[node]:][:len(f.graph.Ports[node])]}
-	f.switches = append(f.switches, sw)
+	s, first, count := &f.sites[f.siteOf[node]], f.firstPort[node], len(f.graph.Ports[node])
+	sw := &networkSwitch{node: node, ports: s.ports[first:][:count], entrances: s.entrances[first:][:count]}
+	if f.switches = append(f.switches, sw); f.kinds[node] == Switch {
+		s.switches = append(s.switches, sw)
+	} else {
+		sw.firstNIC = s.host(node).firstNIC
+	}
 	for i := range sw.ports {
-		sw.ports[i].owner, sw.ports[i].random = sw, f.stream(node, i, streamOfPort)
+		out := &sw.ports[i]
+		out.owner, out.index, out.due, out.watchBytes = sw, first+uint32(i), engine.Never, math.MaxInt64
+		out.random = f.stream(node, i, streamOfPort)
+		sw.entrances[i].owner = sw
 	}
 }
 
@@ -92,7 +104,7 @@ func (f *Fabric) makeWires(links []Link) {
 			w := f.makeWire(node, nextPort[node])
 			if faults.loss > 0 || faults.failAt != engine.Never {
 				w.fault = &fault{faults.loss, faults.failAt, f.stream(node, nextPort[node], streamOfLoss)}
-				f.protocol.retransmits = true
+				w.careful, f.protocol.retransmits = allPackets, true
 			}
 			nextPort[node]++
 		}
@@ -100,41 +112,95 @@ func (f *Fabric) makeWires(links []Link) {
 }
 
 func (f *Fabric) makeWire(node int32, number int) *wire {
-	s, port, index := &f.sites[f.siteOf[node]], f.graph.Ports[node][number], f.firstPort[node]+uint32(number)
-	var w *wire
-	if f.kinds[node] == Switch {
-		w = &s.ports[index].wire
-	} else {
-		w = &s.nics[index].wire
+	port := f.graph.Ports[node][number]
+	w := wire{delay: port.Delay, rate: port.Rate, site: f.siteOf[port.Peer], peer: port.Peer, careful: flagNotice}
+	if w.arrival = f.portHeader(port.Peer, int(port.PeerPort)); w.delay > 2*holdBack {
+		w.careful = allPackets
 	}
-	arrival := [...]header{GPU: atGPU, Switch: atSwitch, NVSwitch: atNVSwitch}[f.kinds[port.Peer]]
-	*w = wire{
-		delay: port.Delay, rate: port.Rate, site: f.siteOf[port.Peer], index: index,
-		arrival: arrival | onPort(f.firstPort[port.Peer]+uint32(port.PeerPort)),
+	if f.kinds[node] == GPU {
+		own := &f.nicsOf(node)[number].wire
+		*own = w
+		return own
 	}
-	return w
+	if f.kinds[node] == NVSwitch {
+		// The endpoint is one more input of the port, so the two take turns fairly.
+		f.nicsOf(node)[number].wire = wire{delay: cutThrough, rate: w.rate, arrival: f.portHeader(node, number), careful: allPackets}
+	}
+	own := &f.sites[f.siteOf[node]].ports[f.firstPort[node]+uint32(number)].wire
+	*own = w
+	return own
 }
 
-// tuneHub finds out which short cuts an NVSwitch's links allow.
-func (f *Fabric) tuneHub(h *hub) {
-	ports := f.graph.Ports[h.node]
-	folded, trusted := true, true
-	for i, port := range ports {
-		if port.Peer >= f.graph.GPUs || h.nics[i].fault != nil {
-			return
+// portHeader returns the header of what arrives at a port.
+func (f *Fabric) portHeader(node int32, number int) header {
+	if f.kinds[node] == GPU {
+		return onPort(f.nicsOf(node)[number].index)
+	}
+	return flagAtSwitch | onPort(f.firstPort[node]+uint32(number))
+}
+
+// makeStations groups the NICs, and sets the lengths of each site's frames.
+func (f *Fabric) makeStations() {
+	for _, sw := range f.switches {
+		if f.isTrustworthy(sw) {
+			for i, port := range f.graph.Ports[sw.node] {
+				f.nicsOf(sw.node)[i].trusted, f.nicsOf(port.Peer)[port.PeerPort].trusted = true, true
+			}
 		}
-		folded = folded && port.Delay == ports[0].Delay
-		trusted = trusted && f.hasOneLocalLink(port.Peer)
 	}
-	for i, port := range ports {
-		n := &f.nicsOf(port.Peer)[port.PeerPort]
-		n.hub, n.folded, n.trusted, h.nics[i].trusted = h, folded, trusted, trusted
+	f.generalNIC = make([]uint32, len(f.kinds))
+	for id := range f.sites {
+		s := &f.sites[id]
+		s.groupNICs()
+		s.longFrame = holdBack
+		if len(s.nics) > 0 {
+			s.longFrame = max(1, min(holdBack, f.protocol.sendLatency))
+		}
+		s.shortFrame = s.longFrame
+	}
+	for node, ports := range f.graph.Ports {
+		s := &f.sites[f.siteOf[node]]
+		for i, port := range ports {
+			if f.siteOf[port.Peer] != s.id {
+				continue
+			}
+			s.shortFrame = max(1, min(s.shortFrame, port.Delay))
+			// Other links may carry packets that belong to no local flow.
+			if f.kinds[node] == Switch || !f.nicsOf(int32(node))[i].trusted {
+				s.localFlows = 1
+			}
+		}
 	}
 }
 
-// hasOneLocalLink reports whether all but one of a GPU's links go to network switches.
-func (f *Fabric) hasOneLocalLink(gpu int32) bool {
+func (s *site) groupNICs() {
+	s.stations = make([]station, 0, len(s.nics))
+	var general *station // of the host whose NICs these are
+	for i := range s.nics {
+		n := &s.nics[i]
+		if !n.trusted && general != nil && general.first.node == n.node {
+			n.station, general.others = general, append(general.others, n)
+			continue
+		}
+		s.stations = append(s.stations, station{unit: unit{index: uint32(len(s.stations)), due: engine.Never}, first: n})
+		if n.station = &s.stations[len(s.stations)-1]; !n.trusted {
+			general, s.fabric.generalNIC[n.node] = n.station, n.index
+		}
+	}
+	s.activeStations = newUnitSet(len(s.stations))
+}
+
+// isTrustworthy reports whether a switch is an NVSwitch whose links have no
+// faults, and are the only ones that their GPUs have within the server.
+func (f *Fabric) isTrustworthy(sw *networkSwitch) bool {
 	local := func(p route.Port) bool { return f.kinds[p.Peer] != Switch }
-	ports := f.graph.Ports[gpu]
-	return !slices.ContainsFunc(ports[slices.IndexFunc(ports, local)+1:], local)
+	for i, port := range f.graph.Ports[sw.node] {
+		if f.kinds[sw.node] != NVSwitch || port.Peer >= f.graph.GPUs || sw.ports[i].fault != nil {
+			return false
+		}
+		if own := f.graph.Ports[port.Peer]; slices.ContainsFunc(own[slices.IndexFunc(own, local)+1:], local) {
+			return false
+		}
+	}
+	return f.kinds[sw.node] == NVSwitch
 }

@@ -49,9 +49,9 @@ func (t *Table) Router(node int32) *Router { return &t.routers[node-t.graph.GPUs
 
 // Neighbour returns the port to a GPU whose only link to this part of the
 // fabric is at this switch, and otherwise None. It is the quick half of Port.
-func (r *Router) Neighbour(gpu int32) int {
-	if a := &r.attachments[gpu]; a.node == r.node {
-		return int(a.port)
+func (r *Router) Neighbour(node int32) int {
+	if uint(node) < uint(len(r.attachments)) && r.attachments[node].node == r.node {
+		return int(r.attachments[node].port)
 	}
 	return None
 }

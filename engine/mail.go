@@ -1,0 +1,116 @@
+package engine
+
+// Parcel is an event that the receiving LP keeps in order itself.
+type Parcel[E any] struct {
+	At    Time
+	Event E
+}
+
+// place says where an LP lives: with which worker, and where in its agenda.
+type place struct{ worker, index uint32 }
+
+// letter is a posted event.
+type letter[E any] struct {
+	at         Time
+	origin, to uint32
+	event      E
+}
+
+// batch is all the parcels that one worker shipped to one LP in a window.
+type batch[E any] struct {
+	to      int32
+	parcels []Parcel[E]
+}
+
+// mailbag is what one worker sends to another in a window.
+type mailbag[E any] struct {
+	letters []letter[E]
+	batches []batch[E]
+}
+
+// outbox is what one worker sends in a window. Each worker has two, for even
+// and odd windows: it fills one while the others read the other, so one barrier
+// per window is enough and nothing is locked.
+type outbox[E any] struct {
+	bags  []mailbag[E]  // by receiving worker
+	boxes [][]Parcel[E] // by receiving LP
+	used  []int32       // the boxes that hold parcels
+}
+
+// sender is the part of a Context that sends mail.
+type sender[E any] struct {
+	outbox[E]
+	places   []place // shared, and written only during a pause
+	mailNext Time    // the earliest in the outbox
+}
+
+// Box returns the parcels that are being shipped to another LP, for the caller
+// to append at least one to. A parcel must lie at least one look-ahead after
+// the moment that caused it; one that would land in the current window fails
+// the run.
+func (s *sender[E]) Box(to int32) *[]Parcel[E] {
+	box := &s.boxes[to]
+	if len(*box) == 0 {
+		s.used = append(s.used, to)
+	}
+	return box
+}
+
+func (s *sender[E]) post(to int32, origin uint32, at Time) *E {
+	s.mailNext = min(s.mailNext, at)
+	bag := &s.bags[s.places[to].worker]
+	bag.letters = append(bag.letters, letter[E]{at: at, origin: origin, to: uint32(to)})
+	return &bag.letters[len(bag.letters)-1].event
+}
+
+// seal puts the window's parcels in the bags.
+func (s *sender[E]) seal() {
+	next := s.mailNext
+	for _, to := range s.used {
+		parcels := s.boxes[to]
+		for i := range parcels {
+			next = min(next, parcels[i].At)
+		}
+		bag := &s.bags[s.places[to].worker]
+		bag.batches = append(bag.batches, batch[E]{to, parcels})
+	}
+	s.mailNext = next
+}
+
+func (o *outbox[E]) empty() {
+	for _, to := range o.used {
+		o.boxes[to] = o.boxes[to][:0]
+	}
+	o.used = o.used[:0]
+	o.emptyBags()
+}
+
+func (o *outbox[E]) emptyBags() {
+	for i := range o.bags {
+		if bag := &o.bags[i]; len(bag.letters)+len(bag.batches) > 0 {
+			bag.letters, bag.batches = bag.letters[:0], bag.batches[:0]
+		}
+	}
+}
+
+// forwardMail readdresses the last window's mail after LPs have moved. It all
+// goes into the bags of worker 0, which is never left out of a round.
+func forwardMail[E any](senders []*worker[E], parity int, places []place) {
+	var all mailbag[E]
+	for _, w := range senders {
+		for _, bag := range w.mail[parity].bags {
+			all.letters, all.batches = append(all.letters, bag.letters...), append(all.batches, bag.batches...)
+		}
+		w.mail[parity].emptyBags()
+		w.mail[1-parity].emptyBags() // a worker that is left out would not
+	}
+	bags := senders[0].mail[parity].bags
+	for _, l := range all.letters {
+		bag := &bags[places[l.to].worker]
+		bag.letters = append(bag.letters, l)
+	}
+	for _, b := range all.batches {
+		bag := &bags[places[b.to].worker]
+		bag.batches = append(bag.batches, b)
+	}
+}
