@@ -36,15 +36,21 @@ Example:
 			&cli.StringFlag{Name: "maxbytes", Aliases: []string{"e"}, Value: "128M", Usage: "largest `SIZE`"},
 			&cli.StringFlag{Name: "stepfactor", Aliases: []string{"f"}, Value: "2", Usage: "whole `FACTOR` from one size to the next"},
 			&cli.StringFlag{Name: "ranks", Usage: "use the first `N` GPUs", DefaultText: "all"},
-		}, flagsOf(networkSettings())),
+		}, flagsOf(collectiveSettings())),
 		Action: runCollective,
 	}
+}
+
+func collectiveSettings() []setting {
+	settings := networkSettings()
+	settings[slices.IndexFunc(settings, func(s setting) bool { return s.name == "network" })].usage = "topology `FILE`"
+	return settings
 }
 
 func runCollective(c *cli.Context) error {
 	sizes, sizesErr := parseSizes(c)
 	op, opErr := parseOp(c.String("op"))
-	settings, err := parseSettings(c, networkSettings())
+	settings, err := parseSettings(c, collectiveSettings())
 	var ranks int64
 	if c.IsSet("ranks") {
 		var ranksErr error

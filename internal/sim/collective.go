@@ -8,7 +8,6 @@ import (
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/fabricfile"
-	"github.com/weftsim/weft/netmodel"
 )
 
 // CollectiveTest times one operation at several sizes, as nccl-tests does.
@@ -23,14 +22,18 @@ type CollectiveTest struct {
 // NewCollectiveTest reads the network's files. Zero ranks mean all.
 func NewCollectiveTest(settings Settings, op collectives.Op, ranks int) (t *CollectiveTest, warnings []string, err error) {
 	var found findings
-	inputs := Inputs{Topology: readFile(&found, settings.NetworkFile, fabricfile.ReadTopology), Config: fabricfile.DefaultConfig()}
+	inputs := readFile(&found, settings.NetworkFile, readNetwork)
+	inputs.Config = fabricfile.DefaultConfig()
 	if settings.ConfigFile != "" {
 		inputs.Config.Network = readFile(&found, settings.ConfigFile, fabricfile.ReadConfig).Network
 	}
 	if found.err != nil {
 		return nil, found.warnings, found.err
 	}
-	gpus := inputs.Topology.Count(netmodel.GPU)
+	if inputs.Topology == nil {
+		return nil, found.warnings, fmt.Errorf("%s: found an analytical network, expected a topology for NCCL's algorithms to run on", settings.NetworkFile)
+	}
+	gpus := inputs.GPUs()
 	if ranks > gpus {
 		return nil, found.warnings, fmt.Errorf("found %d ranks, expected at most the %d GPUs of %s", ranks, gpus, settings.NetworkFile)
 	}
