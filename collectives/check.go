@@ -107,7 +107,7 @@ func (r *Runtime) checkRoutes() error {
 		p := &r.schedule.phases[i]
 		key := route{p.shape, p.group}
 		key.spec.Bytes, key.cycle = 0, 0
-		if p.algorithm == nil || checked[key] {
+		if p.algorithm == nil || checked[key] || r.job.Calls[p.call].isSignal() {
 			continue
 		}
 		checked[key] = true

@@ -71,5 +71,6 @@ func (r *rank) oldestWaiting() *stream {
 func (r *rank) startOldest() {
 	if s := r.oldestWaiting(); s != nil {
 		r.start(s, r.queues[s.phase.queue].started)
+		r.honourClaims()
 	}
 }

@@ -28,8 +28,9 @@ type arrival struct {
 func (i isolation) outcome(site netmodel.Replayer) *outcome {
 	shard := i.stream.rank.shard
 	scratch := &shard.replay
+	horizon := min(site.Horizon(), shard.runtime.options.StopAt)
 	var idle bool
-	if scratch.key, idle = site.Describe(i.members, scratch.key[:0]); !idle {
+	if scratch.key, idle = site.Describe(i.members, scratch.key[:0]); !idle || horizon <= shard.now {
 		return nil
 	}
 	neighbours := i.neighbours()
@@ -48,7 +49,7 @@ func (i isolation) outcome(site netmodel.Replayer) *outcome {
 		}
 	}
 	o := shard.rehearsed(site, i.stream.phase)
-	if o.recording == nil || shard.now+o.recording.Length() >= shard.runtime.options.StopAt || !i.lasts(o, neighbours) {
+	if o.recording == nil || shard.now+o.recording.Length() >= horizon || !i.lasts(o, neighbours) {
 		return nil
 	}
 	return o

@@ -98,10 +98,13 @@ type outcomeKey struct {
 // so that memory does not grow with the length of a job.
 type outcomeCache struct {
 	outcomes *xsync.MapOf[outcomeKey, *outcome]
-	flows    atomic.Int64
+	bytes    atomic.Int64
 }
 
-const maxCachedFlows = 1 << 19
+const (
+	maxCachedBytes = 32 << 20
+	outcomeBytes   = 256 // of an entry without its recording, roughly
+)
 
 func newOutcomeCache() *outcomeCache {
 	return &outcomeCache{outcomes: xsync.NewMapOf[outcomeKey, *outcome]()}
@@ -114,29 +117,42 @@ func (s *shard) rehearsed(site netmodel.Replayer, p *phase) *outcome {
 	for _, a := range scratch.arrivals {
 		scratch.key = binary.AppendVarint(scratch.key, int64(a.at-s.now))
 	}
-	o, _ := cache.outcomes.LoadOrCompute(outcomeKey{p.shape, string(scratch.key)}, func() *outcome { return &outcome{} })
+	key := outcomeKey{p.shape, string(scratch.key)}
+	o, _ := cache.outcomes.LoadOrCompute(key, func() *outcome { return &outcome{} })
 	o.once.Do(func() {
 		o.recording = site.Rehearse(scratch.ranks, func(stage netmodel.Network) bool {
 			o.finishes = s.rehearse(stage, *p)
-			if cache.flows.Add(stage.Counters().Flows) > maxCachedFlows {
-				cache.flows.Store(0)
-				cache.outcomes.Clear()
-			}
 			return o.finishes != nil
 		})
+		cache.account(key, o)
 	})
 	return o
 }
 
+// account keeps the newest outcome even if it fills the cache alone, because
+// the other servers are about to ask for it.
+func (c *outcomeCache) account(key outcomeKey, o *outcome) {
+	bytes := int64(outcomeBytes + len(key.state))
+	if o.recording != nil {
+		bytes += o.recording.MemoryBytes()
+	}
+	if c.bytes.Add(bytes) > maxCachedBytes {
+		c.outcomes.Clear()
+		c.outcomes.Store(key, o)
+		c.bytes.Store(bytes)
+	}
+}
+
 // rehearse runs one phase as a job of its own, and returns when each member
-// finished, or nil if the run was interrupted.
+// finished, or nil if the run was interrupted. What lasts beyond the stop time
+// is of no use wherever it starts, so the rehearsal has the same one.
 func (s *shard) rehearse(stage netmodel.Network, p phase) []engine.Time {
 	p.group, p.call = Group{Stride: 1, Size: p.group.Size}, 0
 	job := Job{Ranks: p.group.Size, Calls: []Call{{Op: Op(p.spec.Op), Bytes: p.spec.Bytes, Group: p.group}}}
 	for _, a := range s.replay.arrivals {
 		job.Scripts = append(job.Scripts, []Step{{Kind: Idle, Duration: a.at - s.now}, {Kind: Issue}})
 	}
-	r := newRuntime(stage, job, Options{})
+	r := newRuntime(stage, job, Options{StopAt: s.runtime.options.StopAt})
 	schedule := *s.runtime.schedule
 	schedule.phases, schedule.calls = []phase{{}, p}, []scheduledCall{{chunks: []uint32{1}}}
 	r.schedule = &schedule

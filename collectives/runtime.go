@@ -172,10 +172,15 @@ func (r *Runtime) Run(ctx context.Context, observe func(now engine.Time) engine.
 		case next == engine.Never:
 			next = r.breakDeadlock()
 		}
-		if next > r.lastCallback() && r.finished() {
-			next = engine.Never // only timers of finished flows are left
-		}
 		until := r.options.StopAt
+		if r.finished() {
+			// Repeated packets may still be on their way. Pauses follow the wall
+			// clock, so to end at one would make the counters differ between runs.
+			if next < until {
+				return until, true
+			}
+			next = engine.Never
+		}
 		switch {
 		case next == engine.Never:
 			next, until = r.lastCallback()+1, 0
@@ -193,6 +198,9 @@ func (r *Runtime) Run(ctx context.Context, observe func(now engine.Time) engine.
 	})
 	switch {
 	case err != nil:
+		if observe != nil { // the engine does not pause after a failure
+			observe(r.lastCallback() + 1)
+		}
 		return err
 	case r.finished():
 		return nil

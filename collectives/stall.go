@@ -10,9 +10,10 @@ import (
 	"github.com/weftsim/weft/collectives/internal/match"
 )
 
-// A stall report describes this many ranks, and for each this many receives.
+// A stall report describes this many ranks, calls of each, and receives of each call.
 const (
 	stalledRanksShown = 128
+	callsShown        = 3
 	receivesShown     = 3
 )
 
@@ -50,11 +51,16 @@ func (r *Runtime) stallError() error {
 }
 
 func (r *rank) describeWait(missing map[*stream][]missingFlow) string {
-	var parts []string
+	var running []*stream
 	for i := range r.queues {
-		for _, s := range r.queues[i].running {
-			parts = append(parts, fmt.Sprintf("in %s for %s", r.shard.runtime.options.CallName(s.phase.call), s.describeWait(missing[s])))
-		}
+		running = append(running, r.queues[i].running...)
+	}
+	var parts []string
+	for _, s := range running[:min(len(running), callsShown)] {
+		parts = append(parts, fmt.Sprintf("in %s for %s", r.shard.runtime.options.CallName(s.phase.call), s.describeWait(missing[s])))
+	}
+	if len(running) > callsShown {
+		parts = append(parts, fmt.Sprintf("in %d more calls", len(running)-callsShown))
 	}
 	return fmt.Sprintf("  rank %d waits %s", r.id, strings.Join(parts, "; and "))
 }

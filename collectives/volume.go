@@ -2,22 +2,30 @@ package collectives
 
 import "github.com/weftsim/weft/collectives/internal/plan"
 
-// volumeSample is the number of a group's members whose flows are counted.
-const volumeSample = 16
+// A set's flows are counted member by member, until both of these are reached.
+const (
+	sampledMembers = 16
+	sampledFlows   = 1 << 16
+)
 
 // Volume is an amount of traffic.
-type Volume struct{ Flows, Bytes float64 }
+type Volume struct {
+	Flows, Bytes float64
+	// ServerFlows and ServerBytes are the part of the groups that lie within a
+	// server, which is all that replay can spare.
+	ServerFlows, ServerBytes float64
+}
 
-// Volume returns the traffic of the whole job. It counts the flows of some
-// members of each group, so it is exact for rings and all-to-alls, and an
-// estimate for large trees.
+// Volume returns the traffic of the whole job. It goes by the first set of each
+// group, and in a large set by its first members, so it is an estimate for
+// large trees and for sets that are spread unevenly over servers.
 func (r *Runtime) Volume() Volume {
 	issuers := r.job.issuers()
 	var total Volume
 	perRank := map[route]Volume{}
 	for i := range r.schedule.phases {
 		p := &r.schedule.phases[i]
-		if p.algorithm == nil {
+		if p.algorithm == nil || r.job.Calls[p.call].isSignal() {
 			continue
 		}
 		key := route{p.shape, p.group}
@@ -28,8 +36,11 @@ func (r *Runtime) Volume() Volume {
 		if r.barrier.boosts(p) {
 			senders = min(senders, p.group.Size)
 		}
-		total.Flows += perRank[key].Flows * float64(senders)
-		total.Bytes += perRank[key].Bytes * float64(senders)
+		flows, bytes := perRank[key].Flows*float64(senders), perRank[key].Bytes*float64(senders)
+		total.Flows, total.Bytes = total.Flows+flows, total.Bytes+bytes
+		if r.set(p.group, 0).Servers() == 1 {
+			total.ServerFlows, total.ServerBytes = total.ServerFlows+flows, total.ServerBytes+bytes
+		}
 	}
 	return total
 }
@@ -39,13 +50,13 @@ func (r *Runtime) meanVolume(p *phase) Volume {
 	if p.spec.Op == plan.Transfer {
 		return Volume{Flows: 0.5, Bytes: float64(p.spec.Bytes) / 2}
 	}
-	var sum Volume
-	members := min(p.group.Size, volumeSample)
-	for member := range members {
-		r.eachSend(p, int32(member*p.group.Stride), func(_ int32, flow plan.Flow) {
-			sum.Flows++
-			sum.Bytes += float64(flow.Bytes)
+	var flows, bytes float64
+	members := 0
+	for ; members < p.group.Size && (members < sampledMembers || flows < sampledFlows); members++ {
+		r.eachSend(p, int32(members*p.group.Stride), func(_ int32, flow plan.Flow) {
+			flows++
+			bytes += float64(flow.Bytes)
 		})
 	}
-	return Volume{sum.Flows / float64(members), sum.Bytes / float64(members)}
+	return Volume{Flows: flows / float64(members), Bytes: bytes / float64(members)}
 }

@@ -46,6 +46,8 @@ type Fabric struct {
 	failures []Failure        // still to come, by time
 	engine   *engine.Engine[packet]
 	err      error // of a pause
+
+	mayCutOff bool // the links that have failed may leave a flow without a route
 }
 
 // NewFabric builds a fabric. The warnings tell of settings that it had to adapt

@@ -44,6 +44,7 @@ func (f *Fabric) applyFailure(failure Failure) error {
 		return fmt.Errorf("after link %d-%d failed: %w", failure.A, failure.B, err)
 	}
 	f.useRoutes(routes)
+	f.mayCutOff = f.mayCutOff || !f.leavesRoutes(failure)
 	for id := range f.sites {
 		f.sites[id].changed = true
 		f.engine.Inject(int32(id), failure.At, packet{head: kindNothing})

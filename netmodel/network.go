@@ -90,6 +90,9 @@ type Replayer interface {
 	// Replay applies a recording from now. The caller guarantees that no other
 	// message that needs the ranks' links starts within its length.
 	Replay(ranks []int32, r *Recording)
+	// Horizon returns the time before which a replay must end, because from
+	// then on a failed link may end the run.
+	Horizon() engine.Time
 	// SendLatency is the time from Send until a message first uses a link.
 	SendLatency() engine.Time
 }

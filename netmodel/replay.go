@@ -3,6 +3,7 @@ package netmodel
 import (
 	"encoding/binary"
 	"slices"
+	"unsafe"
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/route"
@@ -35,6 +36,13 @@ func (r *Recording) Length() engine.Time { return r.length }
 // Flows returns the number of flows.
 func (r *Recording) Flows() int64 { return r.counters.Flows }
 
+// MemoryBytes returns about how much memory the recording holds.
+func (r *Recording) MemoryBytes() int64 {
+	return int64(unsafe.Sizeof(*r)) + sliceBytes(r.flows) + sliceBytes(r.peers) + sliceBytes(r.links)
+}
+
+func sliceBytes[T any](s []T) int64 { return int64(cap(s)) * int64(unsafe.Sizeof(s[0])) }
+
 // replay is a recording whose counters are still to be added.
 type replay struct {
 	end       engine.Time
@@ -43,6 +51,34 @@ type replay struct {
 
 // SendLatency implements Replayer.
 func (s *site) SendLatency() engine.Time { return s.protocol.sendLatency }
+
+// Horizon implements Replayer.
+func (s *site) Horizon() engine.Time {
+	switch f := s.fabric; {
+	case f.mayCutOff:
+		return 0
+	case len(f.failures) > 0:
+		return f.failures[0].At
+	default:
+		return engine.Never
+	}
+}
+
+// leavesRoutes reports whether every flow surely has a route after a failure:
+// no NVSwitch has lost a GPU, and some switch still reaches them all.
+func (f *Fabric) leavesRoutes(failure Failure) bool {
+	if f.kinds[failure.A] == NVSwitch || f.kinds[failure.B] == NVSwitch {
+		return false
+	}
+	return slices.ContainsFunc(f.switches, func(sw *networkSwitch) bool {
+		for gpu := range f.graph.GPUs {
+			if sw.router.Port(route.Header{To: gpu}) == route.None {
+				return false
+			}
+		}
+		return true
+	})
+}
 
 // nvlink is a rank's link to its NVSwitch.
 type nvlink struct {

@@ -1,0 +1,127 @@
+package collectives_test
+
+import (
+	"cmp"
+	"context"
+	"flag"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/topogen"
+	"github.com/weftsim/weft/netmodel"
+)
+
+const mebibyte = 1 << 20
+
+// trial is a job on a packet fabric.
+type trial struct {
+	topology *netmodel.Topology
+	config   netmodel.Config
+	job      collectives.Job
+	options  collectives.Options
+}
+
+// railTrial takes flags of the topology generator, on top of a small
+// rail-optimised fabric. The send latency is 3 µs.
+func railTrial(t rapid.TB, flags string) trial {
+	topology, err := topogen.Topology("--ro -gt H100 -psn 2 -app 8 " + flags)
+	if err != nil {
+		t.Fatal(err)
+	}
+	config := netmodel.DefaultConfig()
+	config.SendLatency = 3 * engine.Microsecond
+	return trial{topology: topology, config: config, job: collectives.Job{Ranks: topology.Count(netmodel.GPU)}}
+}
+
+// only makes the job a single call.
+func (tr trial) only(call collectives.Call) trial {
+	tr.job.Calls, tr.job.Scripts = []collectives.Call{call}, [][]collectives.Step{{issue(0)}}
+	return tr
+}
+
+func issue(call int32) collectives.Step { return collectives.Step{Kind: collectives.Issue, Call: call} }
+func await(call int32) collectives.Step { return collectives.Step{Kind: collectives.Wait, Call: call} }
+
+func compute(duration engine.Time) collectives.Step {
+	return collectives.Step{Kind: collectives.Compute, Duration: duration}
+}
+
+func consecutive(size int) collectives.Group { return collectives.Group{Stride: 1, Size: size} }
+
+// facts is all that can be seen of a simulated run.
+type facts struct {
+	Failure   string
+	Reached   engine.Time
+	Timelines []collectives.Timeline
+	Counters  netmodel.Counters
+	Flows     []netmodel.FlowRecord
+	Ports     []netmodel.PortState
+}
+
+type trialResult struct {
+	facts
+	status   collectives.Status
+	volume   collectives.Volume
+	warnings []string
+}
+
+func (tr trial) prepare(t rapid.TB) (*netmodel.Fabric, *collectives.Runtime, []string, error) {
+	fabric, _, err := netmodel.NewFabric(tr.topology, tr.config, netmodel.FabricOptions{Workers: 1, RecordFlows: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for rank := range tr.job.Ranks {
+		tr.options.Record = append(tr.options.Record, rank)
+	}
+	runtime, warnings, err := collectives.New(fabric, tr.job, tr.options)
+	return fabric, runtime, warnings, err
+}
+
+// attempt runs the job with a pause at least every so often, or only when the
+// engine wants one if that is engine.Never.
+func (tr trial) attempt(t rapid.TB, pauseEvery engine.Time) (r trialResult) {
+	fabric, runtime, warnings, err := tr.prepare(t)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := runtime.Run(context.Background(), func(now engine.Time) engine.Time {
+		r.Reached = now
+		return now + min(pauseEvery, engine.Never-now)
+	}); err != nil {
+		r.Failure = err.Error()
+	}
+	for rank := range tr.job.Ranks {
+		r.Timelines = append(r.Timelines, runtime.Timeline(rank))
+	}
+	r.Counters, r.Ports = fabric.Counters(), slices.Collect(fabric.Ports())
+	r.Flows, _ = fabric.TakeRecords(nil, nil)
+	slices.SortFunc(r.Flows, func(a, b netmodel.FlowRecord) int {
+		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To), cmp.Compare(a.SourcePort, b.SourcePort))
+	})
+	r.status, r.volume, r.warnings = runtime.Status(), runtime.Volume(), warnings
+	return r
+}
+
+// finish runs a job that must succeed.
+func (tr trial) finish(t rapid.TB) trialResult {
+	t.Helper()
+	r := tr.attempt(t, engine.Never)
+	if r.Failure != "" || r.status.PendingReceives != 0 {
+		t.Fatalf("%d receives are pending: %s", r.status.PendingReceives, r.Failure)
+	}
+	return r
+}
+
+// checkSeeded runs a property on fixed cases, unless -rapid.seed gives others.
+func checkSeeded(t *testing.T, property func(*rapid.T)) {
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		if err := seed.Set("1"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	rapid.Check(t, property)
+}
