@@ -1,9 +1,12 @@
 package main
 
 import (
+	"errors"
+	"net"
 	"strings"
 	"time"
 
+	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
 )
@@ -12,6 +15,10 @@ import (
 func observationSettings() []setting {
 	return []setting{
 		{name: "max-time", usage: "stop after this wall `TIME` (90s, 1h30m) and keep what is finished", set: setMaxTime},
+		{name: "metrics", usage: "serve Prometheus metrics at `ADDR` (127.0.0.1:9464) while the run lasts", set: setMetricsAddress},
+		fileOf("metrics-file", "", "write the final metrics to `FILE`, for a textfile collector", func(s *sim.Settings) *string { return &s.MetricsFile }),
+		switchOf("trace", "", "write trace.json, a timeline for Perfetto", func(s *sim.Settings) *bool { return &s.Trace }),
+		{name: "trace-ranks", usage: "trace the ranks in `LIST` (0,8-15 or all)", byDefault: "each stage's first, or all of up to 16", set: setTraceRanks},
 		switchOf("monitors", "", "write the queue, bandwidth, rate and CNP monitor files; turns replay off",
 			func(s *sim.Settings) *bool { return &s.Monitors }),
 	}
@@ -21,6 +28,35 @@ func setMaxTime(s *sim.Settings, value string) (err error) {
 	// --stop-at, like a topology file, spells minutes min.
 	if s.MaxTime, err = time.ParseDuration(strings.Replace(value, "min", "m", 1)); err != nil || s.MaxTime <= 0 {
 		return textfile.Unexpected(value, "a positive time with its unit, such as 90s, 20m or 1h30m")
+	}
+	return nil
+}
+
+func setMetricsAddress(s *sim.Settings, value string) error {
+	s.MetricsAddress = value
+	if _, port, err := net.SplitHostPort(value); err != nil || port == "" {
+		return textfile.Unexpected(value, "HOST:PORT, such as 127.0.0.1:9464, or :PORT for every interface")
+	}
+	return nil
+}
+
+func setTraceRanks(s *sim.Settings, value string) error {
+	s.Trace = true
+	if strings.EqualFold(value, "all") {
+		s.TraceRanks = []sim.RankRange{{First: 0, Last: -1}}
+		return nil
+	}
+	for part := range strings.SplitSeq(value, ",") {
+		from, to, isRange := strings.Cut(part, "-")
+		if !isRange {
+			to = from
+		}
+		first, errFirst := textfile.Whole(strings.TrimSpace(from), 0, fabricfile.MaxNodes)
+		last, errLast := textfile.Whole(strings.TrimSpace(to), first, fabricfile.MaxNodes)
+		if errors.Join(errFirst, errLast) != nil {
+			return textfile.Unexpected(value, "ranks and rising ranges between commas, such as 0,8-15, or all")
+		}
+		s.TraceRanks = append(s.TraceRanks, sim.RankRange{First: int(first), Last: int(last)})
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ func runCommand() *cli.Command {
 		Name:      "run",
 		Usage:     "simulate one training step",
 		UsageText: "weft [run] -w WORKLOAD -n TOPOLOGY [-c NETWORK.conf] [-s SYSTEM] [-t WORKERS] [-o DIR] [flags]",
-		Description: `Takes SimAI's files and flags, and writes its result files along with summary.json and run.json.
+		Description: `Takes SimAI's files and flags, and writes its result files along with summary.json, details.json and run.json.
 
 Example:
    AS_SEND_LAT=3 weft -t 16 -w workload.txt -n topology -c SimAI.conf`,
@@ -50,6 +50,11 @@ func runSimulation(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	metrics, err := startMetrics(c, simulation.Observation())
+	if err != nil {
+		return err
+	}
+	defer metrics.stop()
 	ctx, release := untilSignal(c.Context)
 	defer release()
 	output, warnings, err := simulation.OpenOutput(c.String("output"))
@@ -57,12 +62,15 @@ func runSimulation(c *cli.Context) error {
 		return err
 	}
 	progress := newProgress(c.App.ErrWriter)
-	result, err := simulation.Run(ctx, output, progress.show)
+	result, err := simulation.Run(ctx, output, func(state sim.Progress) {
+		metrics.publish(state)
+		progress.show(state)
+	})
 	progress.close()
 	warn(c, result.Warnings)
 	closing := bufio.NewWriter(c.App.Writer)
 	writeClosing(closing, result, output.Paths())
-	return runError(errors.Join(err, closing.Flush()))
+	return runError(errors.Join(err, metrics.writeFile(), closing.Flush()))
 }
 
 // runError gives the error of a run that has begun its exit status.

@@ -123,7 +123,7 @@ func bandwidths(p workload.PhaseAccount, passes int) (algbw, busbw float64) {
 
 // microseconds prints a time exactly, with six decimals.
 func microseconds(t engine.Time) string {
-	return fmt.Sprintf("%d.%03d000", t/engine.Microsecond, t%engine.Microsecond)
+	return string(appendMicroseconds(nil, t)) + "000"
 }
 
 // cFloat prints as C's printf does on x86, where 0/0 has its sign bit set.

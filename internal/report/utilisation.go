@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/weftsim/weft/collectives"
@@ -33,16 +34,29 @@ func WriteUtilisation(w io.Writer, busy [][]collectives.Span, end engine.Time) e
 	ahead := append([][]collectives.Span(nil), busy...)
 	for line := range end / interval {
 		period := collectives.Span{Start: line * interval, End: (line + 1) * interval}
-		fmt.Fprint(out, microseconds(period.End)+",")
+		text := append(appendMicroseconds(out.AvailableBuffer(), period.End), "000,"...)
 		for queue := range ahead {
 			var used engine.Time
 			used, ahead[queue] = overlap(ahead[queue], period)
-			fmt.Fprint(out, cFloat(float64(used)/float64(interval)*100, 6)+",")
+			text = append(appendPercent(text, used, interval), ',')
 		}
-		fmt.Fprintln(out)
+		_, _ = out.Write(append(text, '\n'))
 	}
 	fmt.Fprint(out, strings.Repeat(",", len(busy))+"\n")
 	return out.Flush()
+}
+
+// appendPercent spares most lines the formatting of a float, which in a replayed
+// run can take longer than the simulation.
+func appendPercent(text []byte, used, interval engine.Time) []byte {
+	switch used {
+	case 0:
+		return append(text, "0.000000"...)
+	case interval:
+		return append(text, "100.000000"...)
+	default:
+		return strconv.AppendFloat(text, float64(used)/float64(interval)*100, 'f', 6, 64)
+	}
 }
 
 func utilisationInterval(end engine.Time) engine.Time {

@@ -8,6 +8,7 @@ import (
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/fabricfile"
+	"github.com/weftsim/weft/internal/report"
 )
 
 // CollectiveTest times one operation at several sizes, as nccl-tests does.
@@ -94,19 +95,7 @@ func (c *Collective) Run(ctx context.Context) (Timing, error) {
 	}
 	if timing.Time > 0 {
 		timing.AlgGBps = float64(c.Bytes) / float64(timing.Time)
-		timing.BusGBps = timing.AlgGBps * busFactor(c.test.Op, c.test.Ranks)
+		timing.BusGBps = timing.AlgGBps * report.BusFactor(c.test.Op.String(), c.test.Ranks)
 	}
 	return timing, nil
-}
-
-// busFactor is the share of the buffer that must cross each rank's link.
-func busFactor(op collectives.Op, ranks int) float64 {
-	switch others := float64(ranks-1) / float64(ranks); op {
-	case collectives.Broadcast:
-		return 1
-	case collectives.AllReduce:
-		return 2 * others
-	default:
-		return others
-	}
 }

@@ -57,6 +57,11 @@ func (s *Simulation) OpenOutput(dir string) (o *Output, warnings []string, err e
 			return nil, nil, err
 		}
 	}
+	if path := s.settings.MetricsFile; path != "" {
+		if err := o.reserve(path); err != nil {
+			return nil, nil, fmt.Errorf("--metrics-file: %w", err)
+		}
+	}
 	if warnings, err = o.openStreams(s.inputs.Config, s.settings); err != nil {
 		o.discard()
 		return nil, nil, err
@@ -66,14 +71,21 @@ func (s *Simulation) OpenOutput(dir string) (o *Output, warnings []string, err e
 
 // resultFiles puts summary.json last, so that whoever sees it finds the rest.
 func (s *Simulation) resultFiles() []resultFile {
-	return []resultFile{
+	var trace []resultFile
+	if ranks := s.tracedRanks(); len(ranks) > 0 {
+		trace = []resultFile{{report.TraceName, func(w io.Writer, r *Result) error {
+			return report.WriteTrace(w, s.history(ranks, &r.Summary), r.Summary.Complete)
+		}}}
+	}
+	return append(trace, []resultFile{
 		{report.EndToEndName, func(w io.Writer, r *Result) error { return report.WriteEndToEnd(w, r.Summary.Account) }},
 		{report.UtilisationName, func(w io.Writer, r *Result) error {
 			return report.WriteUtilisation(w, s.runtime.Timeline(0).Busy, r.Summary.Rank0Finish)
 		}},
+		{report.DetailsName, func(w io.Writer, r *Result) error { return report.WriteJSON(w, s.details(&r.Summary)) }},
 		{report.ExecutionName, func(w io.Writer, r *Result) error { return report.WriteJSON(w, r.Execution) }},
 		{report.SummaryName, func(w io.Writer, r *Result) error { return report.WriteJSON(w, r.Summary) }},
-	}
+	}...)
 }
 
 // reserve makes sure that a path can be written and is no other file's.

@@ -6,7 +6,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/report"
 )
@@ -55,11 +54,7 @@ func (s *Simulation) summary(reached engine.Time, complete bool) report.Summary 
 		}
 	}
 	summary.Finish = min(totals[summary.SlowestRank].Finish, reached)
-	var timelines []collectives.Timeline
-	for _, rank := range s.program.Recorded {
-		timelines = append(timelines, s.runtime.Timeline(rank))
-	}
-	summary.Account = s.program.Account(timelines, summary.Finish)
+	summary.Account = s.program.Account(s.history(s.program.Recorded, &summary).Timelines, summary.Finish)
 	return summary
 }
 

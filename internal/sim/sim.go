@@ -24,6 +24,7 @@ type Simulation struct {
 	network  netmodel.Network
 	fabric   *netmodel.Fabric // the same network, if it is a packet fabric
 	runtime  *collectives.Runtime
+	finished finishedCalls
 	created  time.Time
 }
 
@@ -82,13 +83,17 @@ func (s *Simulation) buildFabric() (warnings []string, err error) {
 }
 
 func (s *Simulation) buildRuntime() (warnings []string, err error) {
+	recorded, err := s.recordedRanks()
+	if err != nil {
+		return nil, err
+	}
 	job := s.program.Job
 	job.Slowdown = s.settings.SlowRanks
 	s.runtime, warnings, err = collectives.New(s.network, job, collectives.Options{
 		NVLS: s.settings.NVLS, NVLSTree: s.settings.NVLSTree, PXN: s.settings.PXN, Algorithm: s.settings.Algorithm,
 		System: &s.system.System, Dimensions: s.dims, Lockstep: s.fabric == nil,
 		Replay: s.settings.Replay, StopAt: s.settings.StopAt,
-		Record: s.program.Recorded, CallName: s.program.CallName,
+		Record: recorded, CallName: s.program.CallName, OnDone: s.onDone(),
 	})
 	return warnings, err
 }

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/weftsim/weft/internal/atomicfile"
+	"github.com/weftsim/weft/internal/report/page"
+)
+
+func reportCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "report",
+		Usage:     "explain a result, or compare several, in one HTML file",
+		UsageText: "weft report DIR... [-o FILE]",
+		Description: `Reads the folders that weft run has written. The page works offline.
+
+Example:
+   weft report runs/dcqcn runs/hpcc -o compared.html`,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Value: "report.html", Usage: "write the page to `FILE`", TakesFile: true},
+		},
+		Action: writeReport,
+	}
+}
+
+func writeReport(c *cli.Context) error {
+	sources, path, err := reportArguments(c)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		return cli.ShowSubcommandHelp(c)
+	case err != nil:
+		return usageError(c, err, true)
+	}
+	if err := atomicfile.Check(path); err != nil {
+		return err
+	}
+	warnings, err := page.Write(path, sources)
+	if warn(c, warnings); err != nil {
+		if cause, ok := errors.AsType[*fs.PathError](err); ok && cause.Op == "write" {
+			return runError(err)
+		}
+		return err
+	}
+	fmt.Fprintln(c.App.ErrWriter, "wrote", path)
+	return nil
+}
+
+// reportArguments also reads the flags that follow a folder, where the library stops.
+func reportArguments(c *cli.Context) (sources []page.Source, path string, err error) {
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.StringVar(&path, "o", c.String("output"), "")
+	flags.StringVar(&path, "output", path, "")
+	for rest := c.Args().Slice(); len(rest) > 0 && err == nil; rest = flags.Args() {
+		sources = append(sources, page.Source{Path: rest[0]})
+		err = flags.Parse(rest[1:])
+	}
+	if err == nil && (len(sources) == 0 || path == "") {
+		err = errors.New("expected at least one result folder, and a file name after -o")
+	}
+	return sources, path, err
+}

@@ -1,0 +1,46 @@
+package metrics
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/common/expfmt"
+)
+
+const requestTimeout = 10 * time.Second
+
+// Serve answers GET /metrics on the listener until stop is called, which closes it.
+func (e *Exporter) Serve(listener net.Listener) (stop func()) {
+	process := prometheus.NewRegistry()
+	process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	mux := http.NewServeMux()
+	// A page is some 15 kB, and compressing it would take time from the workers.
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{e.registry, process}, promhttp.HandlerOpts{DisableCompression: true}))
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: requestTimeout, WriteTimeout: requestTimeout}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		_ = server.Serve(listener) // a run outlives its endpoint, whose loss Prometheus reports
+	}()
+	return func() {
+		server.Close()
+		<-done
+	}
+}
+
+// WriteText writes the run's metrics for a textfile collector. It leaves out the
+// Go runtime's, which would clash with the collector's own.
+func (e *Exporter) WriteText(w io.Writer) error {
+	families, err := e.registry.Gather()
+	for _, family := range families {
+		if _, err := expfmt.MetricFamilyToText(w, family); err != nil {
+			return err
+		}
+	}
+	return err
+}

@@ -1,0 +1,241 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/workload"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// DetailsName is the name of the file that holds Details.
+const DetailsName = "details.json"
+
+// The lengths of the lists in Details.
+const (
+	maxLayers      = 8
+	maxNameRunes   = 80
+	maxCollectives = 16
+	maxSlowRanks   = 4 // by finish, and as many again by compute
+)
+
+// Details holds what a report shows beyond the Summary. Like that, it holds
+// simulated facts only. Its size is bounded whatever the GPUs and the rows.
+type Details struct {
+	Format   int  `json:"format"`
+	Complete bool `json:"complete"`
+	// Finish and PacketHops repeat the summary's, to tie the two files together.
+	Finish     engine.Time `json:"finish_ns"`
+	PacketHops int64       `json:"packet_hops"`
+
+	Layers      []LayerTotal      `json:"layers"`
+	Timelines   []Timeline        `json:"timelines"`
+	Collectives []CollectiveTotal `json:"collectives"`
+	// Slowdowns is netmodel.Counters.Slowdowns, without the zeros at its end.
+	Slowdowns []int64        `json:"slowdowns"`
+	Ranks     *RankDetails   `json:"ranks,omitempty"`  // of a complete run
+	Fabric    *FabricDetails `json:"fabric,omitempty"` // of a packet fabric
+}
+
+// LayerTotal sums rank 0's times over the rows of one name.
+type LayerTotal struct {
+	Name    string      `json:"name"`
+	Rows    int         `json:"rows"`
+	Compute engine.Time `json:"compute_ns"`
+	Exposed engine.Time `json:"exposed_ns"`
+}
+
+// CollectiveTotal sums rank 0's finished calls of one shape.
+type CollectiveTotal struct {
+	CollectiveShape
+	Algorithm string `json:"algorithm"`
+	Calls     int    `json:"calls"`
+	// Running lasts from leaving the queue until the update delay begins.
+	Running engine.Time `json:"running_ns"`
+	Exposed engine.Time `json:"exposed_ns"`
+}
+
+// CollectiveShape is what the calls of one CollectiveTotal have in common.
+type CollectiveShape struct {
+	Op    string `json:"operation"`
+	Group string `json:"group"`
+	Ranks int    `json:"ranks"`
+	Bytes int64  `json:"bytes"`
+}
+
+// RankDetails holds the ranks that finished last, and any that computed longer
+// than the median.
+type RankDetails struct {
+	MedianFinish  engine.Time `json:"median_finish_ns"`
+	MedianCompute engine.Time `json:"median_compute_ns"`
+	Slowest       []RankTotal `json:"slowest"`
+}
+
+// RankTotal sums up one rank.
+type RankTotal struct {
+	Rank    int         `json:"rank"`
+	Finish  engine.Time `json:"finish_ns"`
+	Compute engine.Time `json:"compute_ns"`
+}
+
+// NewDetails sums up a run. The history holds either the first rank of every
+// stage or all ranks.
+func NewDetails(summary *Summary, h History, totals []collectives.RankTotals, counters netmodel.Counters) Details {
+	d := Details{
+		Format: Format, Complete: summary.Complete, Finish: summary.Finish, PacketHops: summary.PacketHops,
+		Layers: layerTotals(summary.Layers), Timelines: h.drawTimelines(), Collectives: h.collectiveTotals(),
+		Slowdowns: counters.Slowdowns[:],
+	}
+	for len(d.Slowdowns) > 0 && d.Slowdowns[len(d.Slowdowns)-1] == 0 {
+		d.Slowdowns = d.Slowdowns[:len(d.Slowdowns)-1]
+	}
+	if summary.Complete {
+		d.Ranks = rankDetails(totals)
+	}
+	return d
+}
+
+// largest keeps the items with the greatest keys, greatest first, and the
+// earlier of equal ones.
+type largest[T any] struct {
+	limit int
+	key   func(*T) float64
+	items []T
+}
+
+func (l *largest[T]) offer(item *T) {
+	place, key := len(l.items), l.key(item)
+	for place > 0 && l.key(&l.items[place-1]) < key {
+		place--
+	}
+	if place < l.limit && key > 0 {
+		l.items = slices.Insert(l.items[:min(len(l.items), l.limit-1)], place, *item)
+	}
+}
+
+// largestOf returns up to limit items whose keys are above 0.
+func largestOf[T any](items []T, limit int, key func(*T) float64) []T {
+	l := largest[T]{limit, key, []T{}}
+	for i := range items {
+		l.offer(&items[i])
+	}
+	return l.items
+}
+
+func layerTotals(rows []workload.LayerAccount) []LayerTotal {
+	var totals []LayerTotal
+	index := map[string]int{}
+	for i := range rows {
+		row := &rows[i]
+		at, known := index[row.Name]
+		if !known {
+			at, index[row.Name] = len(totals), len(totals)
+			totals = append(totals, LayerTotal{Name: row.Name})
+		}
+		totals[at].Rows++
+		totals[at].Compute += row.Fwd.Compute + row.IG.Compute + row.WG.Compute
+		totals[at].Exposed += row.Fwd.Exposed + row.IG.Exposed + row.WG.Exposed
+	}
+	totals = largestOf(totals, maxLayers, func(l *LayerTotal) float64 { return float64(l.Compute + l.Exposed) })
+	for i := range totals {
+		totals[i].Name = fmt.Sprintf("%.*s", maxNameRunes, totals[i].Name)
+	}
+	return totals
+}
+
+func ranksOf(call *collectives.Call) int {
+	if call.Op == collectives.Transfer {
+		return 2
+	}
+	return call.Group.Size
+}
+
+func (h History) collectiveTotals() []CollectiveTotal {
+	var totals []CollectiveTotal
+	index := map[CollectiveShape]int{}
+	rank0, script := &h.Timelines[0], h.Program.Job.Scripts[0]
+	waited := make([]engine.Time, len(h.Program.Job.Calls))
+	for i, span := range h.steps(rank0) {
+		if script[i].Kind == collectives.Wait {
+			waited[script[i].Call] += span.End - max(span.Start, h.sentAt(rank0, script[i].Call, span.End))
+		}
+	}
+	for id, times := range h.calls(rank0) {
+		call := &h.Program.Job.Calls[id]
+		// Only its receiver sees all of a transfer.
+		if times.Done > h.End || call.Bytes == 0 || call.Op == collectives.Transfer && call.To != 0 {
+			continue
+		}
+		shape := CollectiveShape{call.Op.String(), h.Program.GroupName(id), ranksOf(call), call.Bytes}
+		at, known := index[shape]
+		if !known {
+			at, index[shape] = len(totals), len(totals)
+			totals = append(totals, CollectiveTotal{CollectiveShape: shape, Algorithm: times.Algorithm})
+		}
+		totals[at].Calls++
+		totals[at].Running += h.running(rank0, id, times)
+		totals[at].Exposed += waited[id]
+	}
+	totals = largestOf(totals, maxCollectives, func(c *CollectiveTotal) float64 { return float64(max(c.Running, c.Exposed)) })
+	slices.SortFunc(totals, func(a, b CollectiveTotal) int { return a.Compare(b.CollectiveShape) })
+	return totals
+}
+
+// running returns how long a finished call took. A transfer that had left before
+// its receiver asked is timed at the sender.
+func (h History) running(t *collectives.Timeline, id int32, times collectives.CallTimes) engine.Time {
+	if sender := h.sender(t, id); sender != nil {
+		sent := sender.Calls[id]
+		if times.Issued >= sent.Done {
+			times.Done = sent.Done
+		}
+		return times.Done - sent.Issued
+	}
+	return times.Done - h.Program.Job.Calls[id].UpdateDelay - times.Started
+}
+
+// Compare orders shapes by group, operation and size.
+func (s CollectiveShape) Compare(other CollectiveShape) int {
+	return cmp.Or(cmp.Compare(s.Group, other.Group), cmp.Compare(s.Op, other.Op), cmp.Compare(s.Bytes, other.Bytes), s.Ranks-other.Ranks)
+}
+
+// BusBandwidth returns GB/s as nccl-tests defines it.
+func (c CollectiveTotal) BusBandwidth() float64 {
+	return float64(c.Bytes) * float64(c.Calls) / float64(max(c.Running, 1)) * BusFactor(c.Op, c.Ranks)
+}
+
+// BusFactor is the share of an operation's buffer that must cross each rank's link.
+func BusFactor(op string, ranks int) float64 {
+	switch others := float64(ranks-1) / float64(max(ranks, 1)); op {
+	case collectives.Broadcast.String(), collectives.Transfer.String():
+		return 1
+	case collectives.AllReduce.String():
+		return 2 * others
+	default:
+		return others
+	}
+}
+
+func rankDetails(totals []collectives.RankTotals) *RankDetails {
+	ranks := make([]RankTotal, len(totals))
+	finishes, computes := make([]engine.Time, len(totals)), make([]engine.Time, len(totals))
+	for rank, t := range totals {
+		ranks[rank], finishes[rank], computes[rank] = RankTotal{rank, t.Finish, t.Compute}, t.Finish, t.Compute
+	}
+	d := &RankDetails{MedianFinish: median(finishes), MedianCompute: median(computes)}
+	d.Slowest = largestOf(ranks, maxSlowRanks, func(r *RankTotal) float64 { return float64(r.Compute - d.MedianCompute) })
+	for _, late := range largestOf(ranks, maxSlowRanks, func(r *RankTotal) float64 { return float64(r.Finish) }) {
+		if !slices.Contains(d.Slowest, late) {
+			d.Slowest = append(d.Slowest, late)
+		}
+	}
+	return d
+}
+
+func median(times []engine.Time) engine.Time {
+	slices.Sort(times)
+	return times[(len(times)-1)/2]
+}

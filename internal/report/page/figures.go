@@ -1,0 +1,196 @@
+package page
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/report"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// activity is something that a rank spends time on. Its key is also the class
+// that gives it a colour.
+type activity struct{ Key, Name string }
+
+func groupActivities() []activity {
+	return []activity{
+		{"TP", "tensor-parallel communication"},
+		{"DP", "data-parallel communication"},
+		{"EP", "expert-parallel communication"},
+		{"DP_EP", "communication between expert replicas"},
+		{"PP", "pipeline communication"},
+		{report.Bubble, "the pipeline bubble"},
+	}
+}
+
+// Title returns the name as it stands in a table.
+func (a activity) Title() string {
+	name := strings.TrimPrefix(a.Name, "the ")
+	return strings.ToUpper(name[:1]) + name[1:]
+}
+
+// part is a share of the step.
+type part struct {
+	activity
+	Time engine.Time
+}
+
+const (
+	computeKey = "compute"
+	tailKey    = "tail"
+)
+
+// allParts divides the step as rank 0 saw it, in the same order for every run.
+func (r *run) allParts() []part {
+	parts, by := []part{{activity{computeKey, "compute"}, r.Compute}}, r.ExposedBy
+	for i, time := range []engine.Time{by.TP, by.DP, by.EP, by.DPEP, by.PP, r.Bubble} {
+		parts = append(parts, part{groupActivities()[i], time})
+	}
+	return append(parts, part{activity{tailKey, "waiting for slower ranks to finish"}, r.Finish - r.Step})
+}
+
+// Parts leaves out those that would show as 0.0%.
+func (r *run) Parts() []part {
+	return slices.DeleteFunc(r.allParts(), func(p part) bool { return share(p.Time, r.Finish) < 0.0005 })
+}
+
+// timeline is the drawing of all ranks' timelines.
+type timeline struct {
+	Rows   []timelineRow
+	Legend []activity
+	Ticks  []tick
+}
+
+type timelineRow struct {
+	report.Timeline
+	Columns int
+	Areas   []area // stacked by drawing the tallest first
+	Network string
+}
+
+type area struct{ Key, Path string }
+
+type tick struct {
+	Time  engine.Time
+	Share float64
+}
+
+// Timeline draws each column as a stack of its activities, which stays true
+// when thousands of steps share a column.
+func (r *run) Timeline() timeline {
+	all := append([]activity{{report.Forward, "forward compute"}, {report.Backward, "backward compute"}}, groupActivities()...)
+	drawing, used := timeline{Ticks: ticks(r.Finish)}, map[string]bool{}
+	for _, t := range r.Details.Timelines {
+		row := timelineRow{Timeline: t, Columns: 1}
+		for _, percent := range t.Percent {
+			row.Columns = max(row.Columns, len(percent))
+		}
+		heights := make([]int, row.Columns)
+		for _, a := range all {
+			if percent, occurs := t.Percent[a.Key]; occurs {
+				used[a.Key] = true
+				row.Areas = append(row.Areas, area{a.Key, raise(heights, percent)})
+			}
+		}
+		slices.Reverse(row.Areas)
+		row.Network = raise(make([]int, row.Columns), t.Percent[report.Network])
+		drawing.Rows = append(drawing.Rows, row)
+	}
+	drawing.Legend = slices.DeleteFunc(all, func(a activity) bool { return !used[a.Key] })
+	return drawing
+}
+
+// raise adds to the columns' heights and returns their outline as an SVG path.
+func raise(heights []int, by []byte) string {
+	for column, percent := range by {
+		heights[column] = min(heights[column]+int(percent), 100)
+	}
+	path, last := []byte("M0 100"), 0
+	for column, height := range heights {
+		if height != last {
+			path, last = fmt.Appendf(path, "H%dV%d", column, 100-height), height
+		}
+	}
+	return string(fmt.Appendf(path, "H%dV100Z", len(heights)))
+}
+
+// ticks marks an axis at round times.
+func ticks(end engine.Time) (marks []tick) {
+	step := engine.Time(1)
+	for factors := 0; end/step > 9; factors++ {
+		step = step * [...]engine.Time{4, 5, 4}[factors%3] / 2 // 1, 2, 5, 10, ...
+	}
+	for i := range end/step + 1 {
+		if at := share(i*step, end); at < 0.96 {
+			marks = append(marks, tick{i * step, at})
+		}
+	}
+	return marks
+}
+
+// FastestBus returns the highest bus bandwidth, which fills a bar.
+func (r *run) FastestBus() (fastest float64) {
+	for _, c := range r.Details.Collectives {
+		fastest = max(fastest, c.BusBandwidth())
+	}
+	return fastest
+}
+
+// bucketsPerDoubling is the resolution of report.Details.Slowdowns.
+const bucketsPerDoubling = 4
+
+func slowdownAt(bucket int) float64 { return math.Exp2(float64(bucket) / bucketsPerDoubling) }
+
+// slowdown is one bar of the histogram.
+type slowdown struct {
+	From, To      float64
+	Flows         int64
+	Share, Height float64
+	Marked        bool // on the axis
+}
+
+// Slowdowns returns the histogram's bars, up to 8 times the ideal at least.
+func (r *run) Slowdowns() []slowdown {
+	if len(r.Details.Slowdowns) == 0 {
+		return nil
+	}
+	bars := make([]slowdown, max(len(r.Details.Slowdowns), 3*bucketsPerDoubling+1))
+	for i := range bars {
+		bars[i] = slowdown{From: slowdownAt(i), To: slowdownAt(i + 1), Marked: i%(bucketsPerDoubling/2) == 0}
+	}
+	for i, flows := range r.Details.Slowdowns {
+		bars[i].Flows, bars[i].Share = flows, float64(flows)/float64(max(r.Flows, 1))
+		bars[i].Height = float64(flows) / float64(max(slices.Max(r.Details.Slowdowns), 1))
+	}
+	return bars
+}
+
+// SlowdownWithin returns a factor on their ideal time within which at least this
+// share of the flows finished, or 0 if that is not known.
+func (r *run) SlowdownWithin(share float64) float64 {
+	const openBucket = len(netmodel.Counters{}.Slowdowns) - 1
+	var flows int64
+	for i, count := range r.Details.Slowdowns {
+		if flows += count; float64(flows) >= share*float64(r.Flows) && i < openBucket {
+			return slowdownAt(i + 1)
+		}
+	}
+	return 0
+}
+
+// Settings returns the settings of run.json as text.
+func (r *run) Settings() map[string]string {
+	settings := map[string]string{}
+	for key, raw := range r.Execution.Settings {
+		var text string
+		if json.Unmarshal(raw, &text) != nil {
+			text = strings.Join(strings.Fields(string(raw)), " ")
+		}
+		settings[key] = text
+	}
+	return settings
+}

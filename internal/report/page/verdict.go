@@ -1,0 +1,132 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/report"
+)
+
+const (
+	// notable is the share of a step, or the excess over a median, that earns a sentence.
+	notable = 0.05
+	// saturated is the utilisation over a whole step that makes a link its limit.
+	saturated = 0.7
+)
+
+// Verdict says in a few sentences what limits the step.
+func (r *run) Verdict() []string {
+	sentences := []string{r.overview(), r.straggler(), r.limit(), r.congestion(), r.formula()}
+	return slices.DeleteFunc(sentences, func(s string) bool { return s == "" })
+}
+
+func (r *run) overview() string {
+	l := r.Layout
+	cluster := fmt.Sprintf("%s GPUs (tp %d, dp %d, pp %d", count(r.GPUs), l.TP, l.DP, l.PP)
+	if l.EP > 1 {
+		cluster += fmt.Sprintf(", ep %d", l.EP)
+	}
+	if r.Complete {
+		return fmt.Sprintf("The step takes %s on %s).", duration(r.Finish), cluster)
+	}
+	reason, _, _ := strings.Cut(r.Execution.Error, "\n")
+	if reason != "" {
+		reason = ": " + reason
+	}
+	return fmt.Sprintf("This run on %s) did not finish%s. The figures cover only its first %s.", cluster, reason, duration(r.Finish))
+}
+
+func (r *run) straggler() string {
+	ranks := r.Details.Ranks
+	if ranks == nil || len(ranks.Slowest) == 0 {
+		return ""
+	}
+	slowest := ranks.Slowest[0]
+	extra := slowest.Compute - ranks.MedianCompute
+	if share(extra, r.Finish) < notable/5 {
+		return ""
+	}
+	return fmt.Sprintf("Rank %d is a straggler: it computes for %s longer than the median rank, which is %s of the step, and waits for it count as communication.",
+		slowest.Rank, duration(extra), percent(share(extra, r.Finish)))
+}
+
+// limit names the largest part of the step, and the largest besides compute.
+func (r *run) limit() string {
+	parts := r.Parts()
+	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(b.Time, a.Time) })
+	if len(parts) == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("The largest part is %s, at %s%s.", parts[0].Name, percent(share(parts[0].Time, r.Finish)), r.cause(parts[0]))
+	if len(parts) > 1 && share(parts[1].Time, r.Finish) >= notable {
+		return text + fmt.Sprintf(" Next is %s, at %s%s.", parts[1].Name, percent(share(parts[1].Time, r.Finish)), r.cause(parts[1]))
+	}
+	if parts[0].Key == computeKey {
+		text += " A faster network would gain little."
+	}
+	return text
+}
+
+// cause continues a sentence about a part.
+func (r *run) cause(p part) string {
+	if p.Key == report.Bubble {
+		return ", in which the first stage waits for the others; more micro-batches or fewer stages would shrink that share"
+	}
+	var worst report.CollectiveTotal
+	for _, c := range r.Details.Collectives {
+		if c.Group == p.Key && c.Exposed > worst.Exposed {
+			worst = c
+		}
+	}
+	if worst.Exposed == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", led by the %s, which reaches a bus bandwidth of %.1f\u00a0GB/s", shapeName(worst.CollectiveShape), worst.BusBandwidth())
+}
+
+func (r *run) congestion() string {
+	fabric := r.Details.Fabric
+	if fabric == nil || len(fabric.Links) == 0 {
+		return ""
+	}
+	text := ""
+	if busiest := fabric.Links[0]; busiest.Utilisation >= saturated {
+		text = fmt.Sprintf("The link from %s is busy for %s of the step. ", linkName(busiest), percent(busiest.Utilisation))
+	}
+	var signs []string
+	for i, n := range []int64{r.ECNMarks, r.PFCPauses, r.Drops} {
+		if n > 0 {
+			signs = append(signs, count(n)+" "+[...]string{"ECN mark", "PFC pause", "dropped packet"}[i]+plural(n))
+		}
+	}
+	if len(signs) == 0 {
+		return text + "No packet was marked, paused or dropped."
+	}
+	text += "The fabric shows " + strings.Join(signs, ", ")
+	deepest := slices.MaxFunc(fabric.Links, func(a, b report.Link) int { return cmp.Compare(a.PeakQueueBytes, b.PeakQueueBytes) })
+	if r.ECNMarks+r.PFCPauses > 0 {
+		text += fmt.Sprintf("; the deepest queue, %s, is on the link from %s", size(deepest.PeakQueueBytes), linkName(deepest))
+	}
+	return text + "."
+}
+
+func (r *run) formula() string {
+	if r.FormulaStages < 2 {
+		return ""
+	}
+	return fmt.Sprintf("The pipeline of %d stages was not simulated; SimAI's formula would add a bubble of %s.", r.FormulaStages, duration(engine.Time(r.FormulaBubble)))
+}
+
+func linkName(l report.Link) string {
+	return fmt.Sprintf("%s\u00a0%d to %s\u00a0%d", l.From, l.Node, l.To, l.Peer)
+}
+
+func plural(n int64) string {
+	if n == 1 {
+		return ""
+	}
+	return "s"
+}

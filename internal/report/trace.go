@@ -1,0 +1,134 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/engine"
+)
+
+// TraceName is the name of the file that WriteTrace writes.
+const TraceName = "trace.json"
+
+// WriteTrace writes a history in the Trace Event format, which Perfetto opens.
+// Each rank is a process. Its first thread is the training loop, and the others
+// hold its collectives, which must not overlap within one.
+func WriteTrace(w io.Writer, h History, complete bool) error {
+	t := &trace{History: h, out: bufio.NewWriter(w), script: -1}
+	fmt.Fprintf(t.out, `{"displayTimeUnit":"ns","otherData":{"format":%d,"complete":%t},"traceEvents":[`, Format, complete)
+	for i := range h.Timelines {
+		t.writeRank(&h.Timelines[i], i == 0)
+	}
+	fmt.Fprint(t.out, "\n]}\n")
+	return t.out.Flush()
+}
+
+type trace struct {
+	History
+	out     *bufio.Writer
+	process int // the rank plus 1, as process 0 is special to Perfetto
+
+	// The ranks of a stage share their script, and so the start of each event.
+	script    int
+	stepHeads []string
+	callHeads map[int32]string
+}
+
+func (t *trace) writeRank(timeline *collectives.Timeline, first bool) {
+	t.process = timeline.Rank + 1
+	stage := t.stage(timeline.Rank)
+	if stage != t.script {
+		t.script, t.stepHeads, t.callHeads = stage, make([]string, len(timeline.StepEnds)), map[int32]string{}
+	}
+	name := fmt.Sprintf("rank %d", timeline.Rank)
+	if len(t.Program.Job.Scripts) > 1 {
+		name += fmt.Sprintf(" (stage %d)", stage)
+	}
+	if !first {
+		fmt.Fprint(t.out, ",")
+	}
+	fmt.Fprintf(t.out, "\n"+`{"name":"process_name","ph":"M","pid":%d,"args":{"name":%q}}`, t.process, name)
+	t.nameThread(1, "training loop")
+	t.writeLoop(timeline)
+	t.writeCalls(timeline)
+}
+
+func (t *trace) nameThread(thread int, name string) {
+	fmt.Fprintf(t.out, ",\n"+`{"name":"thread_name","ph":"M","pid":%d,"tid":%d,"args":{"name":%q}}`, t.process, thread, name)
+}
+
+func (t *trace) writeLoop(timeline *collectives.Timeline) {
+	categories := [...]string{collectives.Compute: "compute", collectives.Wait: "wait"}
+	for i, span := range t.steps(timeline) {
+		category := categories[t.Program.Job.Scripts[t.script][i].Kind]
+		if category == "" || span.End == span.Start {
+			continue
+		}
+		if t.stepHeads[i] == "" {
+			t.stepHeads[i] = eventHead(t.Program.StepName(t.script, i), category)
+		}
+		t.writeEvent(append(t.out.AvailableBuffer(), t.stepHeads[i]...), 1, span)
+	}
+}
+
+func (t *trace) writeCalls(timeline *collectives.Timeline) {
+	type started struct {
+		call int32
+		collectives.CallTimes
+	}
+	var calls []started
+	for call, times := range t.calls(timeline) {
+		calls = append(calls, started{call, times})
+	}
+	slices.SortStableFunc(calls, func(a, b started) int { return cmp.Compare(a.Started, b.Started) })
+	var freeAt []engine.Time // by thread
+	for _, c := range calls {
+		span := collectives.Span{Start: c.Started, End: min(c.Done, t.End)}
+		thread := slices.IndexFunc(freeAt, func(free engine.Time) bool { return free <= span.Start })
+		if thread < 0 {
+			thread, freeAt = len(freeAt), append(freeAt, 0)
+			t.nameThread(thread+2, "collectives")
+		}
+		freeAt[thread] = span.End
+		line := append(t.out.AvailableBuffer(), t.callHead(c.call)...)
+		line = append(append(line, c.Algorithm...), `","queued_ns":`...)
+		line = append(strconv.AppendInt(line, int64(c.Started-c.Issued), 10), '}')
+		t.writeEvent(line, thread+2, span)
+	}
+}
+
+func (t *trace) callHead(id int32) string {
+	if t.callHeads[id] == "" {
+		call := &t.Program.Job.Calls[id]
+		t.callHeads[id] = eventHead(t.Program.CallName(id), "collective") +
+			fmt.Sprintf(`,"args":{"bytes":%d,"ranks":%d,"algorithm":"`, call.Bytes, ranksOf(call))
+	}
+	return t.callHeads[id]
+}
+
+func eventHead(name, category string) string {
+	quoted, _ := json.Marshal(name) // which no string fails
+	return ",\n" + `{"name":` + string(quoted) + `,"cat":"` + category + `","ph":"X"`
+}
+
+// writeEvent ends a line. It avoids fmt, as a stopped run has a second for its trace.
+func (t *trace) writeEvent(line []byte, thread int, span collectives.Span) {
+	line = strconv.AppendInt(append(line, `,"pid":`...), int64(t.process), 10)
+	line = strconv.AppendInt(append(line, `,"tid":`...), int64(thread), 10)
+	line = appendMicroseconds(append(line, `,"ts":`...), span.Start)
+	line = appendMicroseconds(append(line, `,"dur":`...), span.End-span.Start)
+	_, _ = t.out.Write(append(line, '}'))
+}
+
+// appendMicroseconds appends a time exactly, with three decimals.
+func appendMicroseconds(line []byte, t engine.Time) []byte {
+	ns := t % engine.Microsecond
+	line = strconv.AppendInt(line, int64(t/engine.Microsecond), 10)
+	return append(line, '.', byte('0'+ns/100), byte('0'+ns/10%10), byte('0'+ns%10))
+}

@@ -1,0 +1,172 @@
+package sim
+
+import (
+	"math/bits"
+	"sync/atomic"
+	"time"
+
+	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/report"
+	"github.com/weftsim/weft/internal/workload"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// Progress is a snapshot of a run. Nothing changes it, so any goroutine may
+// keep and read it.
+type Progress struct {
+	Now      engine.Time
+	Share    float64 // of the bytes that the job moves
+	Complete bool
+	Wall     time.Duration
+	Counters netmodel.Counters
+	Engine   engine.Stats
+	Status   collectives.Status
+
+	// These are empty unless the settings ask for metrics.
+	Collectives []CollectiveTimes
+	Queues      []TierQueues // by tier, from 1
+}
+
+// CollectiveTimes counts the finished collectives of one operation and kind of
+// group, one for each set of ranks.
+type CollectiveTimes struct {
+	Op, Group string
+	Times     [timeBuckets]int64 // as netmodel.Counters.FlowTimes
+	Seconds   float64
+}
+
+const timeBuckets = len(netmodel.Counters{}.FlowTimes)
+
+// TierQueues holds the deepest port queue in a tier of switches, now and ever.
+type TierQueues struct{ Bytes, PeakBytes int64 }
+
+const (
+	// progressInterval is the least wall time between two reports of progress.
+	progressInterval = 50 * time.Millisecond
+	// scanRest spaces the scans of all ports by this many times their length.
+	scanRest = 300
+)
+
+// watcher takes the snapshots of a run, during its pauses.
+type watcher struct {
+	*Simulation
+	watch              func(Progress)
+	volumeBytes        float64 // 0 until it is needed, which a short run is spared
+	queues             []TierQueues
+	nextShow, nextScan time.Time
+}
+
+func (s *Simulation) newWatcher(watch func(Progress)) *watcher {
+	w := &watcher{Simulation: s, watch: watch}
+	if !s.settings.HasMetrics() { // whose series should exist from the start
+		w.nextShow = time.Now().Add(progressInterval)
+	}
+	return w
+}
+
+func (w *watcher) pause(now engine.Time) {
+	if w.watch != nil && !time.Now().Before(w.nextShow) {
+		w.watch(w.snapshot(now))
+		w.nextShow = time.Now().Add(progressInterval)
+	}
+}
+
+// end gives metrics their final values.
+func (w *watcher) end(summary *report.Summary) {
+	if w.watch == nil || !w.settings.HasMetrics() {
+		return
+	}
+	w.nextScan = time.Time{}
+	last := w.snapshot(summary.Finish)
+	if summary.Complete {
+		last.Share, last.Complete = 1, true
+	}
+	w.watch(last)
+}
+
+func (w *watcher) snapshot(now engine.Time) Progress {
+	if w.volumeBytes == 0 {
+		w.volumeBytes = max(w.runtime.Volume().Bytes, 1)
+	}
+	if began := time.Now(); w.settings.HasMetrics() && w.fabric != nil && !began.Before(w.nextScan) {
+		w.queues = deepestQueues(w.fabric)
+		w.nextScan = began.Add(scanRest * time.Since(began))
+	}
+	counters := w.network.Counters()
+	return Progress{
+		Now: now, Share: min(float64(counters.Bytes)/w.volumeBytes, 1), Wall: time.Since(w.created),
+		Counters: counters, Engine: w.network.Stats(), Status: w.runtime.Status(),
+		Collectives: w.finished.snapshot(), Queues: w.queues,
+	}
+}
+
+func deepestQueues(fabric *netmodel.Fabric) (tiers []TierQueues) {
+	for port := range fabric.Ports() {
+		tier := min(port.Tier, report.TopTier)
+		for len(tiers) < tier {
+			tiers = append(tiers, TierQueues{})
+		}
+		if tier > 0 {
+			q := &tiers[tier-1]
+			q.Bytes, q.PeakBytes = max(q.Bytes, port.QueueBytes), max(q.PeakBytes, port.PeakQueueBytes, port.QueueBytes)
+		}
+	}
+	return tiers
+}
+
+// finishedCalls is written by all workers at once, and read in pauses.
+type finishedCalls struct {
+	kinds  []*finishedKind
+	ofCall []*finishedKind
+}
+
+type finishedKind struct {
+	callKind
+	times [timeBuckets]atomic.Int64
+	// The sum is kept in two parts, as nanoseconds alone could overflow.
+	milliseconds, nanoseconds atomic.Int64
+}
+
+type callKind struct {
+	op    collectives.Op
+	group workload.GroupKind
+}
+
+// onDone returns the runtime's OnDone, which only metrics need.
+func (s *Simulation) onDone() func(call int32, took engine.Time) {
+	if !s.settings.HasMetrics() {
+		return nil
+	}
+	f, known := &s.finished, map[callKind]*finishedKind{}
+	for i, call := range s.program.Job.Calls {
+		kind := callKind{call.Op, s.program.CallLabels[i].Group}
+		if known[kind] == nil {
+			known[kind] = &finishedKind{callKind: kind}
+			f.kinds = append(f.kinds, known[kind])
+		}
+		f.ofCall = append(f.ofCall, known[kind])
+	}
+	return f.add
+}
+
+func (f *finishedCalls) add(call int32, took engine.Time) {
+	kind := f.ofCall[call]
+	kind.times[min(bits.Len64(uint64(took)), timeBuckets-1)].Add(1)
+	kind.milliseconds.Add(int64(took / engine.Millisecond))
+	kind.nanoseconds.Add(int64(took % engine.Millisecond))
+}
+
+func (f *finishedCalls) snapshot() []CollectiveTimes {
+	all := make([]CollectiveTimes, len(f.kinds))
+	for i, kind := range f.kinds {
+		all[i] = CollectiveTimes{
+			Op: kind.op.String(), Group: kind.group.String(),
+			Seconds: float64(kind.milliseconds.Load())/1e3 + float64(kind.nanoseconds.Load())/1e9,
+		}
+		for bucket := range kind.times {
+			all[i].Times[bucket] = kind.times[bucket].Load()
+		}
+	}
+	return all
+}
