@@ -12,6 +12,12 @@ import (
 // headroomDelays is a port's headroom in link delays at line rate.
 const headroomDelays = 3
 
+// headroomFrames are the packets for which a pause comes too late even on a link
+// without delay: the one that causes it, one that holds the PFC frame up, and one
+// that the sender has begun. SimAI leaves them out, and so drops packets on short
+// or slow links. They take nothing from the pool, whose thresholds stay SimAI's.
+const headroomFrames = 3
+
 // tuneSwitches sets the network switches' buffer and ECN thresholds, and
 // returns a warning for each kind of setting that did not fit.
 func (f *Fabric) tuneSwitches() []string {
@@ -54,6 +60,7 @@ func (f *Fabric) sizeBuffer(sw *networkSwitch) (enlarged bool) {
 		port := &sw.ports[i]
 		port.headroomBytes = headroomDelays * route.BytesIn(port.delay, port.rate)
 		headroom = min(headroom+port.headroomBytes, math.MaxInt64/2)
+		port.headroomBytes += headroomFrames * (f.protocol.payloadBytes + f.protocol.headerBytes + pfcBytes)
 		// A port faster than the first GPU's first may take more of the pool.
 		port.shift = largestShift
 		if first := f.graph.Ports[0]; len(first) > 0 {
