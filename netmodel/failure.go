@@ -12,6 +12,9 @@ import (
 // withFailures wraps a pause so that it also applies the link failures, each
 // when all events before it have run.
 func (f *Fabric) withFailures(pause engine.Pause) engine.Pause {
+	if pause == nil {
+		pause = func(engine.Time) (engine.Time, bool) { return engine.Never, true }
+	}
 	return func(next engine.Time) (engine.Time, bool) {
 		if len(f.failures) == 0 {
 			return pause(next)
@@ -75,10 +78,16 @@ func (s *site) reroute() {
 				s.drop(n.acks.pop().Event)
 			}
 		}
+		before := n.turns.finished
 		for _, slot := range slices.Clone(n.turns.slots) {
 			if slot != gone {
 				s.movePair(&s.pairs[slot])
 			}
+		}
+		// A paced flow may be asleep until an ACK for one of those that left.
+		if n.turns.finished != before {
+			n.wake(s.now)
+			s.wakeStation(n.station, n.serveAt)
 		}
 	}
 }

@@ -27,8 +27,10 @@ func (t *retransmitTimer) noteProgress(received int64, now engine.Time) {
 	}
 }
 
+func (q *queuePair) firstTimeout() engine.Time { return max(shortestTimeout, timeoutRoundTrips*q.RTT) }
+
 func (q *queuePair) deadline() engine.Time {
-	return q.retransmit.since + max(shortestTimeout, timeoutRoundTrips*q.RTT)<<q.retransmit.tries
+	return q.retransmit.since + q.firstTimeout()<<q.retransmit.tries
 }
 
 // armRetransmitTimer is called with each data packet sent.
@@ -39,9 +41,11 @@ func (s *site) armRetransmitTimer(q *queuePair) {
 	}
 }
 
+// scheduleDeadline looks no further than the first timeout, because progress
+// can bring a doubled deadline back to that.
 func (s *site) scheduleDeadline(q *queuePair) {
 	q.retransmit.armed = true
-	s.setTimer(q, kindRetransmit, q.deadline())
+	s.setTimer(q, kindRetransmit, min(q.deadline(), s.now+q.firstTimeout()))
 }
 
 // fireRetransmitTimer leaves the timer off until the next packet goes, so a

@@ -77,9 +77,11 @@ func (e *Extremes) include(p Path) { e.RTT, e.BDP = max(e.RTT, p.RTT), max(e.BDP
 func (t *Table) Extremes(payloadBytes int64) Extremes {
 	var e Extremes
 	for gpu, order := range t.hostOrder {
+		previous := int32(None)
 		for _, i := range order {
-			if port := &t.graph.Ports[gpu][i]; port.Peer < t.graph.GPUs {
+			if port := &t.graph.Ports[gpu][i]; port.Peer < t.graph.GPUs && port.Peer != previous {
 				e.include(t.follow(port, port.Peer, payloadBytes))
+				previous = port.Peer
 			}
 		}
 	}
