@@ -1,0 +1,237 @@
+package netmodel_test
+
+import (
+	"cmp"
+	"slices"
+	"testing"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel"
+)
+
+const (
+	ns = engine.Nanosecond
+	us = engine.Microsecond
+	ms = engine.Millisecond
+
+	gbps = netmodel.Rate(1e9)
+
+	sendLatency = 6 * us
+	// endless is far beyond any test's traffic: a run that gets there would never end.
+	endless = 300 * engine.Second
+)
+
+// The values of CC_MODE.
+const (
+	noControl = 0
+	dcqcn     = 1
+	hpcc      = 3
+	timely    = 7
+	dctcp     = 8
+	pint      = 10
+)
+
+// send is a message and the time of its Send. Its index is its tag.
+type send struct {
+	from, to int32
+	bytes    int64
+	at       engine.Time
+	lane     int32 // from 1; 0 leaves the choice to the hash
+}
+
+// scenario is a run of a fabric whose clients send at fixed times.
+type scenario struct {
+	topology *netmodel.Topology
+	config   netmodel.Config
+	sends    []send
+	workers  int
+	// watch, if set, is called at each multiple of interval until it reports false.
+	watch    func(f *netmodel.Fabric, now engine.Time) bool
+	interval engine.Time
+	watchEnd engine.Time // if set, the run goes on unwatched from then
+}
+
+func newScenario(topology *netmodel.Topology, sends ...send) *scenario {
+	return &scenario{topology: topology, config: netmodel.DefaultConfig(), sends: sends}
+}
+
+type delivery struct {
+	netmodel.Message
+	at engine.Time
+}
+
+// outcome holds all that a run shows of itself.
+type outcome struct {
+	sent      [][]engine.Time // by tag
+	delivered [][]delivery    // by tag
+	flows     []netmodel.FlowRecord
+	pauses    []netmodel.PauseRecord
+	ports     []netmodel.PortState
+	running   []netmodel.FlowState
+	counters  netmodel.Counters
+	warnings  []string
+	failure   string
+}
+
+// recorder is one site's client. Only one site writes each element of the outcome.
+type recorder struct {
+	site  netmodel.Site
+	sends []send
+	*outcome
+}
+
+func noteOf(tag uint64) uint32 { return ^uint32(tag) }
+
+func (r *recorder) Wake(_ int32, tag uint64) {
+	s := r.sends[tag]
+	r.site.Send(netmodel.Message{From: s.from, To: s.to, Bytes: s.bytes, Tag: tag, Note: noteOf(tag), Lane: s.lane - 1})
+}
+
+func (r *recorder) Sent(_ int32, tag uint64) { r.sent[tag] = append(r.sent[tag], r.site.Now()) }
+
+func (r *recorder) Delivered(m netmodel.Message) {
+	r.delivered[m.Tag] = append(r.delivered[m.Tag], delivery{m, r.site.Now()})
+}
+
+// tester is what testing.T and rapid.T share.
+type tester interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+func (s *scenario) build(t tester) (*netmodel.Fabric, []string) {
+	t.Helper()
+	f, warnings, err := netmodel.NewFabric(s.topology, s.config, netmodel.FabricOptions{
+		Workers: s.workers, RecordFlows: true, RecordPauses: true,
+	})
+	if err != nil {
+		t.Fatalf("NewFabric: %v", err)
+	}
+	return f, warnings
+}
+
+// run runs a scenario, which need not succeed.
+func (s *scenario) run(t tester) *outcome {
+	t.Helper()
+	f, warnings := s.build(t)
+	o := &outcome{sent: make([][]engine.Time, len(s.sends)), delivered: make([][]delivery, len(s.sends)), warnings: warnings}
+	for site := range f.Layout().Sites {
+		r := &recorder{sends: s.sends, outcome: o}
+		r.site = f.Attach(site, r)
+	}
+	started, overran, watchAt := false, false, engine.Never
+	if s.watch != nil {
+		watchAt = s.interval
+	}
+	err := f.Run(engine.Never, func(next engine.Time) (engine.Time, bool) {
+		if !started {
+			for tag, m := range s.sends {
+				f.WakeAt(m.at, m.from, uint64(tag))
+			}
+			started = true
+			return watchAt, true
+		}
+		for ; next != engine.Never && watchAt <= next; watchAt += s.interval {
+			if !s.watch(f, watchAt) {
+				return 0, false
+			}
+		}
+		if s.watchEnd > 0 && watchAt > s.watchEnd {
+			watchAt = engine.Never
+		}
+		overran = next != engine.Never && next > endless
+		return watchAt, !overran
+	})
+	if overran {
+		t.Fatalf("the run does not end")
+	}
+	if err != nil {
+		o.failure = err.Error()
+	}
+	o.collect(f)
+	return o
+}
+
+func (o *outcome) collect(f *netmodel.Fabric) {
+	o.flows, o.pauses = f.TakeRecords(nil, nil)
+	slices.SortFunc(o.flows, func(a, b netmodel.FlowRecord) int {
+		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To), cmp.Compare(a.SourcePort, b.SourcePort))
+	})
+	slices.SortStableFunc(o.pauses, func(a, b netmodel.PauseRecord) int {
+		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Node, b.Node), cmp.Compare(a.Port, b.Port))
+	})
+	o.ports, o.running = slices.Collect(f.Ports()), slices.Collect(f.Flows())
+	o.counters = f.Counters()
+}
+
+// finish runs a scenario in which every message must arrive.
+func (s *scenario) finish(t tester) *outcome {
+	t.Helper()
+	o := s.run(t)
+	s.checkComplete(t, o)
+	return o
+}
+
+// checkComplete checks that each message was sent once, and delivered once and
+// whole at the instant that its sender finished.
+func (s *scenario) checkComplete(t tester, o *outcome) {
+	t.Helper()
+	if o.failure != "" {
+		t.Fatalf("the run failed: %s", o.failure)
+	}
+	unmatched := map[netmodel.FlowRecord]int{}
+	for _, flow := range o.flows {
+		unmatched[netmodel.FlowRecord{From: flow.From, To: flow.To, Bytes: flow.Bytes, Start: flow.Start, Duration: flow.Duration}]++
+	}
+	var bytes int64
+	for tag, m := range s.sends {
+		if len(o.sent[tag]) != 1 || len(o.delivered[tag]) != 1 {
+			t.Fatalf("message %d, %+v: sent at %v, delivered %v; %d packets dropped", tag, m, o.sent[tag], o.delivered[tag], o.counters.Drops)
+		}
+		got, start := o.delivered[tag][0], m.at+s.config.SendLatency
+		want := netmodel.Message{From: m.from, To: m.to, Bytes: max(m.bytes, 1), Tag: uint64(tag), Note: noteOf(uint64(tag))}
+		if got.Message != want || o.sent[tag][0] < start || o.sent[tag][0] > got.at {
+			t.Fatalf("message %+v, started at %d: sent at %d, delivered %+v", want, start, o.sent[tag][0], got)
+		}
+		flow := netmodel.FlowRecord{From: m.from, To: m.to, Bytes: want.Bytes, Start: start, Duration: got.at - start}
+		if unmatched[flow]--; unmatched[flow] < 0 {
+			t.Fatalf("message %d was delivered at %d, but its flow did not end then", tag, got.at)
+		}
+		bytes += want.Bytes
+	}
+	count := int64(len(s.sends))
+	if c := o.counters; c.FlowsStarted != count || c.Flows != count || c.Bytes != bytes || len(o.running) != 0 {
+		t.Fatalf("%d messages of %d bytes: counters %+v, still running %v", count, bytes, c, o.running)
+	}
+}
+
+// took returns the duration of a message's flow.
+func (s *scenario) took(o *outcome, tag int) engine.Time {
+	return o.delivered[tag][0].at - s.sends[tag].at - s.config.SendLatency
+}
+
+// last returns the duration of the slowest flow.
+func (o *outcome) last() engine.Time {
+	return slices.MaxFunc(o.flows, func(a, b netmodel.FlowRecord) int { return cmp.Compare(a.Duration, b.Duration) }).Duration
+}
+
+// portsTo returns a node's ports that lead to a peer.
+func portsTo(ports []netmodel.PortState, node, peer int32) []netmodel.PortState {
+	return slices.DeleteFunc(slices.Clone(ports), func(p netmodel.PortState) bool { return p.Node != node || p.Peer != peer })
+}
+
+func (o *outcome) port(node, peer int32) netmodel.PortState { return portsTo(o.ports, node, peer)[0] }
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s = %+v, want %+v", what, got, want)
+	}
+}
+
+func between[T cmp.Ordered](t *testing.T, what string, got, low, high T) {
+	t.Helper()
+	if got < low || got > high {
+		t.Errorf("%s = %v, want %v to %v", what, got, low, high)
+	}
+}
