@@ -77,7 +77,7 @@ func (b *sharedBus) bytesSent(l *lane) (bytes int64) {
 	for _, flow := range b.stage.Sends {
 		bytes += flow.Bytes
 	}
-	return max(bytes, 1)
+	return bytes
 }
 
 // carry moves a hop's data, and wakes the rank with the tag some time after.
@@ -156,5 +156,5 @@ func (b *sharedBus) handle(tag uint64) {
 
 func (b *sharedBus) wakeIn(ns float64, tag uint64) {
 	shard := b.rank.shard
-	shard.site.WakeAt(shard.now+engine.Time(min(ns, longestDelay)), b.rank.id, tag)
+	shard.site.WakeAt(shard.now+engine.Time(min(max(ns, 0), longestDelay)), b.rank.id, tag)
 }

@@ -19,7 +19,7 @@ type visit struct {
 // addClassic cuts a call into chunks, each with a phase for every visit.
 func (s *scheduler) addClassic(id int32, call *Call) error {
 	c := s.grid.courseOf(call)
-	if err := s.checkCourse(call, c); err != nil {
+	if err := s.checkCourse(call, c); err != nil && !call.isFree() {
 		return err
 	}
 	s.calls[id].algorithm = c.name

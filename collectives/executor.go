@@ -22,6 +22,7 @@ type stream struct {
 	openLanes    int
 	unsent       int
 	awaitingSent int // lanes
+	sole         soleReceive
 }
 
 // lane is the progress of one plan.Lane.
@@ -41,7 +42,7 @@ func (s *stream) execute() {
 	r, p := s.rank, s.phase
 	shard := r.shard
 	if shard.runtime.barrier.excuses(r, p) {
-		s.leaveIfDone()
+		s.finish()
 		return
 	}
 	shard.lanes = p.algorithm.Lanes(p.spec, shard.runtime.set(p.group, r.id), p.group.index(r.id), shard.lanes[:0])
@@ -100,8 +101,11 @@ func (l *lane) post(receives []plan.Flow) {
 	shard := s.rank.shard
 	missing := 0
 	for _, flow := range receives {
-		if !shard.receives.Post(match.Key{From: flow.Peer, To: l.Node, Tag: makeTag(s.id, flow.Channel, flow.Step)}, flow.Bytes, l) {
+		key := match.Key{From: flow.Peer, To: l.Node, Tag: makeTag(s.id, flow.Channel, flow.Step)}
+		if l.postSole(key, flow.Bytes) || !shard.receives.Post(key, flow.Bytes, l) {
 			missing++
+		} else if l.Node == s.rank.id {
+			s.rank.earlyMessages--
 		}
 	}
 	l.outstanding += missing
@@ -138,11 +142,15 @@ func (s *stream) sent(tag uint64) {
 }
 
 func (s *stream) leaveIfDone() {
-	switch barrier := s.rank.shard.runtime.barrier; {
-	case s.openLanes > 0 || s.unsent > 0:
-	case barrier != nil && s.phase.spec.Op != plan.Transfer:
+	if s.openLanes == 0 && s.unsent == 0 {
+		s.finish()
+	}
+}
+
+func (s *stream) finish() {
+	if barrier := s.rank.shard.runtime.barrier; barrier != nil && s.phase.spec.Op != plan.Transfer {
 		barrier.arrive(s)
-	default:
+	} else {
 		s.rank.leave(s)
 	}
 }

@@ -117,7 +117,7 @@ func (g *grid) cut() error {
 	}
 	for i := range r.job.Calls {
 		call := &r.job.Calls[i]
-		if _, classic := r.options.System.Classic[call.Op]; !classic || call.isFree() {
+		if !r.options.System.isClassic(call) || call.isFree() {
 			continue
 		}
 		if !g.cutAt(call.Group.Stride) || !g.cutAt(call.Group.span()) {

@@ -2,6 +2,7 @@ package collectives
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/weftsim/weft/collectives/internal/plan"
 	"github.com/weftsim/weft/engine"
@@ -14,12 +15,33 @@ type queue struct {
 	started uint32
 }
 
+// recentStreams spares most look-ups in a shard's map. It has room for a running
+// stream in each of a few dimensions.
+type recentStreams struct {
+	phases  [4]uint32 // 0 in an empty place
+	streams [4]*stream
+	oldest  uint8
+}
+
 // stream returns the rank's waiting or running stream of a phase, or nil.
 func (r *rank) stream(phase uint32) *stream {
-	if r.recent == nil || r.recent.id != phase {
-		r.recent, _ = r.shard.streams.Load(streamKey{r.id, phase})
+	recent := &r.recent
+	if i := slices.Index(recent.phases[:], phase); i >= 0 {
+		return recent.streams[i]
 	}
-	return r.recent
+	s, found := r.shard.streams.Load(streamKey{r.id, phase})
+	if found {
+		i := int(recent.oldest) % len(recent.phases)
+		recent.phases[i], recent.streams[i] = phase, s
+		recent.oldest++
+	}
+	return s
+}
+
+func (recent *recentStreams) forget(phase uint32) {
+	if i := slices.Index(recent.phases[:], phase); i >= 0 {
+		recent.phases[i], recent.streams[i] = 0, nil
+	}
 }
 
 // enqueue makes a phase wait, and returns its queue.
@@ -34,6 +56,9 @@ func (r *rank) enqueue(id uint32, priority int) int {
 // placeOf walks a newcomer from the front of the queue until it may go ahead of
 // a waiting stream.
 func (q *queue) placeOf(s *stream, order QueueOrder) int {
+	if order == ByPriority { // the queue is sorted, which spares the walk
+		return sort.Search(len(q.waiting), func(place int) bool { return q.waiting[place].priority < s.priority })
+	}
 	if op := s.phase.spec.Op; op != plan.ReduceScatter && op != plan.AllGather {
 		order = ByPriority
 	}
@@ -97,7 +122,7 @@ func (r *rank) leave(s *stream) {
 		r.timeline.setBusy(s.phase.queue, false, r.shard.now)
 	}
 	r.shard.streams.Delete(streamKey{r.id, s.id})
-	r.recent = nil
+	r.recent.forget(s.id)
 	if s.phase.next == 0 {
 		r.admit(s.phase.queue)
 		r.finishChunk(s.phase.call)

@@ -17,8 +17,11 @@ const (
 // simulated time through compute steps, so that it sleeps only before a call.
 type rank struct {
 	shard  *shard
-	recent *stream // spares most look-ups in the shard's map
 	id     int32
+	bus    *sharedBus // nil unless the system has one
+	recent recentStreams
+
+	earlyMessages int // in the shard's table, before their receives
 
 	script    []Step
 	step      int         // the next
@@ -34,7 +37,6 @@ type rank struct {
 	priority int // of the next call
 	claims   []claim
 	planned  plannedReplay
-	bus      *sharedBus // nil unless the system has one
 
 	totals   RankTotals
 	timeline *Timeline // nil unless recorded
@@ -132,6 +134,7 @@ func (r *rank) issueAhead(id int32) bool {
 	} else if !call.isFree() {
 		return false
 	}
+	r.nextPriority(r.shard.runtime.schedule.calls[id].order)
 	r.timeline.issue(id, r.clock, "")
 	r.timeline.advance(id, r.clock, r.clock)
 	return true

@@ -37,7 +37,7 @@ type schedule struct {
 type scheduledCall struct {
 	chunks    []uint32 // the first phase of each; none if the call is free
 	algorithm string
-	order     Order // DefaultOrder for a transfer, which needs none
+	order     Order // DefaultOrder for a call that takes no priority
 }
 
 type phase struct {
@@ -111,7 +111,7 @@ func (s *scheduler) checkSize() error {
 		}
 		chunkBytes := s.chunkBytes(call)
 		chunks, perChunk := int((call.Bytes-1)/chunkBytes)+1, 1
-		if s.isClassic(call) {
+		if s.system.isClassic(call) {
 			perChunk = s.grid.mostPhases(call, s.system.Hierarchical)
 		}
 		if chunks > 1 && chunks*job.Ranks > maxCallStreams {
@@ -129,7 +129,7 @@ func (s *scheduler) checkSize() error {
 
 func (s *scheduler) makeLevels() {
 	levels := len(s.grid.dimensions)
-	usesNCCL := func(c Call) bool { return c.Op != Transfer && !s.isClassic(&c) }
+	usesNCCL := func(c Call) bool { return c.Op != Transfer && !s.system.isClassic(&c) }
 	if levels == 0 || slices.ContainsFunc(s.runtime.job.Calls, usesNCCL) {
 		levels += ncclQueues
 	}
@@ -141,15 +141,10 @@ func (s *scheduler) makeLevels() {
 	s.queueSlots = append(slices.Repeat([]int{slots}, levels*queues), math.MaxInt)
 }
 
-func (s *scheduler) isClassic(call *Call) bool {
-	_, found := s.system.Classic[call.Op]
-	return found
-}
-
 // chunkBytes returns the size of a call's chunks, except perhaps the last.
 func (s *scheduler) chunkBytes(call *Call) int64 {
 	least := int64(1)
-	if s.system.Version2 && call.Op != AllGather && s.isClassic(call) {
+	if s.system.Version2 && call.Op != AllGather && s.system.isClassic(call) {
 		least = int64(s.runtime.job.Ranks)
 	}
 	return max(call.Bytes/int64(s.system.Splits), least)
@@ -160,16 +155,15 @@ func (s *scheduler) addCall(id int32) error {
 	if s.themis != nil && !s.together[id] {
 		s.themis.reset()
 	}
-	if call.isFree() {
-		return nil
-	}
-	if call.Op != Transfer {
+	if call.Op != Transfer && call.Bytes > 0 {
 		s.calls[id].order = cmp.Or(call.Order, s.system.Policy)
 	}
-	if s.isClassic(call) {
+	if s.system.isClassic(call) { // even on a group of one, it takes a turn of RoundRobin
 		return s.addClassic(id, call)
 	}
-	s.addNCCL(id, call)
+	if !call.isFree() {
+		s.addNCCL(id, call)
+	}
 	return nil
 }
 

@@ -15,6 +15,7 @@ type shard struct {
 	runtime  *Runtime
 	site     netmodel.Site
 	now      engine.Time // of the last callback
+	lockstep bool
 	receives match.Table[*lane]
 	streams  *xsync.MapOf[streamKey, *stream] // waiting and running
 	stage    plan.Stage                       // scratch
@@ -38,6 +39,7 @@ func newShard(r *Runtime, site int) *shard {
 	ranks := min(r.layout.RanksPerServer, r.job.Ranks)
 	s := &shard{
 		runtime:  r,
+		lockstep: r.options.Lockstep,
 		receives: match.New[*lane](8 * ranks),
 		streams:  xsync.NewMapOfWithHasher[streamKey, *stream](hashStream, xsync.WithPresize(2*ranks), xsync.WithGrowOnly()),
 	}
@@ -76,10 +78,17 @@ func (s *shard) Sent(node int32, tag uint64) {
 // Delivered implements netmodel.Client.
 func (s *shard) Delivered(m netmodel.Message) {
 	s.now = s.site.Now()
-	if waiter, complete := s.receives.Deliver(match.Key{From: m.From, To: m.To, Tag: m.Tag}, m.Bytes); complete {
+	key := match.Key{From: m.From, To: m.To, Tag: m.Tag}
+	waiter := s.deliverSole(key)
+	if waiter == nil {
+		waiter, _ = s.receives.Deliver(key, m.Bytes)
+	}
+	if waiter != nil {
 		s.status.PendingReceives--
 		waiter.received()
 	} else if int(m.To) < len(s.runtime.ranks) {
-		s.runtime.ranks[m.To].claim(phaseOf(m.Tag), m.Note)
+		r := &s.runtime.ranks[m.To]
+		r.earlyMessages++
+		r.claim(phaseOf(m.Tag), m.Note)
 	}
 }

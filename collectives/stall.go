@@ -66,6 +66,9 @@ func (r *rank) describeWait(missing map[*stream][]missingFlow) string {
 }
 
 func (s *stream) describeWait(missing []missingFlow) string {
+	if s.sole.lane != nil {
+		missing = append(missing, s.sole.missingFlow)
+	}
 	slices.SortFunc(missing, func(a, b missingFlow) int {
 		return cmp.Or(cmp.Compare(a.key.Tag, b.key.Tag), cmp.Compare(a.key.From, b.key.From), cmp.Compare(a.key.To, b.key.To))
 	})

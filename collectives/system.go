@@ -55,6 +55,11 @@ func DefaultSystem() System {
 	return System{Splits: 1, Policy: LIFO, Queues: 1, ActiveChunks: 1, HopDelay: 10, MemoryBandwidth: 500_000}
 }
 
+func (s *System) isClassic(call *Call) bool {
+	_, found := s.Classic[call.Op]
+	return found
+}
+
 // Limits on a System.
 const (
 	MaxSplits = 1 << 14

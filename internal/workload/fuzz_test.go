@@ -34,7 +34,7 @@ func FuzzWorkload(f *testing.F) {
 			return
 		}
 		for i, call := range p.Job.Calls {
-			if g := call.Group; g.Size < 2 || p.Job.Ranks%(g.Stride*g.Size) != 0 || call.Op != collectives.Transfer && call.Cycle < 1 {
+			if g := call.Group; g.Size < 1 || g.Size == 1 && !classic || p.Job.Ranks%(g.Stride*g.Size) != 0 || call.Op != collectives.Transfer && call.Cycle < 1 {
 				t.Fatalf("%s is %+v on %d ranks", p.CallName(int32(i)), call, p.Job.Ranks)
 			}
 		}

@@ -168,11 +168,14 @@ func (b *builder) count(duration engine.Time) {
 	b.scriptTime = min(b.scriptTime+duration, maxScriptTime+1)
 }
 
-// issue appends a column's collective, unless that costs nothing.
+// issue appends a column's collective, unless that costs nothing. ASTRA-sim's
+// loop also issues those that are left without a dimension, and they advance
+// the system's counters.
 func (b *builder) issue(label Label, order collectives.Order) {
 	col := &b.program.columns[label.Row][label.Phase]
 	b.reached[label.Row][label.Phase] = col.active
-	if !col.active || col.Bytes == 0 || col.group.Size == 1 {
+	counted := b.classic && col.Collective != None && (col.active || b.rules.model == rowDims)
+	if col.Bytes == 0 || !counted && (!col.active || col.group.Size == 1) {
 		return
 	}
 	c := collectives.Call{

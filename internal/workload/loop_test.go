@@ -145,7 +145,7 @@ func TestDimensionsOfEachPolicy(t *testing.T) {
 		{"HYBRID_DATA_MODEL", "", []collectives.Group{first, rest}},
 		{"HYBRID_MODEL_DATA", "", []collectives.Group{rest, first}},
 		{"HYBRID_CUSTOMIZED", "HYBRID_MODEL_DATA", []collectives.Group{rest, first}},
-		{"HYBRID_CUSTOMIZED", "DATA", []collectives.Group{all}},
+		{"HYBRID_CUSTOMIZED", "DATA", []collectives.Group{{Stride: 1, Size: 1}, all}},
 		{"HYBRID_TRANSFORMER model_parallel_NPU_group: 8", "", []collectives.Group{{Stride: 1, Size: 8}, {Stride: 8, Size: 4}}},
 	}
 	for _, tt := range tests {

@@ -15,7 +15,7 @@ func binaryTreeLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
 		shift = 0
 	}
 	rankOf := func(node int) int32 { return g.Rank((node - shift + g.Size) % g.Size) }
-	bytes := max(spec.Bytes, 1)
+	bytes := spec.Bytes
 	reducing := Hop{Kind: Returning, Reduce: Reduction, Bytes: bytes}
 	var steps []treeStep
 	window := 1
@@ -36,7 +36,7 @@ func binaryTreeLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
 			{hop: reducing, sends: children},
 		}
 	}
-	p := pipe{bytes: bytes}
+	p := pipe{bytes: max(bytes, 1)}
 	return append(lanes, Lane{
 		Node: g.Rank(member), Stages: len(steps), Window: window,
 		Hop: func(index int) Hop { return steps[index].hop },

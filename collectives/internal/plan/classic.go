@@ -43,9 +43,9 @@ func (spec Spec) along(g *Group, member, places int) int32 {
 // shareBytes returns the size of a message that carries one rank's share.
 func (spec Spec) shareBytes(g *Group) int64 {
 	if spec.Op == AllGather {
-		return max(spec.Bytes, 1)
+		return spec.Bytes
 	}
-	return share(spec.Bytes, g.Size)
+	return spec.Bytes / int64(g.Size)
 }
 
 // cyclicHop is the hop before message index of an algorithm that sends one
@@ -65,8 +65,10 @@ func cyclicHop(op Op, index, cycle int, bytes int64) Hop {
 	return hop
 }
 
-// exchange makes a stage send one message and wait for one of the same size.
+// exchange makes a stage send one message and wait for one of the same size. A
+// share that was rounded down to nothing still takes a byte.
 func (s *Stage) exchange(to, from int32, step int, bytes int64) {
+	bytes = max(bytes, 1)
 	s.Sends = append(s.Sends, Flow{Peer: to, Step: step, Bytes: bytes})
 	s.Receives = append(s.Receives, Flow{Peer: from, Step: step, Bytes: bytes})
 }

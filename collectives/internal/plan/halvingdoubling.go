@@ -33,9 +33,9 @@ func halvingDoublingMessage(spec Spec, rounds, index int) (distance int, bytes i
 	switch {
 	case spec.Op == AllGather:
 	case spec.Op == ReduceScatter || index < rounds:
-		return 1 << index, max(bytes>>(index+1), 1)
+		return 1 << index, bytes >> (index + 1)
 	default: // ASTRA-sim halves once more before it turns round
 		bytes, index = bytes>>(rounds+1)<<1, index-rounds
 	}
-	return 1 << rounds >> (index + 1), max(bytes<<index, 1)
+	return 1 << rounds >> (index + 1), bytes << index
 }
