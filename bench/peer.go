@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/child"
@@ -55,7 +54,7 @@ func newContest(t trial, scratch string) (*contest, error) {
 		c.args = append(c.args, []string{"-w", "-n", "-c"}[i], path)
 	}
 	digit := map[bool]string{false: "0", true: "1"}
-	c.env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "AS_") }),
+	c.env = append(child.Environment(),
 		fmt.Sprint("AS_SEND_LAT=", int64(t.Settings.SendLatency/engine.Microsecond)),
 		"AS_NVLS_ENABLE="+digit[t.Settings.NVLS], "AS_PXN_ENABLE="+digit[t.Settings.PXN])
 	return c, os.WriteFile(configFile, []byte(config), 0o666)

@@ -133,9 +133,5 @@ func writeCluster(path string, gpus int) error {
 	if err != nil {
 		return err
 	}
-	file, err := atomicfile.Create(path)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(cluster.Write(file), file.Commit())
+	return atomicfile.Write(path, cluster.Write)
 }

@@ -55,7 +55,7 @@ func newApp() *cli.App {
 		UsageText: "weft [run] -w WORKLOAD -n TOPOLOGY [flags]\n" +
 			"weft COMMAND [flags]",
 		Version:                   sim.Version(),
-		Commands:                  []*cli.Command{runCommand(), topoCommand(), collectiveCommand(), benchCommand(), reportCommand()},
+		Commands:                  []*cli.Command{runCommand(), topoCommand(), collectiveCommand(), sweepCommand(), benchCommand(), reportCommand()},
 		Action:                    refuseCommand,
 		DisableSliceFlagSeparator: true,
 		OnUsageError:              usageError,

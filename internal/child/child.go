@@ -5,7 +5,9 @@ package child
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -21,6 +23,12 @@ func Command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	command.WaitDelay = gracePeriod
 	return command
+}
+
+// Environment returns this process's environment without the AS_* variables,
+// which change a simulator's results.
+func Environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "AS_") })
 }
 
 // tailBytes is how much of its output a failed child is quoted with.

@@ -96,7 +96,7 @@ func writeShares(out *bufio.Writer, a workload.Account) {
 
 // writeTimes starts a line with its name and its compute and exposed times.
 func writeTimes(out *bufio.Writer, name string, phases [3]workload.PhaseAccount) {
-	fmt.Fprint(out, textCell(name)+","+runName)
+	fmt.Fprint(out, TextCell(name)+","+runName)
 	for _, p := range phases {
 		fmt.Fprint(out, ","+microseconds(p.Compute))
 	}
@@ -137,10 +137,10 @@ func cFloat(x float64, decimals int) string {
 	return strconv.FormatFloat(x, 'f', decimals, 64)
 }
 
-// textCell makes a user's text one CSV cell that no spreadsheet evaluates.
+// TextCell makes a user's text one CSV cell that no spreadsheet evaluates.
 // encoding/csv cannot write this file: it would quote the cells of the first
 // two lines for their leading spaces.
-func textCell(text string) string {
+func TextCell(text string) string {
 	if strings.IndexAny(text, "=+-@\t\r") == 0 {
 		text = "'" + text
 	}

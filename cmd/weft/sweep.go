@@ -1,0 +1,208 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/weftsim/weft/internal/report"
+	"github.com/weftsim/weft/internal/report/page"
+	"github.com/weftsim/weft/internal/sim"
+	"github.com/weftsim/weft/internal/sweep"
+	"github.com/weftsim/weft/internal/textfile"
+)
+
+func sweepCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "sweep",
+		Usage:     "run a grid of designs, here or through Slurm, and compare them",
+		UsageText: "weft sweep FILE -o DIR [-j JOBS] [-t WORKERS] [--slurm [-- SBATCH-OPTIONS]]",
+		Description: `FILE is YAML, and every list in it is one dimension of the grid:
+
+   workload: [gpt.txt, moe.txt]
+   topology: {topo: Spectrum-X, g: 128, bw: [200Gbps, 400Gbps]}
+   config-keys: {CC_MODE: [1, 3]}
+   flags: {nvls: true}
+   seed: [1, 2, 3]
+
+Writes results.csv and report.html. Points that DIR holds already are not run again.
+
+Examples:
+   weft sweep grid.yaml -o study
+   weft sweep grid.yaml -o /shared/study --slurm -- --partition=cpu --mem=4G`,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "keep the points and the results in `DIR`", TakesFile: true},
+			&cli.StringFlag{Name: "jobs", Aliases: []string{"j"}, Usage: "run up to `N` points at once", DefaultText: "cores / workers; no limit with --slurm"},
+			&cli.StringFlag{Name: "workers", Aliases: []string{"t"}, Value: "1", Usage: "give each point `N` cores"},
+			&cli.BoolFlag{Name: "slurm", Usage: "submit the points as a job array, and wait for it"},
+			&cli.StringFlag{Name: "task", Hidden: true},
+		},
+		Action: runSweep,
+	}
+}
+
+func runSweep(c *cli.Context) error {
+	weft, err := os.Executable()
+	if err != nil {
+		return runError(err)
+	}
+	ctx, release := untilSignal(c.Context)
+	defer release()
+	if c.IsSet("task") {
+		return runError(sweep.RunTask(ctx, weft, c.String("task")))
+	}
+	sbatchOptions, err := parseAfterFile(c)
+	if errors.Is(err, flag.ErrHelp) {
+		return cli.ShowSubcommandHelp(c)
+	} else if err != nil {
+		return usageError(c, err, true)
+	}
+	options, jobs, err := sweepOptions(c, weft, sbatchOptions)
+	if err != nil {
+		return err
+	}
+	s, err := prepareSweep(ctx, c, options)
+	if ctx.Err() != nil {
+		return runError(context.Cause(ctx))
+	} else if err != nil {
+		return err
+	}
+	pending, points := s.Pending()
+	fmt.Fprintf(c.App.ErrWriter, "%d of %d points to run\n", pending, points)
+	if c.Bool("slurm") {
+		err = s.Submit(ctx, sbatchOptions, jobs, c.App.ErrWriter)
+	} else {
+		err = s.Run(ctx, cmp.Or(jobs, max(runtime.GOMAXPROCS(0)/options.Workers, 1)), c.App.ErrWriter)
+	}
+	return runError(concludeSweep(c, s, err))
+}
+
+// parseAfterFile reads the flags that follow the file, where the library stops,
+// and returns what follows those.
+func parseAfterFile(c *cli.Context) (rest []string, err error) {
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	for _, f := range c.Command.VisibleFlags() {
+		define := flags.Func
+		if _, isSwitch := f.(*cli.BoolFlag); isSwitch {
+			define = flags.BoolFunc
+		}
+		for _, name := range f.Names() {
+			if f != cli.HelpFlag {
+				define(name, "", func(value string) error { return c.Set(f.Names()[0], value) })
+			}
+		}
+	}
+	switch err := flags.Parse(c.Args().Tail()); {
+	case err != nil:
+		return nil, err
+	case !c.Args().Present() || c.String("output") == "":
+		return nil, errors.New("expected a sweep file and -o DIR")
+	case flags.NArg() > 0 && !c.Bool("slurm"):
+		return nil, fmt.Errorf("stray argument: %w", textfile.Unexpected(flags.Arg(0), "a flag; sbatch's options need --slurm"))
+	default:
+		return flags.Args(), nil
+	}
+}
+
+// sweepOptions returns 0 jobs if the user set no limit.
+func sweepOptions(c *cli.Context, weft string, sbatchOptions []string) (o sweep.Options, jobs int, err error) {
+	count := func(name string) int {
+		if c.String(name) == "" {
+			return 0
+		}
+		n, countErr := textfile.Whole(c.String(name), 1, maxWorkers)
+		err = errors.Join(err, flagError("--"+name, countErr))
+		return int(n)
+	}
+	o = sweep.Options{Dir: c.String("output"), Weft: weft, Workers: max(count("workers"), 1), Settings: sim.DefaultSettings()}
+	jobs = count("jobs")
+	for _, s := range runSettings() {
+		if value := strings.TrimSpace(os.Getenv(s.env)); value != "" {
+			o.Env = append(o.Env, s.env+"="+value)
+			err = errors.Join(err, flagError(s.env, s.set(&o.Settings, value)))
+		}
+	}
+	if c.Bool("slurm") {
+		err = errors.Join(err, sweep.CheckSbatch(o.Dir, sbatchOptions))
+	}
+	return o, jobs, err
+}
+
+// sweepFlags leaves out the flags that the sweep sets, and those that name a
+// file or an address, which its points could not share.
+func sweepFlags() (flags []sweep.Flag) {
+	for _, s := range runSettings() {
+		if s.kind != fileSetting && s.name != "workers" && s.name != "metrics" {
+			flags = append(flags, sweep.Flag{Name: s.name, Switch: s.kind == switchSetting, Repeated: s.kind == repeatedSetting, Set: s.set})
+		}
+	}
+	return flags
+}
+
+func prepareSweep(ctx context.Context, c *cli.Context, options sweep.Options) (*sweep.Sweep, error) {
+	file, err := os.Open(c.Args().First())
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	grid, warnings, err := sweep.Read(file.Name(), file, sweepFlags())
+	if warn(c, warnings); err != nil {
+		return nil, err
+	}
+	s, warnings, err := grid.Prepare(ctx, options)
+	warn(c, warnings)
+	return s, err
+}
+
+// concludeSweep writes the results. Those of a sweep that was stopped leave
+// earlier ones alone.
+func concludeSweep(c *cli.Context, s *sweep.Sweep, stopped error) error {
+	table, html := filepath.Join(c.String("output"), "results.csv"), filepath.Join(c.String("output"), "report.html")
+	if stopped != nil {
+		_, err := s.Collect(report.PartialName(table))
+		return errors.Join(stopped, err)
+	}
+	rows, err := s.Collect(table)
+	if err != nil {
+		return err
+	}
+	_ = os.Remove(report.PartialName(table)) // left by an earlier try, if at all
+
+	var finished []page.Source
+	out := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		if row.Failure != "" {
+			fmt.Fprintf(out, "%s\tfailed: %s\n", row.Label, row.Failure)
+		} else {
+			fmt.Fprintf(out, "%s\t%s\n", row.Label, readableTime(row.Finish))
+			finished = append(finished, page.Source{Path: row.Folder, Label: row.Label})
+		}
+	}
+	err = errors.Join(out.Flush(), writeSweepReport(c, html, finished))
+	if failed := len(rows) - len(finished); failed > 0 {
+		err = errors.Join(err, fmt.Errorf("%d of %d points failed; see %s", failed, len(rows), table))
+	} else if err == nil {
+		fmt.Fprintln(c.App.ErrWriter, "wrote", table, "and", html)
+	}
+	return err
+}
+
+func writeSweepReport(c *cli.Context, path string, finished []page.Source) error {
+	if len(finished) == 0 {
+		return nil
+	}
+	warnings, err := page.Write(path, finished)
+	warn(c, warnings)
+	return err
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// sweepFolder is a working directory for sweeps.
+type sweepFolder struct {
+	t   *testing.T
+	dir string
+	env []string
+}
+
+func newSweepFolder(t *testing.T) sweepFolder {
+	return sweepFolder{t, t.TempDir(), append(os.Environ(), "GORACE=atexit_sleep_ms=0")}
+}
+
+func (f sweepFolder) write(name, content string) {
+	f.t.Helper()
+	if err := os.WriteFile(filepath.Join(f.dir, name), []byte(content), 0o666); err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+func (f sweepFolder) writeWorkload(name string, bytes int64) {
+	f.t.Helper()
+	f.write(name, fmt.Sprintf("MICRO\n1\nlayer -1 1 NONE 0 1 NONE 0 1 ALLREDUCE %d 1\n", bytes))
+}
+
+func (f sweepFolder) read(name string) string {
+	f.t.Helper()
+	content, err := os.ReadFile(filepath.Join(f.dir, name))
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	return string(content)
+}
+
+func (f sweepFolder) command(program string, args ...string) *exec.Cmd {
+	command := exec.Command(program, args...)
+	command.Dir, command.Env = f.dir, f.env
+	return command
+}
+
+// sweep returns the output of a sweep that must end with the given status.
+func (f sweepFolder) sweep(status int, args ...string) string {
+	f.t.Helper()
+	command := f.command("weft", append([]string{"sweep"}, args...)...)
+	output, err := command.CombinedOutput()
+	if command.ProcessState.ExitCode() != status {
+		f.t.Fatalf("sweep %q: %v, want status %d\n%s", args, err, status, output)
+	}
+	return string(output)
+}
+
+// stopSweep signals a sweep and its points once it has logged a line with the
+// given start, and returns its exit status.
+func (f sweepFolder) stopSweep(after string, signal syscall.Signal, args ...string) int {
+	f.t.Helper()
+	command := f.command("weft", append([]string{"sweep"}, args...)...)
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	log, err := command.StderrPipe()
+	if err != nil {
+		f.t.Fatal(err)
+	}
+	if err := command.Start(); err != nil {
+		f.t.Fatal(err)
+	}
+	for lines := bufio.NewScanner(log); lines.Scan(); f.t.Log(lines.Text()) {
+		if strings.HasPrefix(lines.Text(), after) {
+			_ = syscall.Kill(-command.Process.Pid, signal) // the status tells if it failed
+		}
+	}
+	_ = command.Wait()
+	return command.ProcessState.ExitCode()
+}
+
+const (
+	tinyTopology = "topology: {g: 4, gps: 2, psn: 1}\n"
+	endlessBytes = 1 << 45 // a collective that no test outlasts
+)
+
+func TestSweepResumesAfterBeingStopped(t *testing.T) {
+	for signal, status := range map[syscall.Signal]int{syscall.SIGKILL: -1, syscall.SIGINT: 130} {
+		f := newSweepFolder(t)
+		f.write("grid.yaml", tinyTopology+"workload: [a, b]\nseed: [1, 2]\n")
+		f.writeWorkload("a", 4096)
+		f.writeWorkload("b", endlessBytes)
+		if got := f.stopSweep("[2/4]", signal, "grid.yaml", "-o", "out", "-j", "1"); got != status {
+			t.Fatalf("%v: got status %d, want %d", signal, got, status)
+		}
+		if signal == syscall.SIGINT && strings.Count(f.read("out/results.partial.csv"), ",ok,") != 2 {
+			t.Errorf("the partial table lacks the finished points:\n%s", f.read("out/results.partial.csv"))
+		}
+		finished, _ := filepath.Glob(filepath.Join(f.dir, "out/points/*/run.json"))
+		if len(finished) != 2 {
+			t.Fatalf("%v: got the finished points %q, want two", signal, finished)
+		}
+		for i, path := range finished {
+			finished[i], _ = filepath.Rel(f.dir, path)
+			f.write(finished[i], `{"format": 1, "version": "first try"}`)
+		}
+
+		f.writeWorkload("b", 8192)
+		if output := f.sweep(0, "grid.yaml", "-o", "out"); !strings.Contains(output, "2 of 4 points to run") {
+			t.Errorf("%v: got\n%s", signal, output)
+		}
+		for _, path := range finished {
+			if !strings.Contains(f.read(path), "first try") {
+				t.Errorf("%v: %s was written again", signal, path)
+			}
+		}
+		f.sweep(0, "grid.yaml", "-o", "unbroken")
+		if got, want := f.read("out/results.csv"), f.read("unbroken/results.csv"); got != want {
+			t.Errorf("%v: got\n%swant\n%s", signal, got, want)
+		}
+	}
+}

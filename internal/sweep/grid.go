@@ -1,0 +1,85 @@
+// Package sweep runs a grid of simulations, on this machine or through Slurm,
+// and gathers their results in one table.
+//
+// Read parses a sweep file, Prepare checks its points and gives each a folder,
+// and Sweep.Run or Sweep.Submit runs those that have no result yet. The output
+// folder holds all the state, so any process that sees it can run a point, and
+// a sweep that was killed needs no repair.
+package sweep
+
+import (
+	"strings"
+
+	"github.com/weftsim/weft/internal/sim"
+)
+
+// Flag is a flag of weft run that a sweep file may set.
+type Flag struct {
+	Name             string
+	Switch, Repeated bool
+	Set              func(s *sim.Settings, value string) error
+}
+
+// Grid is the content of a sweep file: every combination of one value from
+// each axis is a point.
+type Grid struct {
+	file   string
+	points int
+	axes   []axis // in the file's order; the last varies fastest
+}
+
+type axisKind uint8
+
+const (
+	fileAxis axisKind = iota
+	topologyAxis
+	configAxis
+	flagAxis
+)
+
+type axis struct {
+	kind axisKind
+	name string // of the flag or the key
+	// column is the name in results, which starts with the section's.
+	column string
+	flag   Flag // of a topologyAxis, only Switch is set
+	values []value
+}
+
+// value has no words if it leaves the default, and several only for a flag that
+// may be repeated.
+type value struct {
+	words []string
+	line  int
+}
+
+func (v value) String() string { return strings.Join(v.words, " ") }
+
+// values returns a point's value on each axis.
+func (g *Grid) values(point int) []value {
+	values := make([]value, len(g.axes))
+	for i := len(g.axes) - 1; i >= 0; i-- {
+		choices := g.axes[i].values
+		values[i], point = choices[point%len(choices)], point/len(choices)
+	}
+	return values
+}
+
+// label tells a point from the others.
+func (g *Grid) label(values []value) string {
+	var parts []string
+	for i, a := range g.axes {
+		if len(a.values) == 1 {
+			continue
+		}
+		if len(values[i].words) == 0 {
+			parts = append(parts, a.name+"=default")
+		} else {
+			parts = append(parts, a.name+"="+values[i].String())
+		}
+	}
+	if len(parts) == 0 {
+		return "the only point"
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,247 @@
+package sweep
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/weftsim/weft/internal/report"
+	"github.com/weftsim/weft/internal/sim"
+	"github.com/weftsim/weft/internal/textfile"
+	"github.com/weftsim/weft/internal/topogen"
+)
+
+// Options says where and how a grid's points run.
+type Options struct {
+	Dir     string // the output folder
+	Weft    string // the binary that runs the points
+	Workers int    // of each point
+	// Env holds the AS_* variables that the points get, as NAME=value, and
+	// Settings what they amount to.
+	Env      []string
+	Settings sim.Settings
+}
+
+// Sweep is a grid whose points have been checked and have folders.
+type Sweep struct {
+	grid    *Grid
+	options Options
+	points  []point
+	pending []point // that can run and have no result, one for each folder
+}
+
+type point struct {
+	values []value
+	label  string
+	folder string // from the output folder; points with the same inputs share one
+}
+
+// preparer holds what Prepare has found so far.
+type preparer struct {
+	Sweep
+	store    store
+	build    string
+	seen     map[string]bool // folders and warnings
+	warnings []string
+	unfit    []error
+}
+
+// Prepare checks every point that has no result yet, and stores its inputs. A
+// fault in a file or a value is an error. A point whose inputs only fail to fit
+// together is a warning and counts as failed, unless all points are like it.
+func (g *Grid) Prepare(ctx context.Context, options Options) (s *Sweep, warnings []string, err error) {
+	p := &preparer{Sweep: Sweep{grid: g, options: options}, store: store{options.Dir, map[string]input{}}, seen: map[string]bool{}}
+	if p.build, err = buildOf(options.Weft); err != nil {
+		return nil, nil, err
+	}
+	if err := os.MkdirAll(options.Dir, 0o777); err != nil {
+		return nil, nil, err
+	}
+	if err := p.storeFiles(); err != nil {
+		return nil, nil, err
+	}
+	for i := range g.points {
+		if err := errors.Join(context.Cause(ctx), p.addPoint(g.values(i))); err != nil {
+			return nil, p.warnings, err
+		}
+	}
+	if len(p.unfit) == g.points {
+		return nil, p.warnings, fmt.Errorf("no point can run; %w", p.unfit[0])
+	}
+	for _, err := range p.unfit {
+		p.warn(fmt.Sprint("cannot run ", err))
+	}
+	return &p.Sweep, p.warnings, nil
+}
+
+// buildOf returns Weft's version, or the binary's hash where the version does
+// not identify the source.
+func buildOf(weft string) (string, error) {
+	if version := sim.Version(); strings.HasPrefix(version, "v") && !strings.HasSuffix(version, "+dirty") {
+		return version, nil
+	}
+	return hashOf(copyOf(weft))
+}
+
+func (p *preparer) warn(warnings ...string) {
+	for _, warning := range warnings {
+		if !p.seen[warning] {
+			p.seen[warning], p.warnings = true, append(p.warnings, warning)
+		}
+	}
+}
+
+// pathOf returns the path of a file that a value names, or "".
+func (p *preparer) pathOf(v value) string {
+	if path := v.String(); path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(p.grid.file), v.String())
+}
+
+// storeFiles tells of all the files that cannot be read.
+func (p *preparer) storeFiles() error {
+	problems := textfile.Report{File: p.grid.file}
+	for _, a := range p.grid.axes {
+		for _, v := range a.values {
+			if a.kind != fileAxis || len(v.words) == 0 {
+				continue
+			}
+			if _, err := p.store.addFile(p.pathOf(v)); err != nil {
+				problems.Errorf(v.line, "%s: %v", a.name, err)
+			}
+		}
+	}
+	return problems.Err()
+}
+
+// recipe is all that a point's result depends on.
+type recipe struct {
+	inputs   map[string]input // by the name of run's flag
+	flags    []string
+	settings sim.Settings // without the files
+}
+
+func (p *preparer) addPoint(values []value) error {
+	r, err := p.recipeOf(values)
+	if err != nil {
+		return err
+	}
+	task := task{Args: slices.Concat([]string{"run", fmt.Sprint("--workers=", p.options.Workers)}, r.flags), Env: p.options.Env}
+	identity := slices.Concat([]string{p.build}, r.flags, p.options.Env)
+	for _, flag := range slices.Sorted(maps.Keys(r.inputs)) {
+		task.Args = append(task.Args, "--"+flag+"="+filepath.Join("..", "..", r.inputs[flag].path))
+		identity = append(identity, flag, r.inputs[flag].hash)
+	}
+	hash, _ := hashOf(text(strings.Join(identity, "\x00")))
+	point := point{values, p.grid.label(values), filepath.Join(pointsFolder, hash)}
+	p.points = append(p.points, point)
+
+	folder := filepath.Join(p.options.Dir, point.folder)
+	if _, finished := readFigures(folder); finished || p.seen[point.folder] {
+		return nil
+	}
+	p.seen[point.folder] = true
+	misfit, err := p.check(r)
+	if err != nil {
+		return err
+	}
+	if misfit != nil {
+		p.unfit = append(p.unfit, fmt.Errorf("%s: %w", point.label, misfit))
+		return recordFailure(folder, misfit)
+	}
+	p.pending = append(p.pending, point)
+	return errors.Join(recordFailure(folder, nil), writeFile(filepath.Join(folder, taskName), func(w io.Writer) error { return report.WriteJSON(w, task) }))
+}
+
+// recipeOf gives the same recipe for any order of the file's keys.
+func (p *preparer) recipeOf(values []value) (r recipe, err error) {
+	r = recipe{inputs: map[string]input{}, settings: p.options.Settings}
+	topology, generated := topogen.Options{}, true
+	var configFile string
+	var configLines []string
+	for i, a := range p.grid.axes {
+		switch v := values[i]; {
+		case len(v.words) == 0:
+		case a.kind == topologyAxis:
+			topology[a.name] = v.String()
+		case a.kind == configAxis:
+			configLines = append(configLines, a.name+" "+v.String()+"\n")
+		case a.kind == flagAxis:
+			for _, word := range v.words {
+				r.flags = append(r.flags, "--"+a.name+"="+word)
+			}
+			err = a.apply(&r.settings, v)
+		case a.name == configKey:
+			configFile = p.pathOf(v)
+		default:
+			r.inputs[a.name], err = p.store.addFile(p.pathOf(v))
+			generated = generated && a.name != networkKey
+		}
+		if err != nil {
+			return r, err
+		}
+	}
+	flagName := func(flag string) string { return strings.Split(flag, "=")[0] }
+	slices.SortStableFunc(r.flags, func(a, b string) int { return strings.Compare(flagName(a), flagName(b)) })
+	if slices.Sort(configLines); configFile != "" || len(configLines) > 0 {
+		r.inputs[configKey], err = p.store.addConfig(configFile, strings.Join(configLines, ""))
+	}
+	if generated && err == nil {
+		r.inputs[networkKey], err = p.generate(topology, values)
+	}
+	return r, err
+}
+
+// generate places the generator's problems on the lines of the flags they name.
+func (p *preparer) generate(options topogen.Options, values []value) (input, error) {
+	in, warnings, err := p.store.addTopology(options)
+	if p.warn(warnings...); err == nil {
+		return in, nil
+	}
+	problems := textfile.Report{File: p.grid.file}
+	for _, cause := range strings.Split(err.Error(), "\n") {
+		line := 0
+		for i, a := range p.grid.axes {
+			if a.kind == topologyAxis && (line == 0 || strings.HasPrefix(cause, "-"+a.name+":")) {
+				line = values[i].line
+			}
+		}
+		problems.Errorf(line, "topology: %s", cause)
+	}
+	return in, problems.Err()
+}
+
+// check sets a run up as its process will. It returns a fault in one file as
+// err, and one in how the inputs fit together as misfit.
+func (p *preparer) check(r recipe) (misfit, err error) {
+	settings := r.settings
+	var names []string
+	for flag, field := range map[string]*string{
+		workloadKey: &settings.WorkloadFile, networkKey: &settings.NetworkFile, configKey: &settings.ConfigFile, systemKey: &settings.SystemFile,
+	} {
+		if in, given := r.inputs[flag]; given {
+			*field = filepath.Join(p.options.Dir, in.path)
+			names = append(names, *field, in.origin)
+		}
+	}
+	asTheUserNamesThem := strings.NewReplacer(names...).Replace
+	inputs, warnings, err := sim.Load(settings)
+	if err != nil {
+		return nil, errors.New(asTheUserNamesThem(err.Error()))
+	}
+	_, more, misfit := sim.New(inputs, settings)
+	for _, warning := range append(warnings, more...) {
+		p.warn(asTheUserNamesThem(warning))
+	}
+	if misfit != nil {
+		misfit = errors.New(asTheUserNamesThem(misfit.Error()))
+	}
+	return misfit, nil
+}

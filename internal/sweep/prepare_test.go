@@ -1,0 +1,29 @@
+package sweep
+
+import (
+	"os"
+	"testing"
+
+	"github.com/weftsim/weft/internal/sim"
+)
+
+const exampleGrid = "../../examples/sweep/grid.yaml"
+
+func TestEveryPointOfTheExampleCanRun(t *testing.T) {
+	file, err := os.Open(exampleGrid)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	grid, warnings, err := Read(exampleGrid, file, testFlags())
+	if err != nil || len(warnings) > 0 {
+		t.Fatal(err, warnings)
+	}
+	s, warnings, err := grid.Prepare(t.Context(), Options{Dir: t.TempDir(), Weft: os.Args[0], Workers: 1, Settings: sim.DefaultSettings()})
+	if err != nil || len(warnings) > 0 {
+		t.Fatal(err, warnings)
+	}
+	if pending, points := s.Pending(); pending != 12 || points != 12 {
+		t.Errorf("got %d runs for %d points, want 12 of each", pending, points)
+	}
+}
