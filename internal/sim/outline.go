@@ -1,0 +1,65 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/internal/workload"
+)
+
+// Outline is what can be said of a run without simulating it.
+type Outline struct {
+	Layout workload.Layout
+	LPs    int
+	Groups []GroupUse // in the order of their first use
+	Volume collectives.Volume
+	// PacketHops is a rough count, 0 on an analytical network. ServerPacketHops
+	// is the part of the groups that lie within a server.
+	PacketHops, ServerPacketHops float64
+}
+
+// GroupUse says how often rank 0 communicates in one kind of group.
+type GroupUse struct {
+	Name string
+	collectives.Group
+	Calls int
+}
+
+// The links that a packet is taken to cross. A group that spans servers has
+// some flows of two links, and some of four.
+const (
+	linksInServer      = 2
+	linksAcrossServers = 3
+)
+
+// Outline may be called before Run.
+func (s *Simulation) Outline() Outline {
+	o := Outline{Layout: s.program.Layout, LPs: s.network.Layout().Sites, Groups: s.groupUses(), Volume: s.runtime.Volume()}
+	if s.fabric != nil {
+		hops := func(flows, bytes, links float64) float64 {
+			packets := max(flows, flows/2+bytes/float64(s.inputs.Config.Network.PayloadBytes)) // the last is half full
+			return 2 * packets * links                                                         // each has its ACK
+		}
+		v := o.Volume
+		o.ServerPacketHops = hops(v.ServerFlows, v.ServerBytes, linksInServer)
+		o.PacketHops = o.ServerPacketHops + hops(v.Flows-v.ServerFlows, v.Bytes-v.ServerBytes, linksAcrossServers)
+	}
+	return o
+}
+
+func (s *Simulation) groupUses() (uses []GroupUse) {
+	job := &s.program.Job
+	for _, step := range job.Scripts[0] {
+		if step.Kind != collectives.Issue {
+			continue
+		}
+		name := s.program.GroupName(step.Call)
+		group := job.Calls[step.Call].Group
+		i := slices.IndexFunc(uses, func(use GroupUse) bool { return use.Name == name && use.Group == group })
+		if i < 0 {
+			i, uses = len(uses), append(uses, GroupUse{Name: name, Group: group})
+		}
+		uses[i].Calls++
+	}
+	return uses
+}
