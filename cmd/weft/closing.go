@@ -34,8 +34,8 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 	}
 	line("Traffic", "%d flows, %.3f GB, send latency %s", s.Flows, float64(s.Bytes)/1e9, readableTime(result.Settings.SendLatency))
 	line("Congestion", "%d ECN marks, %d PFC pauses, %d drops", s.ECNMarks, s.PFCPauses, s.Drops)
-	line("Speed", "%.2f s on %d of %d workers, %.1f M packet-hops/s, %.0f%% of flows replayed", e.WallSeconds, e.Threads, e.Workers,
-		float64(s.PacketHops)/e.WallSeconds/1e6, 100*float64(e.Replay.Flows)/float64(max(s.Flows, 1)))
+	line("Speed", "%.2f s on %d of %d workers, %.1f M packet-hops/s, %d%% of flows replayed", e.WallSeconds, e.Threads, e.Workers,
+		float64(s.PacketHops)/e.WallSeconds/1e6, 100*e.Replay.Flows/max(s.Flows, e.Replay.Flows, 1))
 	for first := 0; first < len(paths); {
 		folder, names := filepath.Dir(paths[first]), []string{}
 		for ; first < len(paths) && filepath.Dir(paths[first]) == folder; first++ {

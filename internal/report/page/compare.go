@@ -27,7 +27,7 @@ type entry struct {
 	*run
 	Place   int
 	Slower  float64 // than the fastest
-	Differs string  // the settings that are not the same in all runs
+	Unusual string
 	IsShown bool
 }
 
@@ -37,9 +37,9 @@ func (e *entry) Run() *run { return e.run }
 func compare(runs []*run) *comparison {
 	c := &comparison{}
 	slices.SortStableFunc(runs, func(a, b *run) int { return cmp.Compare(a.sortKey(), b.sortKey()) })
-	differing := differingSettings(runs)
+	settings := countSettings(runs)
 	for i, r := range runs {
-		c.Runs = append(c.Runs, &entry{run: r, Place: i + 1, Slower: share(r.Finish-runs[0].Finish, runs[0].Finish), Differs: r.describe(differing)})
+		c.Runs = append(c.Runs, &entry{run: r, Place: i + 1, Slower: share(r.Finish-runs[0].Finish, runs[0].Finish), Unusual: settings.unusual(r, len(runs))})
 		if c.Longest = max(c.Longest, r.Finish); r.Complete {
 			c.complete++
 		}
@@ -60,32 +60,33 @@ func (r *run) sortKey() engine.Time {
 	return engine.Never
 }
 
-// differingSettings leaves out those that change no result.
-func differingSettings(runs []*run) []string {
-	differing, first := map[string]bool{}, runs[0].Settings()
-	for _, r := range runs[1:] {
-		settings := r.Settings()
-		for _, key := range slices.Concat(slices.Collect(maps.Keys(first)), slices.Collect(maps.Keys(settings))) {
-			if settings[key] != first[key] {
-				differing[key] = true
-			}
+// settingCounts holds how many runs have each value of each setting.
+type settingCounts map[[2]string]int
+
+func countSettings(runs []*run) settingCounts {
+	counts := settingCounts{}
+	for _, r := range runs {
+		for key, value := range r.Settings() {
+			counts[[2]string{key, value}]++
 		}
 	}
-	for _, key := range []string{"replay", "monitors", "metrics", "metrics_file", "trace", "trace_ranks", "max_time_ns"} {
-		delete(differing, key)
-	}
-	return slices.Sorted(maps.Keys(differing))
+	return counts
 }
 
-// describe is empty for a run with a label, which is there to say the same.
-func (r *run) describe(keys []string) string {
+// unusual lists the settings that bear on a run's result and that it does not
+// share with most runs. A label is there to say the same.
+func (c settingCounts) unusual(r *run, runs int) string {
+	if r.labelled {
+		return ""
+	}
+	harmless := []string{"replay", "monitors", "metrics", "metrics_file", "trace", "trace_ranks", "max_time_ns"}
 	var parts []string
-	settings := r.Settings()
-	for _, key := range keys {
-		if value := settings[key]; value != "" && !r.labelled {
+	for key, value := range r.Settings() {
+		if 2*c[[2]string{key, value}] <= runs && !slices.Contains(harmless, key) {
 			parts = append(parts, key+": "+filepath.Base(value))
 		}
 	}
+	slices.Sort(parts)
 	return strings.Join(parts, ", ")
 }
 
@@ -93,14 +94,18 @@ func (r *run) describe(keys []string) string {
 func (c *comparison) Verdict() (sentences []string) {
 	if c.complete > 0 {
 		fastest, slowest := c.Runs[0], c.Runs[c.complete-1]
-		sentences = []string{fmt.Sprintf("Of %d runs, “%s” has the shortest step, %s.", len(c.Runs), fastest.Label, duration(fastest.Finish))}
-		if slowest.Finish > fastest.Finish {
-			sentences = append(sentences, fmt.Sprintf("“%s” has the longest, %s or %s more.", slowest.Label, duration(slowest.Finish), percent(slowest.Slower)),
-				difference(fastest.run, slowest.run))
-		} else if c.complete > 1 {
-			sentences = []string{fmt.Sprintf("All %d complete runs have the same step time, %s.", c.complete, duration(fastest.Finish))}
+		if c.complete > 1 && slowest.Finish == fastest.Finish {
+			sentences = append(sentences, fmt.Sprintf("All %d complete runs have the same step time, %s.", c.complete, duration(fastest.Finish)))
+		} else {
+			sentences = append(sentences, fmt.Sprintf("“%s” has the shortest step, %s.", fastest.Label, duration(fastest.Finish)))
 		}
-		sentences = append(sentences, strings.Replace(fastest.limit(), "The largest", "In the shortest step, the largest", 1))
+		if largest, _ := fastest.limits(); largest != "" {
+			sentences = append(sentences, largest)
+		}
+		if slowest.Finish > fastest.Finish {
+			sentences = append(sentences, fmt.Sprintf("“%s” has the longest, %s or %s more. %s",
+				slowest.Label, duration(slowest.Finish), percent(slowest.Slower), difference(fastest.run, slowest.run)))
+		}
 	}
 	if incomplete := int64(len(c.Runs) - c.complete); incomplete > 0 {
 		sentences = append(sentences, fmt.Sprintf("The ranking leaves out %d run%s that did not finish.", incomplete, plural(incomplete)))
@@ -116,9 +121,9 @@ func difference(from, to *run) string {
 			most = i
 		}
 	}
-	text := fmt.Sprintf("The two differ most in %s: %s against %s.", before[most].Name, duration(before[most].Time), duration(after[most].Time))
-	if straggler := to.straggler(); straggler != "" && from.straggler() == "" {
-		text += fmt.Sprintf(" The longest has a straggler, rank %d, and waits for it count as communication.", to.Details.Ranks.Slowest[0].Rank)
+	text := fmt.Sprintf("What grows most is %s, from %s to %s.", before[most].Name, duration(before[most].Time), duration(after[most].Time))
+	if to.straggler() != "" && from.straggler() == "" {
+		text += fmt.Sprintf(" Its rank %d is a straggler.", to.Details.Ranks.Slowest[0].Rank)
 	}
 	return text
 }

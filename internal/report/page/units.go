@@ -13,6 +13,9 @@ import (
 // scaled gives a value to four figures in the largest of the units, each step
 // times the last, that keeps it at 1 or more.
 func scaled(value, step float64, units ...string) string {
+	if value == 0 {
+		return "0"
+	}
 	for len(units) > 1 && value >= step {
 		value, units = value/step, units[1:]
 	}

@@ -19,7 +19,8 @@ const (
 
 // Verdict says in a few sentences what limits the step.
 func (r *run) Verdict() []string {
-	sentences := []string{r.overview(), r.straggler(), r.limit(), r.congestion(), r.formula()}
+	largest, next := r.limits()
+	sentences := []string{r.overview(), largest, next, r.straggler(), r.congestion(), r.formula()}
 	return slices.DeleteFunc(sentences, func(s string) bool { return s == "" })
 }
 
@@ -36,7 +37,7 @@ func (r *run) overview() string {
 	if reason != "" {
 		reason = ": " + reason
 	}
-	return fmt.Sprintf("This run on %s) did not finish%s. The figures cover only its first %s.", cluster, reason, duration(r.Finish))
+	return fmt.Sprintf("This run on %s) ended after %s, before the step did%s.", cluster, duration(r.Finish), reason)
 }
 
 func (r *run) straggler() string {
@@ -49,31 +50,35 @@ func (r *run) straggler() string {
 	if share(extra, r.Finish) < notable/5 {
 		return ""
 	}
-	return fmt.Sprintf("Rank %d is a straggler: it computes for %s longer than the median rank, which is %s of the step, and waits for it count as communication.",
+	return fmt.Sprintf("Rank %d is a straggler: it computes for %s longer than the median rank, or %s of the step. The others' wait for it shows below as communication or bubble.",
 		slowest.Rank, duration(extra), percent(share(extra, r.Finish)))
 }
 
-// limit names the largest part of the step, and the largest besides compute.
-func (r *run) limit() string {
+// limits names the two largest parts of the step.
+func (r *run) limits() (largest, next string) {
 	parts := r.Parts()
-	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(b.Time, a.Time) })
 	if len(parts) == 0 {
-		return ""
+		return "", ""
 	}
-	text := fmt.Sprintf("The largest part is %s, at %s%s.", parts[0].Name, percent(share(parts[0].Time, r.Finish)), r.cause(parts[0]))
-	if len(parts) > 1 && share(parts[1].Time, r.Finish) >= notable {
-		return text + fmt.Sprintf(" Next is %s, at %s%s.", parts[1].Name, percent(share(parts[1].Time, r.Finish)), r.cause(parts[1]))
+	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(b.Time, a.Time) })
+	describe := func(p part) string {
+		return fmt.Sprintf("%s, at %s%s.", p.Name, percent(share(p.Time, r.Finish)), r.cause(p))
 	}
-	if parts[0].Key == computeKey {
-		text += " A faster network would gain little."
+	largest = "The largest part is " + describe(parts[0])
+	switch {
+	case len(parts) > 1 && share(parts[1].Time, r.Finish) >= notable:
+		return largest, "Next is " + describe(parts[1])
+	case r.Complete && share(r.Compute, r.Finish) > 1-2*notable:
+		return largest + " A faster network would gain little.", ""
+	default:
+		return largest, ""
 	}
-	return text
 }
 
-// cause continues a sentence about a part.
+// cause returns a further sentence on a part, with the full stop before it.
 func (r *run) cause(p part) string {
 	if p.Key == report.Bubble {
-		return ", in which the first stage waits for the others; more micro-batches or fewer stages would shrink that share"
+		return ". More micro-batches or fewer stages would shrink that share"
 	}
 	var worst report.CollectiveTotal
 	for _, c := range r.Details.Collectives {
@@ -84,7 +89,7 @@ func (r *run) cause(p part) string {
 	if worst.Exposed == 0 {
 		return ""
 	}
-	return fmt.Sprintf(", led by the %s, which reaches a bus bandwidth of %.1f\u00a0GB/s", shapeName(worst.CollectiveShape), worst.BusBandwidth())
+	return fmt.Sprintf(". Its longest wait is for the %s, at a bus bandwidth of %.1f\u00a0GB/s", shapeName(worst.CollectiveShape), worst.BusBandwidth())
 }
 
 func (r *run) congestion() string {
@@ -105,7 +110,7 @@ func (r *run) congestion() string {
 	if len(signs) == 0 {
 		return text + "No packet was marked, paused or dropped."
 	}
-	text += "The fabric shows " + strings.Join(signs, ", ")
+	text += "The fabric shows " + strings.Join(signs, " and ")
 	deepest := slices.MaxFunc(fabric.Links, func(a, b report.Link) int { return cmp.Compare(a.PeakQueueBytes, b.PeakQueueBytes) })
 	if r.ECNMarks+r.PFCPauses > 0 {
 		text += fmt.Sprintf("; the deepest queue, %s, is on the link from %s", size(deepest.PeakQueueBytes), linkName(deepest))
