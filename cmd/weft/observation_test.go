@@ -1,10 +1,13 @@
 package main
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/weftsim/weft/internal/report"
 )
 
 // The workloads below run on two servers that share one spine.
@@ -21,7 +24,7 @@ experts   -1 20000 NONE 0            20000 NONE 0            1000 ALLTOALL 40000
 block -1 100000 ALLREDUCE 400000 200000 ALLREDUCE 400000 0 NONE 0 100
 block -1 100000 ALLREDUCE 400000 200000 ALLREDUCE 400000 0 NONE 0 100
 `
-	// endlessScene would take hours, with flows ending all the time.
+	// endlessScene would take hours.
 	endlessScene = scenePolicy + `model_parallel_NPU_group: 1
 2
 endless -1 1000 NONE 0 1000 NONE 0 1000 ALLREDUCE 10000000000000 100
@@ -59,6 +62,23 @@ func (s scene) read(name string) string {
 		s.Fatal(err)
 	}
 	return string(text)
+}
+
+func (s scene) decode(name string, into any) {
+	s.Helper()
+	if err := json.Unmarshal([]byte(s.read(name)), into); err != nil {
+		s.Fatalf("%s: %v", name, err)
+	}
+}
+
+// summary reads all of a summary but its layers.
+func (s scene) summary(name string) (summary report.Summary) {
+	s.Helper()
+	s.decode(name, &struct {
+		*report.Summary
+		Layers any `json:"layers"`
+	}{Summary: &summary})
+	return summary
 }
 
 // weft runs a command that must exit with the status, and returns its standard error.
@@ -108,6 +128,12 @@ func TestBadObservationFlagsAreRefused(t *testing.T) {
 	for flag, want := range map[string]string{
 		"--max-time=10":  "with its unit",
 		"--max-time=-1s": "a positive time",
+		"--metrics=9464": "HOST:PORT",
+		"--metrics-file=" + s.path("missing/weft.prom"): "no such file",
+		"--metrics-file=" + s.path("out/run.json"):      "would both be",
+		"--trace-ranks=3-1":                             "rising ranges",
+		"--trace-ranks=0,,1":                            "rising ranges",
+		"--trace-ranks=2,9-16":                          "names rank 16, but the last rank is 15",
 	} {
 		s.wantIn(s.run(exitBadInput, "out", flag), want)
 	}

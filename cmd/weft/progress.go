@@ -14,21 +14,28 @@ import (
 
 const (
 	barSteps        = 1000
+	barCells        = 15
+	barColumns      = barCells + 10 // with the percentage and the spaces around
 	logLineInterval = 10 * time.Second
+	speedInterval   = time.Second
 )
 
 // progress shows a run as a bar on a terminal, and as a line now and then in a log.
 type progress struct {
 	w        io.Writer
 	bar      *progressbar.ProgressBar // nil in a log
+	terminal int
 	lastLine time.Duration
+	// Speed is measured since older, as replay makes it swing a hundredfold.
+	older, newer sim.Progress
 }
 
 func newProgress(w io.Writer) *progress {
 	p := &progress{w: w}
 	if file, isFile := w.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
+		p.terminal = int(file.Fd())
 		p.bar = progressbar.NewOptions(barSteps,
-			progressbar.OptionSetWriter(w), progressbar.OptionSetWidth(15), progressbar.OptionThrottle(100*time.Millisecond),
+			progressbar.OptionSetWriter(w), progressbar.OptionSetWidth(barCells), progressbar.OptionThrottle(100*time.Millisecond),
 			progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionSetPredictTime(false),
 			progressbar.OptionSetElapsedTime(false), progressbar.OptionClearOnFinish())
 	}
@@ -36,13 +43,20 @@ func newProgress(w io.Writer) *progress {
 }
 
 func (p *progress) show(state sim.Progress) {
+	if state.Wall-p.newer.Wall >= speedInterval {
+		p.older, p.newer = p.newer, state
+	}
 	switch {
 	case p.bar != nil:
-		p.bar.Describe(describeProgress(state))
+		text := []rune(p.describe(state))
+		if columns, _, err := term.GetSize(p.terminal); err == nil && columns > 0 { // a line that wraps cannot be redrawn
+			text = text[:min(len(text), max(columns-barColumns, 0))]
+		}
+		p.bar.Describe(string(text))
 		_ = p.bar.Set(min(int(state.Share*barSteps), barSteps-1)) // a bar that cannot be drawn is no reason to stop
 	case state.Wall-p.lastLine >= logLineInterval:
 		p.lastLine = state.Wall
-		fmt.Fprintf(p.w, "progress: %.1f%%, %s\n", 100*state.Share, describeProgress(state))
+		fmt.Fprintf(p.w, "progress: %.1f%%, %s\n", 100*state.Share, p.describe(state))
 	}
 }
 
@@ -52,8 +66,12 @@ func (p *progress) close() {
 	}
 }
 
-func describeProgress(state sim.Progress) string {
-	text := fmt.Sprintf("%s simulated, %.1f M hops/s", readableTime(state.Now), float64(state.Counters.PacketHops)/state.Wall.Seconds()/1e6)
+func (p *progress) describe(state sim.Progress) string {
+	done, unit := state.Counters.PacketHops-p.older.Counters.PacketHops, "hops"
+	if state.Counters.PacketHops == 0 { // as on an analytical network
+		done, unit = state.Engine.Events-p.older.Engine.Events, "events"
+	}
+	text := fmt.Sprintf("%s simulated, %.1f M %s/s", readableTime(state.Now), float64(done)/(state.Wall-p.older.Wall).Seconds()/1e6, unit)
 	if state.Share > 0 {
 		left := min(state.Wall.Seconds()*(1-state.Share)/state.Share, 1e9)
 		text += fmt.Sprintf(", %s left", time.Duration(left+0.5)*time.Second)

@@ -16,7 +16,7 @@ import (
 // keep and read it.
 type Progress struct {
 	Now      engine.Time
-	Share    float64 // of the bytes that the job moves
+	Share    float64 // of the work, estimated; it never falls, and is 1 only when Complete
 	Complete bool
 	Wall     time.Duration
 	Counters netmodel.Counters
@@ -46,13 +46,17 @@ const (
 	progressInterval = 50 * time.Millisecond
 	// scanRest spaces the scans of all ports by this many times their length.
 	scanRest = 300
+	// replayCost is roughly what a replayed byte costs against a simulated one.
+	replayCost = 0.01
+	almostDone = 0.999
 )
 
 // watcher takes the snapshots of a run, during its pauses.
 type watcher struct {
 	*Simulation
 	watch              func(Progress)
-	volumeBytes        float64 // 0 until it is needed, which a short run is spared
+	volume             *collectives.Volume // nil until it is needed, which a short run is spared
+	share              float64
 	queues             []TierQueues
 	nextShow, nextScan time.Time
 }
@@ -86,19 +90,31 @@ func (w *watcher) end(summary *report.Summary) {
 }
 
 func (w *watcher) snapshot(now engine.Time) Progress {
-	if w.volumeBytes == 0 {
-		w.volumeBytes = max(w.runtime.Volume().Bytes, 1)
+	if w.volume == nil {
+		w.volume = new(w.runtime.Volume())
 	}
 	if began := time.Now(); w.settings.HasMetrics() && w.fabric != nil && !began.Before(w.nextScan) {
 		w.queues = deepestQueues(w.fabric)
 		w.nextScan = began.Add(scanRest * time.Since(began))
 	}
-	counters := w.network.Counters()
+	counters, status := w.network.Counters(), w.runtime.Status()
+	w.share = max(w.share, min(shareDone(*w.volume, counters.Bytes, status), almostDone))
 	return Progress{
-		Now: now, Share: min(float64(counters.Bytes)/w.volumeBytes, 1), Wall: time.Since(w.created),
-		Counters: counters, Engine: w.network.Stats(), Status: w.runtime.Status(),
+		Now: now, Share: w.share, Wall: time.Since(w.created),
+		Counters: counters, Engine: w.network.Stats(), Status: status,
 		Collectives: w.finished.snapshot(), Queues: w.queues,
 	}
+}
+
+// shareDone weighs the job's bytes by their cost. It expects the collectives
+// within a server to be replayed as often as they have been, and takes their
+// flows to be of one size.
+func shareDone(job collectives.Volume, finishedBytes int64, status collectives.Status) float64 {
+	toReplay := job.ServerBytes * float64(status.Replayed) / float64(max(status.Replayed+status.Declined, 1))
+	replayed := min(job.ServerBytes*float64(status.ReplayedFlows)/max(job.ServerFlows, 1), toReplay)
+	toSimulate := job.Bytes - toReplay
+	simulated := min(max(float64(finishedBytes)-replayed, 0), toSimulate)
+	return (simulated + replayCost*replayed) / max(toSimulate+replayCost*toReplay, 1)
 }
 
 func deepestQueues(fabric *netmodel.Fabric) (tiers []TierQueues) {
