@@ -33,8 +33,13 @@ type mailbag[E any] struct {
 // per window is enough and nothing is locked.
 type outbox[E any] struct {
 	bags  []mailbag[E]  // by receiving worker
-	boxes [][]Parcel[E] // by receiving LP
-	used  []int32       // the boxes that hold parcels
+	boxes []box[E] // by receiving LP
+	used  []int32       // the boxes that are open
+}
+
+type box[E any] struct {
+	parcels []Parcel[E]
+	open    bool
 }
 
 // sender is the part of a Context that sends mail.
@@ -45,15 +50,15 @@ type sender[E any] struct {
 }
 
 // Box returns the parcels that are being shipped to another LP, for the caller
-// to append at least one to. A parcel must lie at least one look-ahead after
+// to append to. A parcel must lie at least one look-ahead after
 // the moment that caused it; one that would land in the current window fails
 // the run.
 func (s *sender[E]) Box(to int32) *[]Parcel[E] {
 	box := &s.boxes[to]
-	if len(*box) == 0 {
-		s.used = append(s.used, to)
+	if !box.open {
+		box.open, s.used = true, append(s.used, to)
 	}
-	return box
+	return &box.parcels
 }
 
 func (s *sender[E]) post(to int32, origin uint32, at Time) *E {
@@ -67,7 +72,10 @@ func (s *sender[E]) post(to int32, origin uint32, at Time) *E {
 func (s *sender[E]) seal() {
 	next := s.mailNext
 	for _, to := range s.used {
-		parcels := s.boxes[to]
+		parcels := s.boxes[to].parcels
+		if len(parcels) == 0 {
+			continue
+		}
 		for i := range parcels {
 			next = min(next, parcels[i].At)
 		}
@@ -79,7 +87,8 @@ func (s *sender[E]) seal() {
 
 func (o *outbox[E]) empty() {
 	for _, to := range o.used {
-		o.boxes[to] = o.boxes[to][:0]
+		box := &o.boxes[to]
+		box.parcels, box.open = box.parcels[:0], false
 	}
 	o.used = o.used[:0]
 	o.emptyBags()

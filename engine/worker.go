@@ -43,7 +43,7 @@ func newWorker[E any](index, workers int, lps []lp[E], places []place) *worker[E
 		// The spare room keeps other workers' slices off these cache lines.
 		const spare = cacheLine / 16
 		w.bags[parity] = make([]mailbag[E], workers, workers+spare)
-		w.mail[parity] = outbox[E]{w.bags[parity], make([][]Parcel[E], len(lps), len(lps)+spare), make([]int32, 0, cacheLine/4)}
+		w.mail[parity] = outbox[E]{w.bags[parity], make([]box[E], len(lps), len(lps)+spare), make([]int32, 0, cacheLine/4)}
 	}
 	return w
 }

@@ -88,6 +88,8 @@ func build(t *Topology, config Config, options FabricOptions, graph *route.Graph
 	f.protocol.lookahead = parts.Lookahead
 	f.makeNodes()
 	f.makeWires(t.Links)
+	p := f.protocol
+	p.plain = p.marksOnly && f.sites[0].annotator == nil && !p.retransmits && p.rewindChunkBytes == 0 && p.ackAfterBytes <= 1
 	f.makeStations()
 	f.useRoutes(routes)
 	return f, f.tuneSwitches()
@@ -96,7 +98,7 @@ func build(t *Topology, config Config, options FabricOptions, graph *route.Graph
 func (f *Fabric) useRoutes(routes *route.Table) {
 	f.routes = routes
 	for _, sw := range f.switches {
-		sw.router = routes.Router(sw.node)
+		sw.router, sw.hashed = *routes.Router(sw.node), nil
 	}
 }
 

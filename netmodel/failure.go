@@ -74,20 +74,21 @@ func (s *site) reroute() {
 	for i := range s.nics {
 		n := &s.nics[i]
 		if s.isDown(&n.wire) {
-			for n.paused = false; !n.acks.isEmpty(); {
-				s.drop(n.acks.pop().Event)
+			for _, ack := range n.acks[n.ackHead:] {
+				s.drop(ack)
 			}
+			n.paused, n.acks, n.ackHead = false, n.acks[:0], 0
 		}
 		before := n.turns.finished
-		for _, slot := range slices.Clone(n.turns.slots) {
-			if slot != gone {
-				s.movePair(&s.pairs[slot])
+		for _, q := range slices.Clone(n.turns.pairs) {
+			if q != nil {
+				s.movePair(q)
 			}
 		}
 		// A paced flow may be asleep until an ACK for one of those that left.
 		if n.turns.finished != before {
 			n.wake(s.now)
-			s.wakeStation(n.station, n.serveAt)
+			n.station.wake(n.serveAt)
 		}
 	}
 }
@@ -98,18 +99,18 @@ func (s *site) isDown(w *wire) bool { return w.fault != nil && w.fault.failAt <=
 // sorted in by the old routes. A port that is down loses the others.
 func (s *site) reroutePort(out *switchPort) {
 	q := &out.queue
-	for index := q.fixed; index != q.tail; index++ {
-		s.forget(q.at(index).Event.head)
-		s.local = append(s.local, *q.at(index))
+	for _, a := range q.between(q.fixed, q.tail) {
+		s.forget(out, a.Event.head)
+		s.local = append(s.local, a)
 	}
-	if q.tail = q.fixed; !s.isDown(&out.wire) {
+	if q.remove(q.tail); !s.isDown(&out.wire) {
 		return
 	}
 	out.setPaused(false, s.now)
 	for out.queueBytes = 0; !q.isEmpty(); {
 		p := q.at(q.head).Event
-		q.head++
-		s.forget(p.head)
+		q.head += step
+		s.forget(out, p.head)
 		s.release(p.head)
 		s.drop(p)
 	}
@@ -121,15 +122,15 @@ func (s *site) movePair(q *queuePair) {
 		s.c.Fail(s.fabric.cutOff(s.now, q.from, q.to))
 		return
 	}
-	if n.index == q.nic {
+	if n == q.nic {
 		return
 	}
-	s.nics[q.nic].turns.remove(q)
-	q.nic, q.LineRate, q.Rate = n.index, n.rate, min(q.Rate, n.rate)
-	q.window = s.protocol.window(q)
+	q.nic.turns.remove(q)
+	q.nic, q.LineRate, q.Rate = n, n.rate, min(q.Rate, n.rate)
+	s.protocol.applyRate(q)
 	n.turns.add(q)
 	n.wake(s.now)
-	s.wakeStation(n.station, n.serveAt)
+	n.station.wake(n.serveAt)
 }
 
 // cutOffError says that a flow has no route. It words its message only when

@@ -109,7 +109,7 @@ func (f *Fabric) Ports() iter.Seq[PortState] {
 				}
 				if state.Kind != GPU {
 					out := &s.ports[f.firstPort[node]+uint32(i)]
-					state.SentBytes, state.QueueBytes, state.PeakQueueBytes = out.sentBytes, out.queueBytes, out.peakQueueBytes
+					state.SentBytes, state.QueueBytes, state.PeakQueueBytes = out.sentBytes, out.queueBytes, out.deepestQueueBytes()
 					state.ECNMarks, state.PFCPauses = out.marks, out.pauses
 				} else {
 					state.SentBytes = f.nicsOf(int32(node))[i].sentBytes
@@ -120,6 +120,12 @@ func (f *Fabric) Ports() iter.Seq[PortState] {
 			}
 		}
 	}
+}
+
+// deepestQueueBytes takes a packet's wait at a port that was sending all the
+// while for the bytes that were ahead of it.
+func (out *switchPort) deepestQueueBytes() int64 {
+	return max(out.peakQueueBytes, route.BytesIn(out.longestWait, out.rate))
 }
 
 // FlowState describes a running flow.
@@ -138,12 +144,8 @@ func (f *Fabric) Flows() iter.Seq[FlowState] {
 		for id := range f.sites {
 			s := &f.sites[id]
 			for i := range s.nics {
-				for _, slot := range s.nics[i].turns.slots {
-					if slot == gone {
-						continue
-					}
-					q := &s.pairs[slot]
-					if !yield(FlowState{q.from, q.to, q.conn.sourcePort(), q.bytes, Rate(q.Rate), q.markedAcks}) {
+				for _, q := range s.nics[i].turns.pairs {
+					if q != nil && !yield(FlowState{q.from, q.to, q.conn.sourcePort(), q.bytes, Rate(q.Rate), q.markedAcks}) {
 						return
 					}
 				}

@@ -53,26 +53,28 @@ const (
 	flagNotice   // ACK: the receiver is to be told when it arrives
 	flagPause    // PFC: pause, not resume
 	flagAtSwitch // the port is one of the site's switch ports, and not a NIC
+	flagEndpoint // one end of the flow is an NVSwitch
 )
 
 // Of frames that arrive in one nanosecond, those that were sent earlier go
 // first, as in SimAI. That also keeps each link in order.
 const (
-	classInstant header = (iota + 1) << 62 // a frame that took no time to send
-	classOther                             // not a frame
+	classAck     header = 1 << 62
+	classInstant header = 3 << 62 // a frame that took no time to send
+	classOther   header = 2 << 62 // not a frame
 )
 
 const (
 	kindMask    header = 0xff
 	contentMask        = 0xffffffff &^ flagAtSwitch // what stays the same from hop to hop
+	portMask    header = (1<<30 - 1) << 32
 	pfcBytes           = 43
 )
 
 func sized(bytes int64) header     { return header(bytes) << 16 }
 func onPort(index uint32) header   { return header(index) << 32 }
 func (h header) bytes() int64      { return int64(uint16(h >> 16)) }
-func (h header) port() uint32      { return uint32(h>>32) % (1 << 30) }
-func (h header) order() uint32     { return uint32(h >> 32) }
+func (h header) port() uint32      { return uint32(h & portMask >> 32) }
 func (h header) kind() header      { return h & kindMask }
 func (h header) isData() bool      { return h&kindMask == kindData }
 func (h header) has(f header) bool { return h&f != 0 }
@@ -106,7 +108,7 @@ func (c connection) ackHeader() route.Header {
 }
 
 // target returns the node to which a data packet or an ACK is going.
-func (p *packet) target() int32 { return int32(p.conn >> (nodeBits * (^p.head & kindAck)) & nodeMask) }
+func (p packet) target() int32 { return int32(p.conn >> (nodeBits * (^p.head & kindAck)) & nodeMask) }
 
 // routeHeader returns what chooses the path of a data packet or an ACK.
 func (p *packet) routeHeader() route.Header {

@@ -57,9 +57,8 @@ func (s *site) recount(sw *networkSwitch) {
 	}
 	for i := range sw.ports {
 		q := &sw.ports[i].queue
-		for index := q.fixed; index != q.tail; index++ {
-			head := q.at(index).Event.head
-			s.ports[head.port()].usedBytes -= head.bytes()
+		for _, a := range q.between(q.fixed, q.tail) {
+			s.ports[a.Event.head.port()].usedBytes -= a.Event.head.bytes()
 		}
 	}
 	sw.sharedBytes = 0
@@ -75,15 +74,12 @@ func (s *site) admit(out *switchPort) {
 		p := q.at(q.fixed).Event
 		in := &s.ports[p.head.port()]
 		if !sw.admit(&in.ingress, p.head.bytes()) {
-			s.forget(p.head)
+			s.forget(out, p.head)
 			s.drop(p)
-			for index := q.fixed + 1; index != q.tail; index++ {
-				*q.at(index - 1) = *q.at(index)
-			}
-			q.tail--
+			q.remove(q.fixed + step)
 			continue
 		}
-		q.fixed++
+		q.fixed += step
 		out.queueBytes += p.head.bytes()
 		if sw.startsPausing(&in.ingress) {
 			sw.pfcPending++
@@ -92,11 +88,11 @@ func (s *site) admit(out *switchPort) {
 	}
 }
 
-// forget takes a packet that will not leave off the counts of held bytes.
-func (s *site) forget(head header) {
-	in := &s.entrances[head.port()]
-	in.heldBytes -= head.bytes()
-	in.owner.heldBytes -= head.bytes()
+// forget takes a packet off the counts of held bytes.
+func (s *site) forget(out *switchPort, head header) {
+	s.entrances[head.port()].heldBytes -= head.bytes()
+	out.heldBytes -= head.bytes()
+	out.owner.heldBytes -= head.bytes()
 }
 
 // serveCrowded starts what a port can start now, PFC frames first.
@@ -106,7 +102,7 @@ func (s *site) serveCrowded(out *switchPort) {
 	}
 	first := out.queue.head
 	s.drain(out, s.now+1)
-	for index := first; index != out.queue.head; index++ {
+	for index := first; index != out.queue.head; index += step {
 		s.release(out.queue.at(index).Event.head)
 	}
 	out.due = min(out.due, out.signals.next())
@@ -129,12 +125,7 @@ func (s *site) release(head header) {
 func (s *site) sendPFC(port *switchPort) {
 	port.frames++
 	port.owner.pfcPending++
-	s.wakePort(port, max(port.freeAt, s.now))
-}
-
-func (s *site) wakePort(port *switchPort, at engine.Time) {
-	s.activePorts.wake(&port.unit, at)
-	s.portsDue = min(s.portsDue, at)
+	port.wake(max(port.freeAt, s.now))
 }
 
 func (s *site) departPFC(out *switchPort) {
@@ -154,13 +145,14 @@ func (s *site) sortInPFC(a *arrival) {
 	if port := &s.ports[a.Event.head.port()]; s.fabric.kinds[port.owner.node] == Switch {
 		port.signals.insert(a)
 		port.owner.pfcPending++
-		s.wakePort(port, a.At)
+		port.wake(a.At)
 	}
 }
 
 func (s *site) obeyPFC(port *switchPort) {
 	for port.signals.next() <= s.now {
 		port.owner.pfcPending--
+		port.watchBytes = -1
 		port.setPaused(port.signals.pop().Event.head.has(flagPause), s.now)
 		s.recordPause(port.owner.node, port.index-port.owner.ports[0].index, port.paused)
 	}

@@ -17,9 +17,11 @@ type protocol struct {
 	payloadBytes     int64
 	headerBytes      int64
 	ackHead          header
+	fullHead         header // of a data packet with a whole payload
 	ackAfterBytes    int64
 	rewindChunkBytes int64 // 0 unless a NACK goes back to a chunk's start
 	marksOnly        bool
+	plain            bool // runPlain may be used
 	retransmits      bool
 	pace             bool
 	repace           bool
@@ -33,6 +35,7 @@ type protocol struct {
 	lookahead   engine.Time
 	largest     route.Extremes
 
+	emptyQueue    queue
 	newController func() congestion.Controller
 }
 
@@ -44,6 +47,7 @@ func newProtocol(c *Config, largest route.Extremes) *protocol {
 		payloadBytes:    int64(c.PayloadBytes),
 		headerBytes:     int64(scheme.HeaderBytes),
 		ackHead:         kindAck | sized(int64(scheme.AckBytes)),
+		fullHead:        kindData | sized(int64(c.PayloadBytes+scheme.HeaderBytes)),
 		ackAfterBytes:   c.AckAfterBytes,
 		marksOnly:       scheme.MarksOnly,
 		pace:            c.Pace,
@@ -55,6 +59,7 @@ func newProtocol(c *Config, largest route.Extremes) *protocol {
 		chunkBytes:      c.ChunkBytes,
 		sendLatency:     c.SendLatency,
 		largest:         largest,
+		emptyQueue:      newQueue(),
 		newController: scheme.Setup(&congestion.Params{
 			PayloadBytes:      int64(c.PayloadBytes),
 			FabricRTT:         largest.RTT,

@@ -1,96 +1,117 @@
 package netmodel
 
-import "github.com/weftsim/weft/engine"
+import (
+	"math"
+	"unsafe"
+
+	"github.com/weftsim/weft/engine"
+)
 
 // arrival is a packet with the time at which its last bit reaches a port.
 type arrival = engine.Parcel[packet]
 
-// queue holds arrivals by time and header order, in a ring. Its counters run
-// freely, and start again when it empties, so that a queue that is mostly short
-// stays in a few cache lines.
+// cursor is the offset in bytes of an entry in a queue's array.
+type cursor uintptr
+
+// step is the distance from one cursor to the next.
+const step = cursor(unsafe.Sizeof(arrival{}))
+
+// queue holds arrivals by time and then by the order of their headers.
+//
+// Every hop of every packet goes through one, and with a slice the bounds checks
+// and index arithmetic were a quarter of all instructions. So this file, alone in
+// Weft, uses package unsafe, and two sentinels take the place of the checks: the
+// array's first entry is earlier than any, and the one at tail is at engine.Never.
+// Always step <= head <= fixed <= tail <= limit, and limit is the array's last
+// entry. Builds with the race detector check each access against the array.
 type queue struct {
-	ring []arrival // its length is a power of two
-	head uint32
-	// fixed is the first entry that is still in the future, which alone may be
-	// overtaken. Only a switch port keeps entries before it.
-	fixed uint32
-	tail  uint32
+	array unsafe.Pointer
+	head  cursor // the entries before it are gone
+	// fixed is the first entry that a new one may overtake. It is head, except
+	// at a switch port.
+	fixed       cursor
+	tail, limit cursor
 }
 
-func (q *queue) at(index uint32) *arrival { return &q.ring[index&uint32(len(q.ring)-1)] }
-func (q *queue) isEmpty() bool            { return q.head == q.tail }
-
-// next returns the time of the first entry that is in the future.
-func (q *queue) next() engine.Time {
-	if q.fixed == q.tail {
-		return engine.Never
-	}
-	return q.at(q.fixed).At
+// newQueue returns an empty queue without room. Its copies share its array
+// until they grow, and never write to it.
+func newQueue() queue {
+	return queue{unsafe.Pointer(&[2]arrival{{At: math.MinInt64}, {At: engine.Never}}), step, step, step, step}
 }
+
+func (q *queue) at(c cursor) *arrival { return (*arrival)(unsafe.Add(q.array, c)) }
+
+// between returns the entries from one cursor up to another.
+func (q *queue) between(from, to cursor) []arrival { return unsafe.Slice(q.at(from), (to-from)/step) }
+
+func (q *queue) isEmpty() bool { return q.head == q.tail }
+func (q *queue) isFull() bool  { return q.tail == q.limit }
+
+// next returns the time of entry fixed, or engine.Never.
+func (q *queue) next() engine.Time { return q.at(q.fixed).At }
 
 // pop removes the first entry, which stays readable until the next is added.
 func (q *queue) pop() *arrival {
 	a := q.at(q.head)
-	q.head++
+	q.head += step
 	q.fixed = q.head
 	return a
 }
 
-// push adds an entry at the end, for the caller to fill.
+// push adds an entry at the end, for the caller to fill. The queue is not full.
 func (q *queue) push() *arrival {
-	if int(q.tail-q.head) == len(q.ring) {
-		q.grow()
-	}
-	q.tail++
-	return q.at(q.tail - 1)
+	q.at(q.tail + step).At = engine.Never
+	q.tail += step
+	return q.at(q.tail - step)
 }
 
-// insert adds an entry in its place. A link delivers in order and few links
-// feed one queue at a time, so that place is near the end.
-func (q *queue) insert(a *arrival) {
-	hole := q.push()
-	for index := q.tail - 1; index != q.fixed; index-- {
-		before := q.at(index - 1)
-		if before.At < a.At || before.At == a.At && before.Event.head.order() <= a.Event.head.order() {
-			break
+// place moves the entry that was just pushed to where it belongs, and returns it
+// for the caller to fill. A link delivers in order and few links feed one queue
+// at a time, so that is near the end.
+func (q *queue) place(hole *arrival, at engine.Time, head header) *arrival {
+	for {
+		before := (*arrival)(unsafe.Add(unsafe.Pointer(hole), -int(step)))
+		if before.At <= at && (before.At < at || before.Event.head>>32 <= head>>32) || hole == q.at(q.fixed) {
+			return hole
 		}
 		*hole, hole = *before, before
 	}
-	*hole = *a
 }
 
-func (q *queue) rewind() {
-	if q.isEmpty() {
-		q.head, q.fixed, q.tail = 0, 0, 0
+// insert adds an entry in its place.
+func (q *queue) insert(a *arrival) {
+	if q.isFull() {
+		q.makeRoom()
+	}
+	*q.place(q.push(), a.At, a.Event.head) = *a
+}
+
+// remove takes out the entries from fixed up to a cursor.
+func (q *queue) remove(to cursor) {
+	if to != q.fixed {
+		copy(q.between(q.fixed, q.tail), q.between(to, q.tail+step))
+		q.tail -= to - q.fixed
 	}
 }
 
+// makeRoom moves the entries to the front, of a larger array if they fill half of this one.
+//
 //go:noinline
-func (q *queue) grow() {
-	old := *q
-	q.ring = make([]arrival, max(4, 2*len(old.ring)))
-	for index := q.head; index != q.tail; index++ {
-		*q.at(index) = *old.at(index)
+func (q *queue) makeRoom() {
+	live, gone := q.between(q.head, q.tail+step), q.head-step
+	if 2*gone < q.limit-step || gone == 0 {
+		array := make([]arrival, max(8, 2*(q.limit/step+1)))
+		array[0] = *q.at(0)
+		q.array, q.limit = unsafe.Pointer(&array[0]), cursor(len(array)-1)*step
 	}
+	copy(q.between(step, q.limit+step), live)
+	q.head, q.fixed, q.tail = step, q.fixed-gone, q.tail-gone
 }
 
-// unit is a part of a site that runs through a frame on its own: a station or a
-// switch port.
-type unit struct {
-	queue queue
-	index uint32      // in the site's set of active units of its kind
-	due   engine.Time // when it next has something to do
-}
-
-// unitSet has a bit for each unit whose due time is not engine.Never.
-type unitSet []uint64
-
-func newUnitSet(units int) unitSet {
-	// A whole cache line at least, which no other worker writes to.
-	return make(unitSet, (units+63)/64, max((units+63)/64, 8))
-}
-
-func (set unitSet) wake(u *unit, at engine.Time) {
-	u.due = min(u.due, at)
-	set[u.index/64] |= 1 << (u.index % 64)
+// rewind lets a queue that is mostly short stay in a few cache lines.
+func (q *queue) rewind() {
+	if q.isEmpty() && q.head != step {
+		q.head, q.fixed, q.tail = step, step, step
+		q.at(step).At = engine.Never
+	}
 }

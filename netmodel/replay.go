@@ -26,8 +26,9 @@ type recordedPeer struct {
 }
 
 type recordedLink struct {
-	upBytes, downBytes, peakQueueBytes int64
-	upServed, endpointServed           uint32 // last
+	upBytes, downBytes       int64
+	longestWait              engine.Time
+	upServed, endpointServed uint32 // last
 }
 
 // Length returns the time until the last ACK.
@@ -101,7 +102,7 @@ func (s *site) nvlink(rank int32) (link nvlink, found bool) {
 
 // isIdle holds once a port's last flow has finished, because the scan that the
 // last ACK sets off collects all of its queue pairs.
-func (n *nic) isIdle() bool { return n.due() == engine.Never && len(n.turns.slots) == 0 }
+func (n *nic) isIdle() bool { return n.due() == engine.Never && len(n.turns.pairs) == 0 }
 
 // Describe implements Replayer.
 func (s *site) Describe(ranks []int32, key []byte) ([]byte, bool) {
@@ -162,7 +163,7 @@ func (s *site) Rehearse(ranks []int32, play func(Network) bool) *Recording {
 	for i := range int32(len(ranks)) {
 		link, _ := played.nvlink(i)
 		r.links = append(r.links, recordedLink{
-			link.up.sentBytes, link.down.sentBytes, link.down.peakQueueBytes, link.up.turns.last, link.endpoint.turns.last,
+			link.up.sentBytes, link.down.sentBytes, link.down.longestWait, link.up.turns.last, link.endpoint.turns.last,
 		})
 	}
 	return r
@@ -212,7 +213,7 @@ func (s *site) Replay(ranks []int32, r *Recording) {
 		recorded := &r.links[i]
 		link.up.sentBytes += recorded.upBytes
 		link.down.sentBytes += recorded.downBytes
-		link.down.peakQueueBytes = max(link.down.peakQueueBytes, recorded.peakQueueBytes)
+		link.down.longestWait = max(link.down.longestWait, recorded.longestWait)
 		link.up.turns.last, link.endpoint.turns.last = recorded.upServed, recorded.endpointServed
 	}
 	s.replays = append(s.replays, replay{s.c.Now() + r.length, r})

@@ -61,8 +61,8 @@ func (s *site) fireRetransmitTimer(q *queuePair) {
 			s.now, q.from, q.to, maxFruitlessTries))
 	default:
 		q.retransmit.tries++
-		q.NextByte = q.acked
-		n := &s.nics[q.nic]
+		q.rewind(q.acked)
+		n := q.nic
 		n.turns.setReady(q.position, true)
 		n.wake(s.now)
 	}

@@ -10,17 +10,21 @@ import (
 
 // queuePair is the sender's state of one flow. What every packet needs comes first.
 type queuePair struct {
-	conn      connection // zero unless the flow is running
-	bytes     int64
-	acked     int64
-	window    int64
-	earliest  engine.Time // for the next packet
-	nic       uint32
-	position  uint32 // in the port's turns
-	highest   int64  // the furthest that NextByte has been
-	lastBytes int64  // on the wire, of the last packet sent
+	conn     connection // zero unless the flow is running
+	bytes    int64
+	acked    int64
+	window   int64
+	earliest engine.Time // for the next packet
+	// fullPacketTime is the time from one whole packet to the next at this rate.
+	fullPacketTime engine.Time
+	// highest is the furthest that NextByte had been at the last rewind or end.
+	highest  int64
+	dataHead header // what all its packets' headers have
+	position uint32 // in the port's turns
 	congestion.Flow
 
+	nic        *nic
+	lastBytes  int64 // on the wire, of the last packet that runPlain did not send
 	from, to   int32
 	lane       int32
 	sourcePort uint16
@@ -58,11 +62,11 @@ func (s *site) peer(from, to int32) *peer {
 func (s *site) Send(m Message) {
 	if len(s.freeSlots) == 0 {
 		s.freeSlots = append(s.freeSlots, uint32(len(s.pairs)))
-		s.pairs = append(s.pairs, queuePair{})
+		s.pairs = append(s.pairs, &queuePair{})
 	}
 	slot := s.freeSlots[len(s.freeSlots)-1]
 	s.freeSlots = s.freeSlots[:len(s.freeSlots)-1]
-	q := &s.pairs[slot]
+	q := s.pairs[slot]
 	q.Slot, q.from, q.to, q.bytes, q.tag, q.note, q.lane = slot, m.From, m.To, max(m.Bytes, 1), m.Tag, m.Note, m.Lane
 	q.peer = s.peer(q.from, q.to)
 	// All flows wait equally long, so source ports are in the order of starts too.
@@ -73,7 +77,7 @@ func (s *site) Send(m Message) {
 		s.c.Fail(s.fabric.cutOff(s.now, q.from, q.to))
 		return
 	}
-	q.nic = n.index
+	q.nic = n
 	s.countLocalFlow(q, 1)
 	s.setTimer(q, kindStart, s.now+s.protocol.sendLatency)
 }
@@ -92,7 +96,7 @@ func (s *site) countLocalFlow(q *queuePair, change int32) {
 
 // startFlow runs one send latency after Send.
 func (s *site) startFlow(q *queuePair) {
-	n := &s.nics[q.nic]
+	n := q.nic
 	if !n.trusted && len(s.fabric.config.Failures) > 0 { // its link may have failed since
 		if n = s.nicFor(q.connection().dataHeader(), q.lane); n == nil {
 			s.c.Fail(s.fabric.cutOff(s.now, q.from, q.to))
@@ -102,17 +106,23 @@ func (s *site) startFlow(q *queuePair) {
 	if q.peer.path.Slowest == 0 {
 		q.peer.path = s.fabric.routes.Path(q.from, q.to, s.protocol.payloadBytes)
 	}
-	q.conn, q.nic, q.started, q.earliest = q.connection(), n.index, s.now, s.now
+	q.conn, q.nic, q.started, q.earliest = q.connection(), n, s.now, s.now
 	q.NextByte, q.acked, q.highest, q.markedAcks, q.retransmit = 0, 0, 0, 0, retransmitTimer{}
 	q.Rate, q.LineRate, q.BDP, q.RTT = n.rate, n.rate, s.protocol.largest.BDP, s.protocol.largest.RTT
 	if s.protocol.perPairWindow {
 		q.BDP, q.RTT = max(q.peer.path.BDP(), 1), max(q.peer.path.RTT, 1)
 	}
-	q.window = s.protocol.window(q)
+	s.protocol.applyRate(q)
 	s.control.Start(&q.Flow)
 	s.tally.FlowsStarted++
-	if !n.trusted {
+	switch q.dataHead = kindData; {
+	case !n.trusted:
 		s.announce(q)
+	case max(q.from, q.to) >= s.fabric.graph.GPUs:
+		q.dataHead |= flagEndpoint
+	default:
+		hub := s.ports[n.arrival.port()].owner
+		q.dataHead |= onPort(hub.ports[hub.router.OnlyPort(q.to)].index)
 	}
 	n.turns.add(q)
 	// A free port takes its first flow before the others of this nanosecond start.
@@ -129,20 +139,33 @@ func (s *site) announce(q *queuePair) {
 	if s.isLocal(q) {
 		s.openInbound(open)
 	} else {
-		box := s.box(s.fabric.siteOf[q.to])
-		*box = append(*box, arrival{At: s.now + s.protocol.lookahead, Event: open})
+		s.ship(s.fabric.siteOf[q.to], s.now+s.protocol.lookahead, open)
 	}
 }
 
-func (p *protocol) window(q *queuePair) int64 {
+// applyRate sets what follows from a queue pair's rate.
+func (p *protocol) applyRate(q *queuePair) {
+	q.fullPacketTime = p.pacedTime(q, p.fullHead.bytes())
 	switch {
 	case !p.hasWindow:
-		return math.MaxInt64
+		q.window = math.MaxInt64
 	case p.variableWindow && q.Rate != q.LineRate:
-		return max(1, route.Scale(q.BDP, q.Rate, q.LineRate))
+		q.window = max(1, route.Scale(q.BDP, q.Rate, q.LineRate))
 	default:
-		return q.BDP
+		q.window = q.BDP
 	}
+}
+
+func (p *protocol) pacedTime(q *queuePair, bytes int64) engine.Time {
+	if p.pace {
+		return sendTime(bytes, q.Rate)
+	}
+	return sendTime(bytes, q.LineRate)
+}
+
+// rewind makes a queue pair send again from a byte.
+func (q *queuePair) rewind(to int64) {
+	q.highest, q.NextByte, q.acked = max(q.highest, q.NextByte), to, to
 }
 
 // sendData sends a queue pair's next packet on its free port.
@@ -150,7 +173,7 @@ func (s *site) sendData(n *nic, q *queuePair) {
 	now, protocol := s.now, s.protocol
 	payload := min(protocol.payloadBytes, q.bytes-q.NextByte)
 	q.lastBytes = payload + protocol.headerBytes
-	p := packet{sized(q.lastBytes), q.conn, flowWord(q.Slot), q.NextByte}
+	p := packet{q.dataHead | sized(q.lastBytes), q.conn, flowWord(q.Slot), q.NextByte}
 	if q.NextByte < q.highest {
 		s.tally.Retransmits++
 	}
@@ -166,14 +189,11 @@ func (s *site) sendData(n *nic, q *queuePair) {
 		p.flow = withNote(q.Slot, s.annotator.NewNote(now))
 	}
 	s.transmit(n, p)
-	q.earliest = n.freeAt
-	if q.Rate != q.LineRate && protocol.pace {
-		q.earliest = now + sendTime(q.lastBytes, q.Rate)
-	}
+	q.earliest = now + protocol.pacedTime(q, q.lastBytes)
 	if p.head.has(flagLast) && q.highest < q.bytes {
 		s.callBackAt(n.freeAt, callback(kindSent, q.from, q.tag))
+		q.highest = q.bytes
 	}
-	q.highest = max(q.highest, q.NextByte)
 	if protocol.retransmits && !n.trusted {
 		s.armRetransmitTimer(q)
 	}
@@ -181,12 +201,12 @@ func (s *site) sendData(n *nic, q *queuePair) {
 
 // receiveAck handles an ACK or a NACK at the sender.
 func (s *site) receiveAck(p *packet) {
-	q := &s.pairs[p.flow.slot()]
+	q := s.pairs[p.flow.slot()]
 	if q.conn != p.conn { // a repeat, for a flow that has finished
 		s.discard(p.flow)
 		return
 	}
-	n := &s.nics[q.nic]
+	n := q.nic
 	if p.head.has(flagLast) {
 		s.finishFlow(n, q)
 	} else {
@@ -211,7 +231,7 @@ func (s *site) acknowledge(q *queuePair, p *packet) {
 		q.NextByte = max(q.NextByte, seq) // an ACK can overtake a rewind
 	}
 	if p.head.has(flagNack) {
-		q.NextByte, q.acked = seq, seq
+		q.rewind(seq)
 	}
 	if s.protocol.retransmits {
 		q.retransmit.noteProgress(p.seq, s.now)
@@ -228,7 +248,7 @@ func (s *site) runController(n *nic, q *queuePair, p *packet) {
 	if q.Rate == old {
 		return
 	}
-	q.window = s.protocol.window(q)
+	s.protocol.applyRate(q)
 	if s.protocol.repace {
 		q.earliest += sendTime(q.lastBytes, q.Rate) - sendTime(q.lastBytes, old)
 		if at := max(q.earliest, ack.Now); n.timerAt != engine.Never && at < n.timerAt {
@@ -246,8 +266,8 @@ func (s *site) armControlTimer(q *queuePair, at engine.Time) {
 // fireControlTimer does not wake the port, as SimAI's timers do not.
 func (s *site) fireControlTimer(q *queuePair) {
 	s.armControlTimer(q, s.control.Timer(&q.Flow, s.now))
-	q.window = s.protocol.window(q)
-	s.nics[q.nic].turns.setReady(q.position, q.canSend())
+	s.protocol.applyRate(q)
+	q.nic.turns.setReady(q.position, q.canSend())
 }
 
 func (s *site) finishFlow(n *nic, q *queuePair) {

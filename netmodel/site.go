@@ -23,25 +23,23 @@ type site struct {
 	annotator congestion.Annotator
 	id        int32
 	now       engine.Time // of the unit that is running
-	// stationsDue and portsDue are the earliest due times of those units.
-	stationsDue, portsDue engine.Time
-	hops                  int64 // in this window
+	hops      int64       // in this window
 	// A frame is at most longFrame long, and shortFrame while packets may be on
 	// the site's own links, which is when localFlows is above 0.
 	longFrame, shortFrame engine.Time
 	localFlows            int
 	changed               bool // a link has failed since the site last ran
 
-	local          []arrival // sent to this same site, and not yet sorted in
-	stations       []station
-	activeStations unitSet
-	nics           []nic
-	ports          []switchPort
-	activePorts    unitSet
-	entrances      []entrance       // by switch port
-	switches       []*networkSwitch // those with a limited buffer
-	pairs          []queuePair      // by slot
-	inbound        inboundTable
+	local      []arrival // sent to this same site, and not yet sorted in
+	stations   []station
+	stationSet unitSet
+	nics       []nic
+	ports      []switchPort
+	portSet    unitSet
+	entrances  []entrance       // by switch port
+	switches   []*networkSwitch // those with a limited buffer
+	pairs      []*queuePair     // by slot
+	inbound    inboundTable
 
 	fabric    *Fabric
 	control   congestion.Controller
@@ -86,18 +84,22 @@ func (s *site) Run(c *engine.Context[packet]) {
 
 // runUnits runs the stations and then the switch ports up to end.
 func (s *site) runUnits(end engine.Time) {
-	s.stationsDue = s.runStations(end)
-	s.sortInLocal() // an NVSwitch's own packets reach its ports at once
-	for _, sw := range s.switches {
-		if !sw.isCalm() {
-			s.runCrowded(sw, end)
-		}
+	if s.stationSet.due < end {
+		s.runStations(end)
+		s.sortInLocal() // an NVSwitch's own packets reach its ports at once
 	}
-	s.portsDue = s.runPorts(end)
-	s.sortInLocal()
+	if s.portSet.due < end {
+		for _, sw := range s.switches {
+			if !sw.isCalm() {
+				s.runCrowded(sw, end)
+			}
+		}
+		s.runPorts(end)
+		s.sortInLocal()
+	}
 }
 
-func (s *site) due() engine.Time { return min(s.stationsDue, s.portsDue) }
+func (s *site) due() engine.Time { return min(s.stationSet.due, s.portSet.due) }
 
 func (s *site) sortInLocal() {
 	if len(s.local) > 0 {
@@ -111,56 +113,51 @@ func (s *site) sortInLocal() {
 func (s *site) sortIn(parcels []arrival) {
 	for i := range parcels {
 		a := &parcels[i]
-		head := a.Event.head
-		switch {
-		case !head.has(flagAtSwitch):
-			if head.kind() == kindOpen {
-				s.openInbound(a.Event)
-			} else {
-				s.sortIntoStation(s.nics[head.port()].station, a)
-			}
-		case head.kind() == kindPFC:
-			s.sortInPFC(a)
-		default:
+		var u *unit
+		switch head := a.Event.head; {
+		case head&(flagAtSwitch|kindMask) <= kindNotice:
+			u = &s.nics[head.port()].station.unit
+		case head.kind() <= kindAck:
 			in := &s.entrances[head.port()]
 			sw := in.owner
-			port := sw.router.Neighbour(a.Event.target())
+			port := sw.router.OnlyPort(a.Event.target())
 			if port == route.None {
 				if port = s.routeFar(sw, a); port == route.None {
 					continue
 				}
 			}
-			in.heldBytes += head.bytes()
-			sw.heldBytes += head.bytes()
 			out := &sw.ports[port]
-			out.queue.insert(a)
-			s.activePorts.wake(&out.unit, a.At)
-			s.portsDue = min(s.portsDue, a.At)
+			in.heldBytes += head.bytes()
+			out.heldBytes += head.bytes()
+			sw.heldBytes += head.bytes()
+			u = &out.unit
+		case head.kind() == kindPFC:
+			s.sortInPFC(a)
+			continue
+		default:
+			s.openInbound(a.Event)
+			continue
 		}
+		if u.queue.isFull() {
+			u.queue.makeRoom()
+		}
+		*u.queue.place(u.queue.push(), a.At, a.Event.head) = *a
+		u.wake(a.At)
 	}
 }
 
-func (s *site) sortIntoStation(u *station, a *arrival) {
-	u.queue.insert(a)
-	s.wakeStation(u, a.At)
-}
-
-func (s *site) wakeStation(u *station, at engine.Time) {
-	s.activeStations.wake(&u.unit, at)
-	s.stationsDue = min(s.stationsDue, at)
-}
-
-// routeFar returns the port for a packet whose target is not simply a neighbour,
+// routeFar returns the port for a packet that has no one way to go,
 // or takes the packet and returns route.None.
 func (s *site) routeFar(sw *networkSwitch, a *arrival) int {
 	if a.Event.target() == sw.node { // an NVSwitch, whose NICs mirror its ports
 		own := *a
 		index := sw.firstNIC + own.Event.head.port() - sw.ports[0].index
 		own.Event.head = own.Event.head&(contentMask|classInstant) | onPort(index)
-		s.sortIntoStation(s.nics[index].station, &own)
+		s.nics[index].station.queue.insert(&own)
+		s.nics[index].station.wake(own.At)
 		return route.None
 	}
-	port := sw.router.Port(a.Event.routeHeader())
+	port := sw.hashedPort(&a.Event)
 	if port == route.None {
 		*s.c.Schedule(a.At) = packet{head: kindNoRoute, flow: a.Event.flow}
 	}
@@ -183,7 +180,7 @@ func (s *site) runEvent(p packet) {
 		p.head = p.head&^kindMask | header(p.flow.slot())
 		s.callBackAt(s.now, p)
 	case kindStart, kindControlTimer, kindRetransmit:
-		if q := &s.pairs[p.flow.slot()]; q.serial == p.flow.note() {
+		if q := s.pairs[p.flow.slot()]; q.serial == p.flow.note() {
 			s.setTimer(q, p.head.kind(), s.now+holdBack)
 		}
 	case kindNoRoute:

@@ -17,7 +17,8 @@ type nic struct {
 	serveAt, timerAt engine.Time
 	station          *station
 	turns            turns
-	acks             queue // their times mean nothing
+	acks             []packet // from ackHead on
+	ackHead          uint
 	index            uint32
 	node             int32
 	paused           bool
@@ -36,51 +37,63 @@ func (n *nic) due() engine.Time { return min(n.serveAt, n.timerAt) }
 // station is the ports of a host that affect each other, as a packet may come in
 // by one and its ACK leave by another. A trusted port is a station by itself.
 //
-// In one nanosecond a station handles its arrivals, then its timers, then lets
+// In one nanosecond a station handles its arrivals, then fires its timers, then lets
 // its ports send.
 type station struct {
 	unit
-	first  *nic
-	timers queue // flow starts among them
-	others []*nic
+	first   *nic
+	timerAt engine.Time // the first of timers
+	plain   bool        // runPlain may be used
+	others  []*nic
+	timers  queue // flow starts among them
 }
 
-// runStations runs the stations up to end, and returns when the first is due next.
-func (s *site) runStations(end engine.Time) engine.Time {
-	due := engine.Never
-	for w, word := range s.activeStations {
+// runStations runs the stations up to end.
+func (s *site) runStations(end engine.Time) {
+	set, due := &s.stationSet, engine.Never
+	for w, word := range set.active {
 		for ; word != 0; word &= word - 1 {
 			u := &s.stations[w*64+bits.TrailingZeros64(word)]
 			if u.due < end {
 				if s.runStation(u, end); u.due == engine.Never {
-					s.activeStations[w] &^= word & -word
+					set.active[w] &^= word & -word
+					u.queue.rewind()
 				}
 			}
 			due = min(due, u.due)
 		}
 	}
-	return due
+	set.due = due
 }
 
 func (s *site) runStation(u *station, end engine.Time) {
+	var box *[]arrival
+	if u.plain && !u.first.trusted {
+		box = s.box(u.first.site)
+	}
 	for {
 		n := u.first
+		if u.plain && !n.paused {
+			s.runPlain(u, n, box, min(end, u.timerAt, n.timerAt))
+		}
 		for _, other := range u.others {
 			if other.due() < n.due() {
 				n = other
 			}
 		}
-		arrives, fires := u.queue.next(), u.timers.next()
-		now := min(arrives, fires, n.due())
+		arrives := u.queue.next()
+		now := min(arrives, u.timerAt, n.due())
 		if now >= end {
 			u.due = now
 			return
 		}
 		switch s.now = now; now {
 		case arrives:
-			s.receive(&u.queue.pop().Event)
-		case fires:
-			s.fireTimer(u.timers.pop().Event)
+			s.receive(u, &u.queue.pop().Event)
+		case u.timerAt:
+			p := u.timers.pop().Event
+			u.timerAt = u.timers.next()
+			s.fireTimer(p)
 		case n.serveAt:
 			s.serveNIC(n)
 		default:
@@ -90,20 +103,20 @@ func (s *site) runStation(u *station, end engine.Time) {
 	}
 }
 
-func (s *site) receive(p *packet) {
+func (s *site) receive(u *station, p *packet) {
 	switch p.head.kind() {
 	case kindData:
-		s.receiveData(&s.nics[p.head.port()], p)
+		s.receiveData(u.first, p)
 	case kindAck:
 		s.receiveAck(p)
-	case kindPFC:
+	case kindNotice:
+		s.closeInbound(p.conn, p.flow.slot(), p.seq)
+	default:
 		n := &s.nics[p.head.port()]
 		s.recordPause(n.node, n.index-s.host(n.node).firstNIC, p.head.has(flagPause))
 		if n.paused = p.head.has(flagPause); !n.paused {
 			n.wake(s.now)
 		}
-	default:
-		s.closeInbound(p.conn, p.flow.slot(), p.seq)
 	}
 }
 
@@ -115,13 +128,14 @@ func (s *site) setTimer(q *queuePair, kind header, at engine.Time) {
 		*s.c.Schedule(at - holdBack) = timer.Event
 		return
 	}
-	u := s.nics[q.nic].station
+	u := q.nic.station
 	u.timers.insert(&timer)
-	s.wakeStation(u, at)
+	u.timerAt = min(u.timerAt, at)
+	u.wake(at)
 }
 
 func (s *site) fireTimer(p packet) {
-	q := &s.pairs[p.flow.slot()]
+	q := s.pairs[p.flow.slot()]
 	if q.serial != p.flow.note() { // the flow has finished
 		return
 	}
@@ -137,33 +151,44 @@ func (s *site) fireTimer(p packet) {
 
 // serveNIC sends a free port's next frame: an ACK, or else a queue pair's turn.
 func (s *site) serveNIC(n *nic) {
-	for !n.acks.isEmpty() && (!n.paused || s.protocol.acksIgnorePause) {
-		if s.transmit(n, n.acks.pop().Event); n.freeAt > s.now {
-			return
-		}
-	}
-	n.serveAt = engine.Never
-	if len(n.turns.slots) == 0 {
+	if n.ackHead < uint(len(n.acks)) && (!n.paused || s.protocol.acksIgnorePause) {
+		s.transmit(n, n.acks[n.ackHead])
+		n.popAck()
 		return
 	}
-	if q := n.turns.next(s.pairs, s.now, n.paused); q != nil {
+	n.serveAt = engine.Never
+	if len(n.turns.pairs) == 0 {
+		return
+	}
+	if q := n.turns.next(s.now, n.paused); q != nil {
 		s.sendData(n, q)
 	} else if n.timerAt == engine.Never {
-		s.armPacingTimer(n, n.turns.earliest(s.pairs, s.now))
+		s.armPacingTimer(n, n.turns.earliest(s.now))
 	}
 }
 
-// transmit puts a frame on a free port.
+func (n *nic) popAck() {
+	if n.ackHead++; n.ackHead == uint(len(n.acks)) {
+		n.acks, n.ackHead = n.acks[:0], 0
+	}
+}
+
+// transmit puts a frame on a free port. On a trusted one, the header names the
+// NVSwitch's port by which the frame will leave.
 func (s *site) transmit(n *nic, p packet) {
 	s.hops++
+	out := p.head.port()
 	p.head = n.occupy(s.now, p.head)
 	n.serveAt = n.freeAt
-	if p.head.has(n.careful) {
+	switch at := n.freeAt + n.delay; {
+	case p.head.has(n.careful):
 		s.carry(&n.wire, s.now, p)
-		return
+	case n.trusted:
+		s.ports[out].queue.insert(&arrival{At: at, Event: p})
+		s.ports[out].wake(at)
+	default:
+		s.ship(n.site, at, p)
 	}
-	box := s.box(n.site)
-	*box = append(*box, arrival{At: n.freeAt + n.delay, Event: p})
 }
 
 func (s *site) armPacingTimer(n *nic, at engine.Time) {

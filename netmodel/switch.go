@@ -12,18 +12,45 @@ import (
 // networkSwitch stores and forwards. An NVSwitch is one too, with no limit to
 // its buffer, and so no PFC, and with no ECN or telemetry.
 type networkSwitch struct {
-	router *route.Router
+	router route.Router
 	ports  []switchPort // a part of the site's
 	// heldBytes counts the packets in the ports' queues, future ones included.
 	heldBytes int64
 	node      int32
 	firstNIC  uint32 // of an NVSwitch
 
-	entrances []entrance // a part of the site's
+	hashed    []hashedRoute // a cache, made when it is first needed
+	entrances []entrance    // a part of the site's
 	buffer
 	// pfcPending counts the ports that are pausing, and the PFC frames that are
 	// still to be sent or handled.
 	pfcPending int
+}
+
+// hashedRoute remembers the ports for a connection's data and ACKs, plus 1.
+type hashedRoute struct {
+	conn  connection
+	ports [2]int32
+}
+
+// hashedRoutesPerPort is enough for all-to-all among a few dozen ranks.
+const hashedRoutesPerPort = 32
+
+// hashedPort returns a packet's port among several, or route.None.
+func (sw *networkSwitch) hashedPort(p *packet) int {
+	if sw.hashed == nil {
+		sw.hashed = make([]hashedRoute, min(hashedRoutesPerPort*len(sw.ports), 4096))
+	}
+	index, _ := bits.Mul64(uint64(p.conn)*golden, uint64(len(sw.hashed)))
+	entry := &sw.hashed[index]
+	if entry.conn != p.conn {
+		*entry = hashedRoute{conn: p.conn}
+	}
+	port := &entry.ports[p.head&kindAck]
+	if *port == 0 {
+		*port = int32(sw.router.Port(p.routeHeader())) + 1
+	}
+	return int(*port) - 1
 }
 
 // entrance is the little that a packet needs of the port by which it comes in.
@@ -33,18 +60,23 @@ type entrance struct {
 }
 
 // switchPort is a switch's port. Its queue holds the packets that will leave by
-// it: those before queue.fixed have arrived and are the output queue, and the
-// rest are still on their links. Their headers name the ports they come in by.
+// it, whose headers name the ports they come in by. Between frames, those before
+// queue.fixed have arrived and are the output queue; the rest are on their links.
 type switchPort struct {
 	unit
 	wire
-	queueBytes     int64
-	peakQueueBytes int64
-	// watchBytes is the queue above which a departure needs a closer look: the
-	// lower ECN threshold, or -1 if packets collect telemetry.
+	heldBytes  int64 // in the queue
+	queueBytes int64 // before queue.fixed
+	// watchBytes is the output queue above which a departure needs a closer look:
+	// the lower ECN threshold, or -1 if packets collect telemetry or the port
+	// has ever been paused.
 	watchBytes int64
-	owner      *networkSwitch
-	paused     bool
+	// longestWait, until the first pause, and peakQueueBytes, above watchBytes,
+	// together give the deepest queue without a count at every departure.
+	longestWait engine.Time
+	owner       *networkSwitch
+	station     *station // at the far end, if that is a GPU's trusted port
+	paused      bool
 
 	// announced is what the last PFC frame sent said. Frames alternate, so
 	// their queue is a count.
@@ -52,74 +84,152 @@ type switchPort struct {
 	frames    int32
 	signals   queue // PFC frames that are coming in
 	ingress
-	ecn           ECN
-	marks, pauses int64
-	random        rand.PCG
+	ecn            ECN
+	peakQueueBytes int64
+	marks, pauses  int64
+	random         rand.PCG
 }
 
-// runPorts runs the switch ports up to end, each by itself, and returns when
-// the first is due next. The ports of a crowded switch have been run already.
-func (s *site) runPorts(end engine.Time) engine.Time {
-	due := engine.Never
-	for w, word := range s.activePorts {
+// runPorts runs the switch ports up to end, each by itself. Those of a crowded
+// switch have been run already.
+func (s *site) runPorts(end engine.Time) {
+	set, due := &s.portSet, engine.Never
+	for w, word := range set.active {
 		for ; word != 0; word &= word - 1 {
 			out := &s.ports[w*64+bits.TrailingZeros64(word)]
-			if out.due < end {
+			switch {
+			case out.due >= end:
+			case out.station != nil:
+				s.drainIntoStation(out, end)
+			case out.heldBytes <= out.watchBytes && out.careful != allPackets:
+				s.drainShortQueue(out, end)
+			default:
 				s.drain(out, end)
 			}
 			if out.due == engine.Never {
-				s.activePorts[w] &^= word & -word
+				set.active[w] &^= word & -word
 				out.queue.rewind()
 			}
 			due = min(due, out.due)
 		}
 	}
-	return due
+	set.due = due
 }
 
 // arriveBy moves the packets that have arrived by a time into the output queue.
 func (out *switchPort) arriveBy(at engine.Time) {
-	q := &out.queue
-	for ; q.fixed != q.tail && q.at(q.fixed).At <= at; q.fixed++ {
+	for q := &out.queue; q.next() <= at; q.fixed += step {
 		out.queueBytes += q.at(q.fixed).Event.head.bytes()
 	}
 }
 
-// drain starts all packets that can start before end, and sets the port's due time.
+// settle leaves a port as the end of a frame requires.
+func (out *switchPort) settle(end engine.Time) {
+	out.arriveBy(end - 1)
+	if out.due = out.queue.next(); out.queueBytes > 0 && !out.paused {
+		out.due = min(out.due, out.freeAt)
+	}
+}
+
+// drain starts all packets that can start before end.
 func (s *site) drain(out *switchPort, end engine.Time) {
-	q := &out.queue
-	start := engine.Never
-	for !out.paused && !q.isEmpty() {
+	for q := &out.queue; !out.paused; q.head += step {
 		a := q.at(q.head)
-		if start = max(a.At, out.freeAt); start >= end {
+		start := max(a.At, out.freeAt)
+		if start >= end {
 			break
 		}
 		out.arriveBy(start)
-		q.head++
 		p := a.Event
-		out.queueBytes -= p.head.bytes()
-		out.peakQueueBytes = max(out.peakQueueBytes, out.queueBytes)
-		out.owner.heldBytes -= p.head.bytes()
-		s.entrances[p.head.port()].heldBytes -= p.head.bytes()
-		if out.queueBytes > out.watchBytes && p.head.isData() {
+		s.forget(out, p.head)
+		if out.queueBytes -= p.head.bytes(); out.queueBytes > out.watchBytes {
 			p = s.inspect(out, start, p)
+		}
+		if out.watchBytes >= 0 {
+			out.longestWait = max(out.longestWait, start-a.At)
 		}
 		s.hops++
 		if p.head = out.occupy(start, p.head); p.head.has(out.careful) {
-			s.now = start
 			s.carry(&out.wire, start, p)
 		} else {
-			box := s.box(out.site)
-			*box = append(*box, arrival{At: out.freeAt + out.delay, Event: p})
+			s.ship(out.site, out.freeAt+out.delay, p)
 		}
-		start = engine.Never
 	}
-	out.arriveBy(end - 1)
-	out.due = min(start, q.next())
+	out.settle(end)
 }
 
-// inspect applies ECN and telemetry to a data packet that is starting to leave.
+// drainShortQueue is drain for a port whose queue is too short to be marked,
+// and whose wire has no faults.
+func (s *site) drainShortQueue(out *switchPort, end engine.Time) {
+	q, box, sentBefore := &out.queue, s.box(out.site), out.sentBytes
+	for s.drainPlain(out, box, end) {
+		a := q.at(q.head)
+		start, p := max(a.At, out.freeAt), a.Event
+		out.longestWait = max(out.longestWait, start-a.At)
+		s.entrances[p.head.port()].heldBytes -= p.head.bytes()
+		s.hops++
+		q.head += step
+		p.head = out.occupy(start, p.head)
+		s.carry(&out.wire, start, p)
+	}
+	out.heldBytes -= out.sentBytes - sentBefore
+	out.owner.heldBytes -= out.sentBytes - sentBefore
+	q.fixed, out.queueBytes = q.head, 0
+	out.settle(end)
+}
+
+// drainPlain makes no calls, so that its state stays in registers. It reports
+// whether it stopped before end, at a packet that needs one.
+func (s *site) drainPlain(out *switchPort, box *[]arrival, end engine.Time) bool {
+	room := (*box)[len(*box):cap(*box)]
+	sent := 0
+	a := out.queue.at(out.queue.head)
+	for ; sent < len(room) && !a.Event.head.has(flagNotice); sent++ {
+		start := max(a.At, out.freeAt)
+		if start >= end {
+			break
+		}
+		out.longestWait = max(out.longestWait, start-a.At)
+		s.entrances[a.Event.head.port()].heldBytes -= a.Event.head.bytes()
+		next := &room[sent]
+		next.Event = packet{out.occupy(start, a.Event.head), a.Event.conn, a.Event.flow, a.Event.seq}
+		next.At = out.freeAt + out.delay
+		out.queue.head += step
+		a = out.queue.at(out.queue.head)
+	}
+	*box = (*box)[:len(*box)+sent]
+	s.hops += int64(sent)
+	return max(a.At, out.freeAt) < end
+}
+
+// drainIntoStation is drain for an NVSwitch's port to a trusted one. Nothing can
+// pause it, mark its packets or overtake them, so each packet's time at the far
+// end is settled as it arrives, and no bytes are counted as held. A packet keeps
+// the port that it came in by, which is where its ACK will leave.
+func (s *site) drainIntoStation(out *switchPort, end engine.Time) {
+	q, far := &out.queue, &out.station.queue
+	for a := q.at(q.head); a.At < end; a = q.at(q.head) {
+		if far.isFull() {
+			far.makeRoom()
+		}
+		start := max(a.At, out.freeAt)
+		out.longestWait = max(out.longestWait, start-a.At)
+		s.hops++
+		out.occupy(start, a.Event.head)
+		next := far.push()
+		next.At, next.Event = out.freeAt+out.delay, a.Event
+		q.head += step
+	}
+	q.fixed = q.head
+	out.due = q.next()
+	out.station.wake(far.next())
+}
+
+// inspect applies ECN and telemetry to a packet that is starting to leave.
 func (s *site) inspect(out *switchPort, now engine.Time, p packet) packet {
+	if out.peakQueueBytes = max(out.peakQueueBytes, out.queueBytes); !p.head.isData() {
+		return p
+	}
 	if out.queueBytes > out.ecn.MinBytes && !p.head.has(flagMarked) && out.drawMark() {
 		p.head |= flagMarked
 		out.marks++

@@ -15,13 +15,12 @@ type turns struct {
 	// room in its window; more continues it past 64.
 	ready    uint64
 	last     uint32
-	finished uint32 // entries that are gone
-	slots    []uint32
+	finished uint32       // entries that are nil
+	pairs    []*queuePair // nil for one that has finished
 	more     []uint64
 }
 
-// gone stands in the list for a queue pair that has finished.
-const gone = ^uint32(0)
+const noPosition = ^uint32(0)
 
 func (t *turns) word(position uint32) *uint64 {
 	if position < 64 {
@@ -40,8 +39,8 @@ func (t *turns) setReady(position uint32, ready bool) {
 }
 
 func (t *turns) add(q *queuePair) {
-	q.position = uint32(len(t.slots))
-	t.slots = append(t.slots, q.Slot)
+	q.position = uint32(len(t.pairs))
+	t.pairs = append(t.pairs, q)
 	if int(q.position/64) > len(t.more) {
 		t.more = append(t.more, 0)
 	}
@@ -50,13 +49,13 @@ func (t *turns) add(q *queuePair) {
 
 func (t *turns) remove(q *queuePair) {
 	t.setReady(q.position, false)
-	t.slots[q.position] = gone
+	t.pairs[q.position] = nil
 	t.finished++
 }
 
 // next returns the queue pair whose turn it is, or nil. The list is not empty.
-func (t *turns) next(pairs []queuePair, now engine.Time, paused bool) *queuePair {
-	count := uint32(len(t.slots))
+func (t *turns) next(now engine.Time, paused bool) *queuePair {
+	count := uint32(len(t.pairs))
 	start := t.last + 1
 	if start >= count {
 		start %= count
@@ -66,18 +65,18 @@ func (t *turns) next(pairs []queuePair, now engine.Time, paused bool) *queuePair
 	case paused:
 	case count <= 64:
 		for turn := bits.RotateLeft64(t.ready, -int(start)); turn != 0; turn &= turn - 1 {
-			if q := &pairs[t.slots[(start+uint32(bits.TrailingZeros64(turn)))%64]]; q.earliest <= now {
+			if q := t.pairs[(start+uint32(bits.TrailingZeros64(turn)))%64]; q.earliest <= now {
 				winner = q
 				break
 			}
 		}
 	default:
-		if winner = t.firstDue(pairs, now, start, count); winner == nil {
-			winner = t.firstDue(pairs, now, 0, start)
+		if winner = t.firstDue(now, start, count); winner == nil {
+			winner = t.firstDue(now, 0, start)
 		}
 	}
 	if t.finished > 0 {
-		t.collect(pairs, start, winner)
+		t.collect(start, winner)
 	}
 	if winner != nil {
 		t.last = winner.position
@@ -85,7 +84,7 @@ func (t *turns) next(pairs []queuePair, now engine.Time, paused bool) *queuePair
 	return winner
 }
 
-func (t *turns) firstDue(pairs []queuePair, now engine.Time, from, to uint32) *queuePair {
+func (t *turns) firstDue(now engine.Time, from, to uint32) *queuePair {
 	for position := from; position < to; {
 		rest := *t.word(position) >> (position % 64)
 		if rest == 0 {
@@ -93,8 +92,8 @@ func (t *turns) firstDue(pairs []queuePair, now engine.Time, from, to uint32) *q
 			continue
 		}
 		position += uint32(bits.TrailingZeros64(rest))
-		if position < to && pairs[t.slots[position]].earliest <= now {
-			return &pairs[t.slots[position]]
+		if position < to && t.pairs[position].earliest <= now {
+			return t.pairs[position]
 		}
 		position++
 	}
@@ -103,51 +102,51 @@ func (t *turns) firstDue(pairs []queuePair, now engine.Time, from, to uint32) *q
 
 // collect removes the finished entries from the lowest that a scan from start
 // to the winner passed.
-func (t *turns) collect(pairs []queuePair, start uint32, winner *queuePair) {
-	count := uint32(len(t.slots))
+func (t *turns) collect(start uint32, winner *queuePair) {
+	count := uint32(len(t.pairs))
 	var lowest uint32
 	switch {
 	case winner == nil:
-		lowest = t.firstGone(0, count)
+		lowest = t.firstFinished(0, count)
 	case winner.position >= start:
-		lowest = t.firstGone(start, winner.position)
+		lowest = t.firstFinished(start, winner.position)
 	default:
-		lowest = min(t.firstGone(0, winner.position), t.firstGone(start, count))
+		lowest = min(t.firstFinished(0, winner.position), t.firstFinished(start, count))
 	}
-	if lowest == gone {
+	if lowest == noPosition {
 		return
 	}
 	kept := lowest
 	for position := lowest; position < count; position++ {
-		slot := t.slots[position]
-		if slot == gone {
+		q := t.pairs[position]
+		if q == nil {
 			t.finished--
 			continue
 		}
 		t.setReady(kept, *t.word(position)>>(position%64)&1 != 0)
 		t.setReady(position, false)
-		t.slots[kept], pairs[slot].position = slot, kept
+		t.pairs[kept], q.position = q, kept
 		kept++
 	}
-	t.slots = t.slots[:kept]
+	t.pairs = t.pairs[:kept]
 }
 
-func (t *turns) firstGone(from, to uint32) uint32 {
+func (t *turns) firstFinished(from, to uint32) uint32 {
 	for position := from; position < to; position++ {
-		if t.slots[position] == gone {
+		if t.pairs[position] == nil {
 			return position
 		}
 	}
-	return gone
+	return noPosition
 }
 
 // earliest returns the time for the pacing timer after a scan without a winner,
 // or engine.Never. Like SimAI it looks at all queue pairs, so one that only
 // waits for ACKs keeps the timer off and can leave a paced one asleep.
-func (t *turns) earliest(pairs []queuePair, now engine.Time) engine.Time {
+func (t *turns) earliest(now engine.Time) engine.Time {
 	earliest := engine.Never
-	for _, slot := range t.slots {
-		if earliest = min(earliest, pairs[slot].earliest); earliest <= now {
+	for _, q := range t.pairs {
+		if earliest = min(earliest, q.earliest); earliest <= now {
 			return engine.Never
 		}
 	}

@@ -19,7 +19,7 @@ type wire struct {
 	rate      int64
 	sentBytes int64
 	arrival   header // the far end's port
-	// careful picks the packets that go by carry: those with flagNotice, or allPackets.
+	// careful picks the packets that go by carry: those with certain flags, or allPackets.
 	careful header
 	site    int32 // of the far end
 	peer    int32
@@ -50,7 +50,19 @@ func (w *wire) occupy(start engine.Time, head header) header {
 	took := sendTime(head.bytes(), w.rate)
 	w.sentBytes += head.bytes()
 	w.freeAt = start + took
-	return head&contentMask | w.arrival | header(took-1)>>63*classInstant
+	return head&contentMask | w.arrival | head&kindAck*classAck | header(took-1)>>63*classInstant
+}
+
+// extend adds an element for the caller to overwrite. Unlike append, it builds
+// no copy on the stack, whose narrow stores and wide loads would stall.
+func extend[T any](list *[]T) *T {
+	n := len(*list)
+	if n < cap(*list) {
+		*list = (*list)[:n+1]
+	} else {
+		*list = append(*list, *new(T))
+	}
+	return &(*list)[n]
 }
 
 // box returns the parcels that are on their way to a site.
@@ -68,6 +80,7 @@ func (s *site) carry(w *wire, start engine.Time, p packet) {
 	switch {
 	case w.delay == cutThrough: // the port counts the hop
 		s.hops--
+		p.head &^= classInstant // first bits arrive in the order sent
 		s.ship(s.id, start, p)
 		return
 	case w.fault != nil && w.fault.loses(p, at):
@@ -88,8 +101,8 @@ func (s *site) carry(w *wire, start engine.Time, p packet) {
 }
 
 func (s *site) ship(to int32, at engine.Time, p packet) {
-	box := s.box(to)
-	*box = append(*box, arrival{At: at, Event: p})
+	a := extend(s.box(to))
+	a.At, a.Event = at, p
 }
 
 func (f *fault) loses(p packet, arrival engine.Time) bool {

@@ -32,7 +32,7 @@ func (f *Fabric) makeNodes() {
 		f.sites[id] = site{
 			fabric: f, protocol: f.protocol, id: int32(id), hosts: f.sites[id].hosts, peers: map[connection]*peer{},
 			nics: make([]nic, count.nics), ports: make([]switchPort, count.ports), entrances: make([]entrance, count.ports),
-			activePorts: newUnitSet(int(count.ports)), stationsDue: engine.Never, portsDue: engine.Never,
+			portSet: newUnitSet(int(count.ports)),
 			control: f.protocol.newController(),
 		}
 		f.sites[id].annotator, _ = f.sites[id].control.(congestion.Annotator)
@@ -71,8 +71,8 @@ func (f *Fabric) makeSwitch(node int32) {
 	}
 	for i := range sw.ports {
 		out := &sw.ports[i]
-		out.owner, out.index, out.due, out.watchBytes = sw, first+uint32(i), engine.Never, math.MaxInt64
-		out.random = f.stream(node, i, streamOfPort)
+		out.owner, out.unit, out.watchBytes = sw, unit{queue: f.protocol.emptyQueue, due: engine.Never, set: &s.portSet, index: first + uint32(i)}, math.MaxInt64
+		out.signals, out.random = f.protocol.emptyQueue, f.stream(node, i, streamOfPort)
 		sw.entrances[i].owner = sw
 	}
 }
@@ -144,7 +144,8 @@ func (f *Fabric) makeStations() {
 	for _, sw := range f.switches {
 		if f.isTrustworthy(sw) {
 			for i, port := range f.graph.Ports[sw.node] {
-				f.nicsOf(sw.node)[i].trusted, f.nicsOf(port.Peer)[port.PeerPort].trusted = true, true
+				up := &f.nicsOf(port.Peer)[port.PeerPort]
+				f.nicsOf(sw.node)[i].trusted, up.trusted, up.careful = true, true, flagEndpoint
 			}
 		}
 	}
@@ -179,23 +180,26 @@ func (s *site) groupNICs() {
 	for i := range s.nics {
 		n := &s.nics[i]
 		if !n.trusted && general != nil && general.first.node == n.node {
-			n.station, general.others = general, append(general.others, n)
+			n.station, general.others, general.plain = general, append(general.others, n), false
 			continue
 		}
-		s.stations = append(s.stations, station{unit: unit{index: uint32(len(s.stations)), due: engine.Never}, first: n})
+		own := unit{queue: s.protocol.emptyQueue, due: engine.Never, set: &s.stationSet, index: uint32(len(s.stations))}
+		s.stations = append(s.stations, station{unit: own, first: n, timerAt: engine.Never, timers: own.queue, plain: s.protocol.plain && n.careful != allPackets})
 		if n.station = &s.stations[len(s.stations)-1]; !n.trusted {
 			general, s.fabric.generalNIC[n.node] = n.station, n.index
+		} else if n.delay != cutThrough {
+			s.ports[n.arrival.port()].station = n.station
 		}
 	}
-	s.activeStations = newUnitSet(len(s.stations))
+	s.stationSet = newUnitSet(len(s.stations))
 }
 
-// isTrustworthy reports whether a switch is an NVSwitch whose links have no
-// faults, and are the only ones that their GPUs have within the server.
+// isTrustworthy reports whether a switch is an NVSwitch whose links are short,
+// have no faults, and are the only ones that their GPUs have within the server.
 func (f *Fabric) isTrustworthy(sw *networkSwitch) bool {
 	local := func(p route.Port) bool { return f.kinds[p.Peer] != Switch }
 	for i, port := range f.graph.Ports[sw.node] {
-		if f.kinds[sw.node] != NVSwitch || port.Peer >= f.graph.GPUs || sw.ports[i].fault != nil {
+		if f.kinds[sw.node] != NVSwitch || port.Peer >= f.graph.GPUs || sw.ports[i].careful == allPackets {
 			return false
 		}
 		if own := f.graph.Ports[port.Peer]; slices.ContainsFunc(own[slices.IndexFunc(own, local)+1:], local) {

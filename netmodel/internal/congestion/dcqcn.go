@@ -97,6 +97,7 @@ func (c *dcqcn) cut(f *Flow, s *dcqcnFlow, now engine.Time) {
 }
 
 func (c *dcqcn) recover(f *Flow, s *dcqcnFlow, now engine.Time) {
+	rate, target := f.Rate, s.target
 	switch {
 	case s.stage == c.FastRecoveries:
 		s.target += c.Increase
@@ -107,4 +108,7 @@ func (c *dcqcn) recover(f *Flow, s *dcqcnFlow, now engine.Time) {
 	f.Rate = c.bound(f, float64(f.Rate/2+s.target/2))
 	s.stage++
 	s.recoverAt = now + c.RecoveryInterval
+	if s.stage > c.FastRecoveries+1 && f.Rate == rate && s.target == target {
+		s.recoverAt = engine.Never // later ticks would change nothing, and would keep a stalled run alive
+	}
 }

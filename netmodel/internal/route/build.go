@@ -191,6 +191,10 @@ func (b *builder) storeNextHops(class int) {
 			}
 		}
 		ports = b.graph.preferNVSwitches(router.node, ports)
+		if len(ports) == 1 {
+			router.next[class].first, router.next[class].count = uint32(ports[0]), 1
+			continue
+		}
 		// Consecutive classes mostly leave by the same ports: all the uplinks.
 		if !slices.Equal(router.pool[max(0, len(router.pool)-len(ports)):], ports) {
 			router.pool = append(router.pool, ports...)

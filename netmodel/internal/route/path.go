@@ -54,7 +54,9 @@ func (t *Table) follow(port *Port, to int32, payloadBytes int64) Path {
 			return path
 		}
 		router := t.Router(port.Peer)
-		if hops := router.towards(to); hops.links > 1 {
+		if hops := router.towards(to); hops.count == 1 {
+			port = &t.graph.Ports[router.node][hops.first]
+		} else if hops.count > 1 {
 			port = &t.graph.Ports[router.node][router.pool[hops.first]]
 		} else {
 			var buffer [8]uint16

@@ -37,7 +37,8 @@ type Router struct {
 	graph       *Graph
 }
 
-// nextHops is a run of Router.pool, empty at a class's own switches.
+// nextHops is a run of Router.pool, empty at a class's own switches. A single
+// port stands in first itself.
 type nextHops struct {
 	first uint32
 	count uint16
@@ -47,11 +48,17 @@ type nextHops struct {
 // Router returns a switch's routes.
 func (t *Table) Router(node int32) *Router { return &t.routers[node-t.graph.GPUs] }
 
-// Neighbour returns the port to a GPU whose only link to this part of the
-// fabric is at this switch, and otherwise None. It is the quick half of Port.
-func (r *Router) Neighbour(node int32) int {
-	if uint(node) < uint(len(r.attachments)) && r.attachments[node].node == r.node {
-		return int(r.attachments[node].port)
+// OnlyPort returns the port towards a GPU if there is just one, and otherwise
+// None. It is the quick half of Port.
+func (r *Router) OnlyPort(node int32) int {
+	if uint(node) >= uint(len(r.attachments)) {
+		return None
+	}
+	switch a := &r.attachments[node]; {
+	case a.node == r.node:
+		return int(a.port)
+	case a.component == r.component && r.next[a.class].count == 1:
+		return int(r.next[a.class].first)
 	}
 	return None
 }
@@ -66,6 +73,9 @@ func (r *Router) Port(h Header) int {
 		var buffer [8]uint16
 		return h.pick(uint32(r.node), r.graph.portsTo(r.node, h.To, buffer[:0]))
 	default:
+		if hops.count == 1 {
+			return int(hops.first)
+		}
 		return h.pick(uint32(r.node), r.pool[hops.first:][:hops.count])
 	}
 }
