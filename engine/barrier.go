@@ -3,14 +3,16 @@ package engine
 import (
 	"runtime"
 	"sync/atomic"
+	"time"
 )
 
 // Waking a parked worker takes longer than most windows, so a worker spins
-// first, for some tens of microseconds. It yields now and then so that other
-// goroutines, the garbage collector among them, still get a core.
+// first. It yields now and then so that other goroutines, the garbage collector
+// among them, still get a core.
 const (
-	spinsPerYield    = 1 << 12
-	spinsBeforeSleep = 1 << 16
+	spinsPerLook = 128 // at the clock
+	yieldAfter   = 10 * time.Microsecond
+	sleepAfter   = 200 * time.Microsecond
 )
 
 // round names one release of the barrier: a serial number, and below it the
@@ -30,13 +32,19 @@ type barrier struct {
 	_       [cacheLine]byte
 	current atomic.Uint64
 	// window shares a cache line with current, as it is read right after.
-	window window
-	_      [cacheLine]byte
-	asleep []atomic.Bool
-	alarms []chan struct{}
+	window   window
+	_        [cacheLine]byte
+	asleep   []atomic.Bool
+	started  time.Time
+	patience time.Duration // before a worker sleeps
+	alarms   []chan struct{}
 }
 
 func (b *barrier) init(workers int) {
+	b.started = time.Now()
+	if workers <= runtime.NumCPU() { // otherwise a spinning worker only keeps out the one it waits for
+		b.patience = sleepAfter
+	}
 	b.asleep = make([]atomic.Bool, workers)
 	b.alarms = make([]chan struct{}, workers)
 	for i := range b.alarms {
@@ -72,17 +80,28 @@ func (b *barrier) poll(worker int, last round) (round, bool) {
 	return r, r != last && worker < r.workers()
 }
 
-// await returns the first round after last that includes the worker.
-func (b *barrier) await(worker int, last round) round {
-	for spins := 1; ; spins++ {
-		if r, ready := b.poll(worker, last); ready {
-			return r
+// await returns the first round after last that includes the worker, how long
+// that took, and whether the worker had to sleep.
+func (b *barrier) await(worker int, last round) (r round, waited time.Duration, slept bool) {
+	r, ready := b.poll(worker, last)
+	if ready {
+		return r, 0, false
+	}
+	from := time.Since(b.started)
+	for yieldAt := yieldAfter; ; {
+		for range spinsPerLook {
+			if r, ready = b.poll(worker, last); ready {
+				return r, waited, slept
+			}
 		}
-		if spins%spinsBeforeSleep == 0 {
+		if waited >= b.patience {
 			b.sleep(worker, last)
-		} else if spins%spinsPerYield == 0 {
+			slept = true
+		} else if waited >= yieldAt {
 			runtime.Gosched()
+			yieldAt = waited + yieldAfter
 		}
+		waited = time.Since(b.started) - from
 	}
 }
 

@@ -48,6 +48,7 @@ type Engine[E any] struct {
 	pause    Pause
 	err      error
 	stats    Stats
+	backoff  backoff
 	stint    stint
 }
 
@@ -111,7 +112,7 @@ func (e *Engine[E]) Run(pause Pause) error {
 // work is the life of one worker. An empty window ends it.
 func (e *Engine[E]) work(index int) {
 	w := e.workers[index]
-	for r := e.barrier.await(index, 0); e.barrier.window.end > 0; r = e.awaitRound(index, r) {
+	for r := e.awaitRound(index, 0); e.barrier.window.end > 0; r = e.awaitRound(index, r) {
 		parity := r.serial() % 2
 		w.collectMail(e.workers[:r.workers()], 1-parity)
 		w.runWindow(e.barrier.window, parity)
@@ -128,13 +129,11 @@ func (e *Engine[E]) work(index int) {
 }
 
 func (e *Engine[E]) awaitRound(index int, last round) round {
-	if r, ready := e.barrier.poll(index, last); ready {
-		return r
-	}
-	from := time.Since(e.started)
-	r := e.barrier.await(index, last)
-	if r.serial() == last.serial()+1 { // otherwise the worker was not in use
-		e.workers[index].waited += time.Since(e.started) - from
+	r, waited, slept := e.barrier.await(index, last)
+	if w := e.workers[index]; r.serial() == last.serial()+1 { // otherwise the worker was not in use
+		if w.waited += waited; slept {
+			w.sleeps++
+		}
 	}
 	return r
 }

@@ -32,9 +32,9 @@ type mailbag[E any] struct {
 // and odd windows: it fills one while the others read the other, so one barrier
 // per window is enough and nothing is locked.
 type outbox[E any] struct {
-	bags  []mailbag[E]  // by receiving worker
-	boxes []box[E] // by receiving LP
-	used  []int32       // the boxes that are open
+	bags  []mailbag[E] // by receiving worker
+	boxes []box[E]     // by receiving LP
+	used  []int32      // the boxes that are open
 }
 
 type box[E any] struct {

@@ -13,7 +13,8 @@ type worker[E any] struct {
 	context Context[E]
 	lps     []lp[E] // all of them, shared
 	agenda  agenda
-	waited  time.Duration // at barriers
+	waited  time.Duration // at barriers, in this stint
+	sleeps  int64         // likewise
 	_       [cacheLine]byte
 
 	mail [2]outbox[E] // by the window's parity

@@ -92,6 +92,9 @@ func (s *site) countLocalFlow(q *queuePair, change int32) {
 		s.host(q.from).localFlows += change
 		s.host(q.to).localFlows += change
 	}
+	if max(q.from, q.to) >= s.fabric.graph.GPUs {
+		s.endpointFlows += int(change)
+	}
 }
 
 // startFlow runs one send latency after Send.

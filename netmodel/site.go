@@ -28,6 +28,8 @@ type site struct {
 	// the site's own links, which is when localFlows is above 0.
 	longFrame, shortFrame engine.Time
 	localFlows            int
+	endpointFlows         int  // those of them that begin or end at an NVSwitch
+	onlyTrustedLinks      bool // within the site, and none without delay
 	changed               bool // a link has failed since the site last ran
 
 	local      []arrival // sent to this same site, and not yet sorted in
@@ -64,15 +66,8 @@ func (s *site) Run(c *engine.Context[packet]) {
 	for _, parcels := range c.Parcels() {
 		s.sortIn(parcels)
 	}
-	for start := min(s.due(), c.Peek()); start < c.WindowEnd(); start = min(s.due(), c.Peek()) {
-		length := s.longFrame
-		if s.localFlows > 0 {
-			length = s.shortFrame
-		}
-		end := min(start+length, c.WindowEnd())
-		if s.due() < end {
-			s.runUnits(end)
-		}
+	for min(s.due(), c.Peek()) < c.WindowEnd() {
+		end := s.runFrame()
 		for c.Peek() < end {
 			s.runEvent(*c.Next())
 		}
@@ -80,6 +75,28 @@ func (s *site) Run(c *engine.Context[packet]) {
 	s.tally.PacketHops += s.hops
 	c.Report(s.hops, s.due())
 	s.hops = 0
+}
+
+// runFrame runs the units through the next frame, and returns its end.
+func (s *site) runFrame() engine.Time {
+	start, length, windowEnd := min(s.due(), s.c.Peek()), s.longFrame, s.c.WindowEnd()
+	switch {
+	case s.localFlows == 0:
+	case s.endpointFlows > 0 || !s.onlyTrustedLinks:
+		length = s.shortFrame
+	default:
+		// From one station to another a packet crosses two links. So the
+		// NVSwitch can run a link ahead, and then the stations two.
+		link := s.shortFrame
+		start = min(s.stationSet.due, s.c.Peek(), min(s.portSet.due, windowEnd)+link)
+		s.runPorts(min(start+link, windowEnd))
+		end := min(start+min(2*link, length), windowEnd)
+		s.runStations(end)
+		return end
+	}
+	end := min(start+length, windowEnd)
+	s.runUnits(end)
+	return end
 }
 
 // runUnits runs the stations and then the switch ports up to end.

@@ -157,7 +157,7 @@ func (f *Fabric) makeStations() {
 		if len(s.nics) > 0 {
 			s.longFrame = max(1, min(holdBack, f.protocol.sendLatency))
 		}
-		s.shortFrame = s.longFrame
+		s.shortFrame, s.onlyTrustedLinks = s.longFrame, true
 	}
 	for node, ports := range f.graph.Ports {
 		s := &f.sites[f.siteOf[node]]
@@ -168,8 +168,9 @@ func (f *Fabric) makeStations() {
 			s.shortFrame = max(1, min(s.shortFrame, port.Delay))
 			// Other links may carry packets that belong to no local flow.
 			if f.kinds[node] == Switch || !f.nicsOf(int32(node))[i].trusted {
-				s.localFlows = 1
+				s.localFlows, s.onlyTrustedLinks = 1, false
 			}
+			s.onlyTrustedLinks = s.onlyTrustedLinks && port.Delay > 0
 		}
 	}
 }

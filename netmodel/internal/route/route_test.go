@@ -162,7 +162,7 @@ func checkSwitch(t *rapid.T, router *route.Router, s search, node int32) {
 	for sourcePort := range uint16(8) {
 		h := route.Header{From: 70_000, To: s.to, FromPort: sourcePort, ToPort: 100}
 		want := pick(uint32(node), h, hops)
-		if got, quick := router.Port(h), router.Neighbour(s.to); got != want || quick != route.None && quick != want {
+		if got, quick := router.Port(h), router.OnlyPort(s.to); got != want || quick != route.None && quick != want {
 			t.Fatalf("%+v leaves switch %d by port %d, or quickly by %d; want %d of %v", h, node, got, quick, want, hops)
 		}
 	}
