@@ -81,6 +81,7 @@ func TestPacketSizesFollowTheController(t *testing.T) {
 
 // The first flow is still running when its source port comes round again.
 func TestSourcePortsWrap(t *testing.T) {
+	t.Parallel()
 	const flows = 1<<16 + 1
 	s := newScenario(star(3, ethernet()), send{to: 1, bytes: 100e6}, send{to: 2}, send{from: 1})
 	for i := range engine.Time(flows - 1) {
@@ -106,6 +107,7 @@ func TestSourcePortsWrap(t *testing.T) {
 }
 
 func TestFlowBeyond32Bits(t *testing.T) {
+	t.Parallel()
 	const packets = 67_000
 	s := newScenario(star(2, ethernet()), send{to: 1, bytes: packets * 65_000})
 	s.config.PayloadBytes, s.config.Window = 65_000, false
@@ -115,6 +117,7 @@ func TestFlowBeyond32Bits(t *testing.T) {
 }
 
 func TestNodeIDsBeyond16Bits(t *testing.T) {
+	t.Parallel()
 	const far = 1<<16 + 1
 	s := gpus(far+1, 1)
 	centre := s.add(netmodel.Switch, 1)
@@ -225,6 +228,18 @@ func TestNewFabricRefuses(t *testing.T) {
 		spoil(s)
 		if _, _, err := netmodel.NewFabric(s.topology, s.config, netmodel.FabricOptions{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error %v, want one with %q", err, want)
+		}
+	}
+}
+
+// A cut can shut the window on packets of which none has asked for an ACK.
+func TestAckIntervalSurvivesAShrinkingWindow(t *testing.T) {
+	for _, mode := range []int{dcqcn, hpcc} {
+		for senders := int32(2); senders <= 16; senders += 2 {
+			s := newScenario(star(17, ethernet()), incast(senders, 2e6)...)
+			s.config.AckAfterBytes, s.config.Congestion.Mode = 1e9, mode
+			s.config.ECN[400*gbps] = netmodel.ECN{MinBytes: 10_000, MaxBytes: 80_000, MaxProbability: 0.5}
+			s.finish(t)
 		}
 	}
 }

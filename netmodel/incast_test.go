@@ -58,6 +58,7 @@ func TestWindowsAloneKeepTheQueueFull(t *testing.T) {
 }
 
 func TestHPCCKeepsItsTargetWithAnEmptyQueue(t *testing.T) {
+	t.Parallel()
 	for _, v := range []struct {
 		name     string
 		mode     int
@@ -101,6 +102,7 @@ func slowLast(topology *netmodel.Topology, rate netmodel.Rate) *netmodel.Topolog
 
 // The thresholds of these links are 400 and 1600 kB.
 func TestMarksHoldTheQueueNearTheLowerThreshold(t *testing.T) {
+	t.Parallel()
 	for name, mode := range map[string]int{"DCQCN": dcqcn, "DCTCP": dctcp} {
 		t.Run(name, func(t *testing.T) {
 			c := characterOf(t, published(star(17, paperLink()), mode), ms, 2*ms)

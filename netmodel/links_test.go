@@ -151,3 +151,21 @@ func TestNVSwitchGivesItsOwnFlowsAFairShare(t *testing.T) {
 		between(t, fmt.Sprintf("duration from %d to %d", m.from, m.to), s.took(s.finish(t), 3), want*9/10, want*11/10)
 	}
 }
+
+// A flow leaves its NVSwitch by the link at whose rate it is sent.
+func TestNVSwitchSendsOnParallelLinks(t *testing.T) {
+	slow, twin := cable{400 * gbps, 25 * ns}, shape{server(1, 1, nvlink())}
+	twin.join(0, 1, slow)
+	s := newScenario(twin.Topology)
+	s.config.Window = false
+	for i := range engine.Time(16) {
+		s.sends = append(s.sends, send{from: 1, bytes: 90_000, at: i * 10 * us})
+	}
+	o := s.finish(t)
+	for tag, m := range s.sends {
+		between(t, "from Sent to Delivered", o.delivered[tag][0].at-o.sent[tag][0], 50, 51)
+		if sending := o.sent[tag][0] - m.at - sendLatency; sending != 10*25 && sending != 10*181 {
+			t.Errorf("flow %d took %d ns to send", tag, sending)
+		}
+	}
+}

@@ -120,3 +120,12 @@ func TestPFCFramesAreNeverLost(t *testing.T) {
 	between(t, "pauses", o.counters.PFCPauses, 150, 1e6)
 	checkPausesAlternate(t, o)
 }
+
+// The timer goes back to byte 8000, and the receiver already has 9000.
+func TestRewindToChunkRepairsTheTail(t *testing.T) {
+	for seed := range uint64(50) {
+		s := lossy(10_000, 0.2, seed)
+		s.config.RewindToChunk = true
+		s.finish(t)
+	}
+}

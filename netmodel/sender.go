@@ -21,6 +21,9 @@ type queuePair struct {
 	highest  int64
 	dataHead header // what all its packets' headers have
 	position uint32 // in the port's turns
+	// silent says that the last packet sent brings no ACK, so the window may not
+	// close behind it.
+	silent bool
 	congestion.Flow
 
 	nic        *nic
@@ -37,7 +40,9 @@ type queuePair struct {
 	retransmit retransmitTimer
 }
 
-func (q *queuePair) canSend() bool { return q.NextByte < q.bytes && q.NextByte-q.acked < q.window }
+func (q *queuePair) canSend() bool {
+	return q.NextByte < q.bytes && (q.NextByte-q.acked < q.window || q.silent)
+}
 
 // peer is what a site remembers about an ordered pair of nodes.
 type peer struct {
@@ -181,7 +186,9 @@ func (s *site) sendData(n *nic, q *queuePair) {
 		s.tally.Retransmits++
 	}
 	q.NextByte += payload
-	if !q.canSend() {
+	if q.silent = false; q.canSend() {
+		q.silent = q.NextByte < protocol.ackAfterBytes
+	} else {
 		n.turns.setReady(q.position, false)
 		p.head |= flagWantAck
 		if q.NextByte == q.bytes {

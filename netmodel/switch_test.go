@@ -57,7 +57,7 @@ func TestPFCLosesNothing(t *testing.T) {
 			s.config.BufferBytes = 4 << 20
 			o := s.finish(t)
 			equal(t, "drops", o.counters.Drops, 0)
-			between(t, "pauses", o.counters.PFCPauses, 16, 1600)
+			between(t, "pauses", o.counters.PFCPauses, 16, 2*16*100) // at most one for each data packet
 			between(t, "peak queue", o.port(17, 0).PeakQueueBytes, 1<<20, 4<<20)
 			between(t, "the last finish", o.last(), c.alone(16*900_000, 2), c.alone(16*900_000, 2)*102/100)
 			checkPausesAlternate(t, o)
@@ -151,5 +151,23 @@ func TestPFCWorksWhenHeadroomExceedsTheBuffer(t *testing.T) {
 	o := s.finish(t)
 	checkOneWarning(t, o, "headroom")
 	equal(t, "drops", o.counters.Drops, 0)
-	between(t, "pauses", o.counters.PFCPauses, 16, 1600)
+	between(t, "pauses", o.counters.PFCPauses, 16, 2*16*100) // at most one for each data packet
+}
+
+// An NVSwitch ignores pauses, so the switch behind it drops the flow's tail.
+// Nothing repairs that, and DCQCN's timers must not keep the run going.
+func TestStrandedFlowLetsTheRunEnd(t *testing.T) {
+	wired := gpus(2, 1)
+	nvSwitch, centre := wired.add(netmodel.NVSwitch, 1), wired.add(netmodel.Switch, 1)
+	wired.join(0, nvSwitch, ethernet())
+	wired.join(nvSwitch, centre, ethernet())
+	wired.join(centre, 1, cable{gbps / 10, 500 * ns})
+	s := newScenario(wired.Topology, send{to: 1, bytes: 900_000})
+	s.config.Window, s.config.BufferBytes = false, 1<<20
+	s.config.ECN[gbps/10] = netmodel.ECN{}
+	o := s.run(t)
+	equal(t, "failure", o.failure, "")
+	equal(t, "unfinished flows", len(o.running), 1)
+	between(t, "drops", o.counters.Drops, 1, 1000)
+	between(t, "marked ACKs", o.running[0].MarkedAcks, 1, 1000)
 }

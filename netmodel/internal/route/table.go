@@ -109,6 +109,9 @@ func (t *Table) HostPort(h Header, lane int32) int {
 	if len(ports) > 1 && lane >= 0 && t.graph.NVSwitch[t.graph.Ports[h.From][ports[0]].Peer] {
 		return int(ports[len(ports)-1-int(lane)%len(ports)])
 	}
+	if h.From >= t.graph.GPUs { // an NVSwitch sends by the port that it would forward by
+		return h.pick(uint32(h.From), ports)
+	}
 	return h.pick(hostSeed, ports)
 }
 
