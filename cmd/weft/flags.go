@@ -114,7 +114,8 @@ func flagsOf(settings []setting) []cli.Flag {
 	return flags
 }
 
-// parseSettings reads flags and environment. The error holds every problem.
+// parseSettings reads flags and environment. The error holds every problem,
+// and a value that has one is left out.
 func parseSettings(c *cli.Context, settings []setting) (sim.Settings, error) {
 	parsed := sim.DefaultSettings()
 	parsed.Workers = runtime.GOMAXPROCS(0)
@@ -125,8 +126,9 @@ func parseSettings(c *cli.Context, settings []setting) (sim.Settings, error) {
 			problems = errors.Join(problems, fmt.Errorf("-%s (--%s) is required; see '%s --help'", s.alias, s.name, c.Command.HelpName))
 		}
 		for _, value := range values {
+			before := parsed
 			if err := s.set(&parsed, value); err != nil {
-				problems = errors.Join(problems, fmt.Errorf("%s: %w", source, err))
+				parsed, problems = before, errors.Join(problems, fmt.Errorf("%s: %w", source, err))
 			}
 		}
 	}
@@ -211,9 +213,12 @@ func addSlowRank(s *sim.Settings, value string) error {
 	}
 	rank, errRank := textfile.Whole(first, 0, fabricfile.MaxNodes)
 	factor, errFactor := textfile.Real(second, 1/maxSlowdown, maxSlowdown)
+	if err := errors.Join(errRank, errFactor); err != nil {
+		return err
+	}
 	if s.SlowRanks == nil {
 		s.SlowRanks = map[int]float64{}
 	}
 	s.SlowRanks[int(rank)] = factor
-	return errors.Join(errRank, errFactor)
+	return nil
 }

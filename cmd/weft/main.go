@@ -54,8 +54,10 @@ func newApp() *cli.App {
 		Usage: "simulate the network of an LLM-training cluster",
 		UsageText: "weft [run] -w WORKLOAD -n TOPOLOGY [flags]\n" +
 			"weft COMMAND [flags]",
-		Version:                   sim.Version(),
-		Commands:                  []*cli.Command{runCommand(), topoCommand(), collectiveCommand(), sweepCommand(), benchCommand(), reportCommand()},
+		Version: sim.Version(),
+		Commands: []*cli.Command{
+			runCommand(), checkCommand(), exampleCommand(), topoCommand(), collectiveCommand(), sweepCommand(), benchCommand(), reportCommand(), completionCommand(),
+		},
 		Action:                    refuseCommand,
 		DisableSliceFlagSeparator: true,
 		OnUsageError:              usageError,
@@ -70,7 +72,7 @@ func newApp() *cli.App {
 // withCommand makes flags without a command word those of run, so that weft
 // stands in for SimAI_simulator.
 func withCommand(args []string) []string {
-	own := []string{"h", "help", "v", "version", "generate-bash-completion"}
+	own := []string{"h", "help", "v", "version"}
 	if len(args) < 2 || !strings.HasPrefix(args[1], "-") || slices.Contains(own, strings.TrimLeft(args[1], "-")) {
 		return args
 	}

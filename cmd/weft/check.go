@@ -1,0 +1,117 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"runtime"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/weftsim/weft/internal/sim"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// What one core is assumed to need for a packet on one link, and for a whole
+// flow of an analytical network.
+const (
+	packetHopCost      = 30 * time.Nanosecond
+	analyticalFlowCost = time.Microsecond
+)
+
+func checkCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "check",
+		Usage:     "find the problems of a run, and say what it would do, without simulating",
+		UsageText: "weft check -w WORKLOAD -n TOPOLOGY [the flags of run]",
+		Description: `Reads the flags and files as run does, and writes no file. It reports the problems of
+all of them at once; whether they fit together shows once every file can be read.
+
+Example:
+   weft check -w workload.txt -n topology -c SimAI.conf`,
+		Flags:  runFlags(),
+		Action: checkRun,
+	}
+}
+
+// checkRun goes on after a bad flag, which prepare does not.
+func checkRun(c *cli.Context) error {
+	settings, flagErr := parseSettings(c, runSettings())
+	if settings.WorkloadFile == "" || settings.NetworkFile == "" {
+		return flagErr
+	}
+	inputs, warnings, err := sim.Load(settings)
+	if warn(c, warnings); err != nil {
+		return errors.Join(flagErr, err)
+	}
+	simulation, warnings, err := sim.New(inputs, settings)
+	if warn(c, warnings); flagErr != nil || err != nil {
+		return errors.Join(flagErr, err)
+	}
+	w := bufio.NewWriter(c.App.Writer)
+	writeOutline(w, inputs, simulation.Outline(), settings)
+	return runError(w.Flush())
+}
+
+func writeOutline(w io.Writer, inputs sim.Inputs, o sim.Outline, settings sim.Settings) {
+	line := func(label, format string, args ...any) {
+		fmt.Fprintf(w, "%-16s%s\n", label, fmt.Sprintf(format, args...))
+	}
+	line("Cluster", "%s", describeCluster(inputs))
+	line("Workload", "%d rows of %s (tp %d, dp %d, ep %d, pp %d)",
+		len(inputs.Workload.Rows), inputs.Workload.Policy, o.Layout.TP, o.Layout.DP, o.Layout.EP, o.Layout.PP)
+	for _, use := range o.Groups {
+		line(use.Name+" groups", "%d of %d ranks, %d apart; calls by rank 0: %d", inputs.GPUs()/use.Size, use.Size, use.Stride, use.Calls)
+	}
+	line("To move", "%s in %.0f flows", readableBytes(o.Volume.Bytes), o.Volume.Flows)
+	if inputs.Topology == nil {
+		line("Rough estimate", "%s, assuming %s a flow", readableCost(o.Volume.Flows, analyticalFlowCost), analyticalFlowCost)
+		return
+	}
+	cores := min(settings.Workers, runtime.GOMAXPROCS(0), o.LPs)
+	line("Rough estimate", "%s with -t %d, assuming %s of one core for each of %.2g packet-hops",
+		readableCost(o.PacketHops/float64(cores), packetHopCost), cores, packetHopCost, o.PacketHops)
+	if settings.Replay && !settings.Monitors && o.ServerPacketHops > 0 {
+		line("", "or down to %s, if replay spares the collectives within servers",
+			readableCost((o.PacketHops-o.ServerPacketHops)/float64(cores), packetHopCost))
+	}
+}
+
+func describeCluster(inputs sim.Inputs) string {
+	t := inputs.Topology
+	if t == nil {
+		var sizes []int
+		for _, dimension := range inputs.Analytical {
+			sizes = append(sizes, dimension.Size)
+		}
+		return fmt.Sprintf("%d ranks of an analytical network with the dimensions %v", inputs.GPUs(), sizes)
+	}
+	return fmt.Sprintf("%d GPUs, %d to a server; %d NVSwitches, %d network switches, %d links",
+		inputs.GPUs(), t.GPUsPerServer, t.Count(netmodel.NVSwitch), t.Count(netmodel.Switch), len(t.Links))
+}
+
+func readableBytes(bytes float64) string {
+	units := []string{"bytes", "kB", "MB", "GB", "TB", "PB"}
+	for len(units) > 1 && bytes >= 1000 {
+		bytes, units = bytes/1000, units[1:]
+	}
+	return fmt.Sprintf("%.4g %s", bytes, units[0])
+}
+
+// readableCost counts in floating point, as the product may outgrow a Duration.
+func readableCost(count float64, each time.Duration) string {
+	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
+	switch seconds := count * each.Seconds(); {
+	case seconds < 2*minute:
+		return fmt.Sprintf("%.0f s", math.Ceil(max(seconds, 1)))
+	case seconds < 2*hour:
+		return fmt.Sprintf("%.0f min", seconds/minute)
+	case seconds < 2*day:
+		return fmt.Sprintf("%.0f h", seconds/hour)
+	default:
+		return fmt.Sprintf("%.0f days", seconds/day)
+	}
+}
