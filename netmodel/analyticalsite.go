@@ -70,10 +70,11 @@ func (s *analyticalSite) Run(c *engine.Context[*batch]) {
 	for event := c.Next(); event != nil; event = c.Next() {
 		b := *event
 		s.now = b.at
-		for done := 0; done < len(b.callbacks); done++ { // the list may grow
+		done := 0
+		for ; done < len(b.callbacks); done++ { // the list may grow
 			s.call(&b.callbacks[done])
 		}
-		s.called += len(b.callbacks)
+		s.called += done
 		delete(s.pending, b.at)
 		b.at, b.callbacks, s.spare = instant{ns: engine.Never}, b.callbacks[:0], append(s.spare, b)
 	}

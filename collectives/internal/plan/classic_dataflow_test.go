@@ -1,0 +1,127 @@
+package plan
+
+import (
+	"math/bits"
+	"reflect"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func TestClassicContributionsArriveExactlyOnce(t *testing.T) {
+	cargoes := map[string]cargo{
+		"ring": classicRingCargo, "direct": classicDirectCargo, "halvingDoubling": halvingDoublingCargo, "doubleBinaryTree": chunkCargo,
+		"oneRing": classicRingCargo, "oneDirect": classicDirectCargo, "oneHalvingDoubling": halvingDoublingCargo,
+	}
+	for _, algorithm := range Classic() {
+		t.Run(algorithm.Name, func(t *testing.T) {
+			if cargoes[algorithm.Name] == nil {
+				t.Fatal("the test does not know what this algorithm's flows carry")
+			}
+			checkSeeded(t, func(t *rapid.T) {
+				g := groups().Draw(t, "group")
+				if algorithm.Unfit != nil && algorithm.Unfit(g) != "" {
+					g = NewGroup(g.Cluster, g.First, g.Stride, 1<<bits.Len(uint(g.Size)))
+				}
+				spec := Spec{
+					Op:            rapid.SampledFrom(algorithm.Ops).Draw(t, "op"),
+					Bytes:         2 * int64(g.Size) * rapid.SampledFrom([]int64{1, 1000, 3<<20 + 7}).Draw(t, "half a share"),
+					Anticlockwise: rapid.Bool().Draw(t, "anticlockwise"), RootFirst: rapid.Bool().Draw(t, "root first"),
+					Window: rapid.IntRange(0, 5).Draw(t, "window"),
+				}
+				followData(t, takingWholeBuffers(algorithm.Algorithm), spec, g, cargoes[algorithm.Name])
+			})
+		})
+	}
+}
+
+// takingWholeBuffers gives an all-gather the size that the harness speaks of.
+func takingWholeBuffers(a Algorithm) Algorithm {
+	return Algorithm{Lanes: func(spec Spec, g *Group, member int, lanes []Lane) []Lane {
+		if spec.Op == AllGather {
+			spec.Bytes /= int64(g.Size)
+		}
+		return a.Lanes(spec, g, member, lanes)
+	}}
+}
+
+// behind returns the member some places upstream of a rank.
+func behind(spec Spec, g *Group, rank int32, places int) int {
+	if !spec.Anticlockwise {
+		places = -places
+	}
+	return (memberOf(g, rank) + places + 2*g.Size) % g.Size
+}
+
+// classicRingCargo has an all-to-all take its shares one place, then two, and so on.
+func classicRingCargo(spec Spec, g *Group, from int32, flow Flow) []move {
+	if spec.Op != AllToAll {
+		return inPlace(0, behind(spec, g, from, flow.Step))
+	}
+	distance, travelled := 1, flow.Step
+	for ; travelled >= distance; distance++ {
+		travelled -= distance
+	}
+	m := move{piece{index: flow.Step - 1, scratch: true}, piece{index: flow.Step, scratch: true}}
+	if travelled == 0 {
+		m.from = piece{index: memberOf(g, from)}
+	}
+	if travelled == distance-1 {
+		m.to = piece{index: behind(spec, g, from, travelled)}
+	}
+	return []move{m}
+}
+
+func classicDirectCargo(spec Spec, g *Group, from int32, flow Flow) []move {
+	if spec.Op == ReduceScatter || spec.Op == AllReduce && flow.Step < g.Size-1 {
+		return inPlace(0, memberOf(g, flow.Peer))
+	}
+	return inPlace(0, memberOf(g, from))
+}
+
+// halvingDoublingCargo moves the pieces whose low bits are those of the receiver
+// while halving, and those of the sender while doubling.
+func halvingDoublingCargo(spec Spec, g *Group, from int32, flow Flow) (moves []move) {
+	owner, peer := memberOf(g, from), memberOf(g, flow.Peer)
+	lowBits := 2*(owner^peer) - 1
+	if spec.Op != AllGather && 1<<flow.Step < g.Size {
+		owner = peer
+	}
+	for index := range g.Size {
+		if index&lowBits == owner&lowBits {
+			moves = append(moves, inPlace(0, index)...)
+		}
+	}
+	return moves
+}
+
+func TestClassicPeers(t *testing.T) {
+	g := NewGroup(newCluster(8, 1), 0, 1, 8)
+	for _, c := range []struct {
+		name   string
+		lanes  func(Spec, *Group, int, []Lane) []Lane
+		spec   Spec
+		member int
+		want   []int32
+	}{
+		{"ring", classicRingLanes, Spec{Op: AllGather}, 7, []int32{0, 0, 0, 0, 0, 0, 0}},
+		{"ring backwards", classicRingLanes, Spec{Op: AllGather, Anticlockwise: true}, 0, []int32{7, 7, 7, 7, 7, 7, 7}},
+		{"direct backwards", directLanes, Spec{Op: AllToAll, Anticlockwise: true}, 2, []int32{1, 0, 7, 6, 5, 4, 3}},
+		{"halving and doubling", halvingDoublingLanes, Spec{}, 5, []int32{4, 7, 1, 1, 7, 4}},
+		{"under the last rank", binaryTreeLanes, Spec{}, 3, []int32{7, 1, 5}},
+		{"under the first rank", binaryTreeLanes, Spec{RootFirst: true}, 4, []int32{0, 2, 6}},
+	} {
+		var got []int32
+		lane := c.lanes(c.spec, g, c.member, nil)[0]
+		for index := range lane.Stages {
+			var stage Stage
+			lane.Stage(index, &stage)
+			for _, flow := range stage.Sends {
+				got = append(got, flow.Peer)
+			}
+		}
+		if !reflect.DeepEqual(got, c.want) {
+			t.Errorf("%s: member %d sends to %v, want %v", c.name, c.member, got, c.want)
+		}
+	}
+}
