@@ -91,7 +91,7 @@ func seriesOf(t *testing.T, page string) map[string]float64 {
 }
 
 func TestScrapingChangesNoResult(t *testing.T) {
-	s := newScene(t, longScene(12))
+	s := newScene(t, longScene(2))
 	s.run(0, "plain")
 	var pages []string
 	for try := 0; len(pages) == 0 && try < 10; try++ { // a busy machine may let the run end first

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -18,6 +19,7 @@ const (
 	barColumns      = barCells + 10 // with the percentage and the spaces around
 	logLineInterval = 10 * time.Second
 	speedInterval   = time.Second
+	eraseLine       = "\r\x1b[K" // also the ^C that the terminal has echoed
 )
 
 // progress shows a run as a bar on a terminal, and as a line now and then in a log.
@@ -37,7 +39,7 @@ func newProgress(w io.Writer) *progress {
 		p.bar = progressbar.NewOptions(barSteps,
 			progressbar.OptionSetWriter(w), progressbar.OptionSetWidth(barCells), progressbar.OptionThrottle(100*time.Millisecond),
 			progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionSetPredictTime(false),
-			progressbar.OptionSetElapsedTime(false), progressbar.OptionClearOnFinish())
+			progressbar.OptionSetElapsedTime(false))
 	}
 	return p
 }
@@ -48,33 +50,35 @@ func (p *progress) show(state sim.Progress) {
 	}
 	switch {
 	case p.bar != nil:
-		text := []rune(p.describe(state))
-		if columns, _, err := term.GetSize(p.terminal); err == nil && columns > 0 { // a line that wraps cannot be redrawn
-			text = text[:min(len(text), max(columns-barColumns, 0))]
+		parts := p.describe(state)
+		columns, _, _ := term.GetSize(p.terminal) // 0 if unknown
+		// A line that wraps cannot be redrawn.
+		for columns > 0 && len(parts) > 0 && barColumns+len(strings.Join(parts, ", ")) > columns {
+			parts = parts[1:]
 		}
-		p.bar.Describe(string(text))
+		p.bar.Describe(strings.Join(parts, ", "))
 		_ = p.bar.Set(min(int(state.Share*barSteps), barSteps-1)) // a bar that cannot be drawn is no reason to stop
 	case state.Wall-p.lastLine >= logLineInterval:
 		p.lastLine = state.Wall
-		fmt.Fprintf(p.w, "progress: %.1f%%, %s\n", 100*state.Share, p.describe(state))
+		fmt.Fprintf(p.w, "progress: %.1f%%, %s\n", 100*state.Share, strings.Join(p.describe(state), ", "))
 	}
 }
 
 func (p *progress) close() {
 	if p.bar != nil {
-		_ = p.bar.Finish()
+		fmt.Fprint(p.w, eraseLine)
 	}
 }
 
-func (p *progress) describe(state sim.Progress) string {
+func (p *progress) describe(state sim.Progress) []string {
 	done, unit := state.Counters.PacketHops-p.older.Counters.PacketHops, "hops"
 	if state.Counters.PacketHops == 0 { // as on an analytical network
 		done, unit = state.Engine.Events-p.older.Engine.Events, "events"
 	}
-	text := fmt.Sprintf("%s simulated, %.1f M %s/s", readableTime(state.Now), float64(done)/(state.Wall-p.older.Wall).Seconds()/1e6, unit)
+	parts := []string{readableTime(state.Now) + " simulated", fmt.Sprintf("%.1f M %s/s", float64(done)/(state.Wall-p.older.Wall).Seconds()/1e6, unit)}
 	if state.Share > 0 {
 		left := min(state.Wall.Seconds()*(1-state.Share)/state.Share, 1e9)
-		text += fmt.Sprintf(", %s left", time.Duration(left+0.5)*time.Second)
+		parts = append(parts, fmt.Sprintf("%s left", time.Duration(left+0.5)*time.Second))
 	}
-	return text
+	return parts
 }

@@ -103,3 +103,15 @@ func TestAwkwardNamesStayText(t *testing.T) {
 		}
 	}
 }
+
+func TestObservingAnAnalyticalNetwork(t *testing.T) {
+	s := newScene(t, "DATA\n1\nlayer -1 1000 NONE 0 1000 NONE 0 1000 ALLREDUCE 1000000 100\n")
+	s.write("topology", `{"topologies-per-dim": ["Ring"], "units-count": [4], "links-count": [2], "link-latency": [500], "link-bandwidth": [25]}`)
+	s.wantIn(s.run(0, "out", "--monitors", "--trace", "--metrics-file", s.path("weft.prom")), "--monitors writes nothing")
+	s.wantIn(s.read("weft.prom"), `weft_collectives_completed_total{group="DP",operation="all_reduce"} 1`)
+	s.weft(0, "report", s.path("out"), "-o", s.path("page.html"))
+	text := s.pageText("page.html")
+	if s.wantIn(text, "on 4 GPUs", "Timeline", "Bus bandwidth"); strings.Contains(text, "Links") || strings.Contains(text, "slow-down") {
+		t.Errorf("the page shows what the network lacks: %s", text)
+	}
+}

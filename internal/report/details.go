@@ -2,7 +2,9 @@ package report
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/weftsim/weft/collectives"
@@ -97,6 +99,9 @@ func NewDetails(summary *Summary, h History, totals []collectives.RankTotals, co
 	}
 	return d
 }
+
+// WriteDetails does not indent, which would take longer than all the rest.
+func WriteDetails(w io.Writer, d Details) error { return json.NewEncoder(w).Encode(d) }
 
 // largest keeps the items with the greatest keys, greatest first, and the
 // earlier of equal ones.

@@ -71,7 +71,7 @@ type Replay struct {
 	Flows       int64 `json:"flows"`
 }
 
-// WriteJSON writes a Summary, an Execution or Details.
+// WriteJSON writes a Summary or an Execution.
 func WriteJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")

@@ -82,7 +82,7 @@ func (s *Simulation) resultFiles() []resultFile {
 		{report.UtilisationName, func(w io.Writer, r *Result) error {
 			return report.WriteUtilisation(w, s.runtime.Timeline(0).Busy, r.Summary.Rank0Finish)
 		}},
-		{report.DetailsName, func(w io.Writer, r *Result) error { return report.WriteJSON(w, s.details(&r.Summary)) }},
+		{report.DetailsName, func(w io.Writer, r *Result) error { return report.WriteDetails(w, s.details(&r.Summary)) }},
 		{report.ExecutionName, func(w io.Writer, r *Result) error { return report.WriteJSON(w, r.Execution) }},
 		{report.SummaryName, func(w io.Writer, r *Result) error { return report.WriteJSON(w, r.Summary) }},
 	}...)

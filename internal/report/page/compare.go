@@ -60,14 +60,15 @@ func (r *run) sortKey() engine.Time {
 	return engine.Never
 }
 
-// settingCounts holds how many runs have each value of each setting.
+// settingCounts holds how many runs have each value of each setting. Of a
+// file, only the name counts.
 type settingCounts map[[2]string]int
 
 func countSettings(runs []*run) settingCounts {
 	counts := settingCounts{}
 	for _, r := range runs {
 		for key, value := range r.Settings() {
-			counts[[2]string{key, value}]++
+			counts[[2]string{key, filepath.Base(value)}]++
 		}
 	}
 	return counts
@@ -82,8 +83,8 @@ func (c settingCounts) unusual(r *run, runs int) string {
 	harmless := []string{"replay", "monitors", "metrics", "metrics_file", "trace", "trace_ranks", "max_time_ns"}
 	var parts []string
 	for key, value := range r.Settings() {
-		if 2*c[[2]string{key, value}] <= runs && !slices.Contains(harmless, key) {
-			parts = append(parts, key+": "+filepath.Base(value))
+		if value = filepath.Base(value); 2*c[[2]string{key, value}] <= runs && !slices.Contains(harmless, key) {
+			parts = append(parts, key+": "+value)
 		}
 	}
 	slices.Sort(parts)

@@ -153,9 +153,10 @@ type slowdown struct {
 	Marked        bool // on the axis
 }
 
-// Slowdowns returns the histogram's bars, up to 8 times the ideal at least.
+// Slowdowns returns the histogram's bars, up to 8 times the ideal at least. An
+// analytical network has none, as it has no ideal apart from its own times.
 func (r *run) Slowdowns() []slowdown {
-	if len(r.Details.Slowdowns) == 0 {
+	if len(r.Details.Slowdowns) == 0 || r.Details.Fabric == nil {
 		return nil
 	}
 	bars := make([]slowdown, max(len(r.Details.Slowdowns), 3*bucketsPerDoubling+1))
