@@ -182,3 +182,28 @@ func TestWhenReplayFires(t *testing.T) {
 		}
 	}
 }
+
+// Each case would go wrong without one clause of the proof.
+func TestReplayHeedsWhatCameBefore(t *testing.T) {
+	type script = []collectives.Step
+	const ring, rival, across, pair = 0, 1, 2, 3
+	calls := []collectives.Call{
+		ring:   {Bytes: mebibyte, Group: consecutive(4)},
+		rival:  {Bytes: mebibyte, Group: consecutive(4), Queue: 1},
+		across: {Bytes: mebibyte, Group: collectives.Group{Stride: 4, Size: 2}},
+		pair:   {Bytes: mebibyte, Group: consecutive(2), Queue: 1},
+	}
+	for name, scripts := range map[string][2]script{ // of a server's first two ranks, and of its others
+		"a rival that has yet to send":      {{issue(rival), compute(5), issue(ring)}, {issue(rival), compute(5), issue(ring)}},
+		"a queue that will be taken":        {{issue(ring)}, {compute(1), issue(across), issue(ring)}},
+		"a rival before a late rank's turn": {{issue(ring)}, {compute(1), issue(pair), issue(ring)}},
+	} {
+		tr := railTrial(t, "-g 8 -gps 4")
+		tr.job.Calls, tr.job.Scripts = calls, slices.Repeat(scripts[:], 2)
+		simulated := tr.finish(t)
+		tr.options.Replay = true
+		if text := difference(tr.finish(t).facts, simulated.facts); text != "" {
+			t.Errorf("%s: got %s", name, text)
+		}
+	}
+}

@@ -3,8 +3,6 @@ package sim_test
 import (
 	"errors"
 	"fmt"
-	"runtime/debug"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -16,18 +14,7 @@ import (
 	"github.com/weftsim/weft/internal/workload"
 )
 
-// underRace reports whether the race detector is on. It makes a worker's wait at
-// the barrier last milliseconds, so parallel runs of many windows are left out.
-func underRace() bool {
-	info, found := debug.ReadBuildInfo()
-	return found && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-}
-
 func TestFilesAreTheSameForAnyNumberOfWorkers(t *testing.T) {
-	counts := []int{2, 3, 8, 64}
-	if underRace() {
-		counts = counts[:1]
-	}
 	exchange := transformer("1 ep: 16", forward("ALLTOALL_EP", 2<<20))
 	for name, c := range map[string]struct {
 		scenario
@@ -43,7 +30,7 @@ func TestFilesAreTheSameForAnyNumberOfWorkers(t *testing.T) {
 		if s := want.Summary; c.congested && (s.ECNMarks == 0 || s.PFCPauses == 0 || want.files["pfc.txt"] == "") {
 			t.Errorf("%s: %d marks and %d pauses are no congestion", name, s.ECNMarks, s.PFCPauses)
 		}
-		for _, workers := range counts {
+		for _, workers := range []int{2, 3, 8, 64} {
 			got := c.with(func(s *sim.Settings) { s.Workers = workers }).finish(t)
 			got.wantSame(t, want, fmt.Sprintf("%s, on %d workers", name, workers))
 			if e := got.Execution; e.Threads != min(workers, e.LPs) {
@@ -78,9 +65,7 @@ func TestRandomRunsMoveEachByteOnceOnAnyNumberOfWorkers(t *testing.T) {
 		r.addTrouble(t)
 		want := r.attempt(t)
 		r.settings.Workers = pick(t, "workers", 2, 3, 8)
-		if !underRace() || want.Execution.Windows*int64(r.settings.Workers) < 300 {
-			r.attempt(t).wantSame(t, want, "more workers")
-		}
+		r.attempt(t).wantSame(t, want, "more workers")
 
 		s, stopped := want.Summary, errors.Is(want.err, collectives.ErrStopped)
 		cut := r.settings.Failures != nil && strings.Contains(fmt.Sprint(want.err), "has no route")

@@ -90,7 +90,7 @@ func (s scenario) prepare(t rapid.TB) (*sim.Simulation, []string) {
 		t.Fatal(err)
 	}
 	// New caps the workers at GOMAXPROCS. The run itself gets the real number
-	// back, as threads that spin without a core of their own take very long.
+	// back, which spares the test threads that have no core.
 	cores := runtime.GOMAXPROCS(0)
 	runtime.GOMAXPROCS(max(cores, s.settings.Workers))
 	simulation, warnings, err := sim.New(inputs, s.settings)

@@ -41,6 +41,7 @@ func within(got, want engine.Time, share float64) bool {
 
 // Most of these are cases that SimAI cannot finish.
 func TestTimeOfOneCollective(t *testing.T) {
+	t.Parallel()
 	const longLink = "3 1 0 1 2 H100\n2\n0 2 400Gbps 500ns 0\n1 2 400Gbps 10ms 0\n"
 	for name, c := range map[string]struct {
 		scenario
@@ -92,6 +93,7 @@ func TestNVLSAfterAnAllGather(t *testing.T) {
 
 // Four chunks go up one after another, and the last comes down after them.
 func TestNVLSOfMoreThan8GiB(t *testing.T) {
+	t.Parallel()
 	const chunkPackets = 33_100
 	s := single(twoInside, 2, "ALLREDUCE", 4*chunkPackets*65_000).configured("PACKET_PAYLOAD_SIZE 65000")
 	got := s.with(func(s *sim.Settings) { s.Algorithm = "nvls" }).finish(t).Summary
@@ -101,6 +103,7 @@ func TestNVLSOfMoreThan8GiB(t *testing.T) {
 }
 
 func TestFourNVSwitchesAreAsFastAsOneOfTheirTotalRate(t *testing.T) {
+	t.Parallel()
 	one := single(oneServer, 8, "ALLREDUCE", 256<<20).finish(t).Summary.Finish
 	four := single(oneServer+" -nsps 4 -nvbw 720Gbps", 8, "ALLREDUCE", 256<<20).finish(t).Summary.Finish
 	const ideal = 14 * (start + (256<<20)/8/360) // 360 bytes a nanosecond
@@ -165,6 +168,7 @@ func TestPipelineTime(t *testing.T) {
 
 // SimAI drops, widens or misreads each of these.
 func TestFlowsAndLengthOfAStep(t *testing.T) {
+	t.Parallel()
 	const tiny = start + nvlinkTrip
 	const recompute = "HYBRID_TRANSFORMER_FWD_IN_BCKWD model_parallel_NPU_group: 1 ep: 2 checkpoints: 2 0 2 checkpoint_initiates: 2 1 3\n4\n"
 	for name, c := range map[string]struct {
