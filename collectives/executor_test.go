@@ -25,8 +25,8 @@ func TestTimesAreSimAIs(t *testing.T) {
 		time       engine.Time
 		exact      bool
 	}{
-		{"ring", "8", allReduce, consecutive(8), 8, collectives.Options{}, 3, 896, 47_500, false},
-		{"ring at SimAI's default latency", "8", allReduce, consecutive(8), 8, collectives.Options{}, 6000, 896, 84_005_500, false},
+		{"ring", "8", allReduce, consecutive(8), 8, collectives.Options{}, 3, 896, 47_500, true},
+		{"ring at SimAI's default latency", "8", allReduce, consecutive(8), 8, collectives.Options{}, 6000, 896, 84_005_500, true},
 		{"NVLS", "8", allReduce, consecutive(8), 8, collectives.Options{NVLS: true}, 3, 64, 18_806, true},
 		{"two servers", "16", allReduce, consecutive(16), 16, collectives.Options{}, 3, 3840, 113_172, false},
 		{"PXN", "16", allReduce, consecutive(16), 16, collectives.Options{PXN: true}, 3, 4320, 117_110, false},
