@@ -24,7 +24,8 @@ type lp[E any] struct {
 	keyed   heap[E]
 	added   uint64
 	load    int64 // recent events
-	_       [24]byte
+	busy    bool
+	_       [16]byte
 }
 
 func (p *lp[E]) add(at Time, origin uint32) *E {
@@ -41,16 +42,17 @@ type window struct{ start, end Time }
 // caller must assign all of it before its next call to the context.
 type Context[E any] struct {
 	sender[E]
-	now       Time
-	windowEnd Time
-	lp        *lp[E]
-	id        uint32
-	worker    int
-	ran       int64 // events
-	resumeAt  Time
-	held      E // the event being run
-	discarded E // given out for an event that was refused
-	failure   failure
+	now        Time
+	windowEnd  Time
+	lp         *lp[E]
+	id         uint32
+	worker     int
+	ran        int64 // events
+	resumeAt   Time
+	busyChange int // in the number of busy LPs, in this window
+	held       E   // the event being run
+	discarded  E   // given out for an event that was refused
+	failure    failure
 }
 
 // failure is a model's error with the place that orders it among others.
@@ -146,6 +148,19 @@ func (c *Context[E]) Parcels() [][]Parcel[E] { return c.lp.parcels }
 func (c *Context[E]) Report(events int64, next Time) {
 	c.ran += events
 	c.resumeAt = next
+}
+
+// SetBusy says whether the LP may send mail sooner than Options.QuietLookahead
+// allows. It holds until the next call.
+func (c *Context[E]) SetBusy(busy bool) {
+	if busy == c.lp.busy {
+		return
+	}
+	if c.lp.busy = busy; busy {
+		c.busyChange++
+	} else {
+		c.busyChange--
+	}
 }
 
 // runLP runs one LP to the end of the window, and returns when it is due next.

@@ -16,6 +16,10 @@ type Options struct {
 	// Lookahead is the least time from posting an event to that event, at
 	// least 1 ns. A model that posts nothing may give Never.
 	Lookahead Time
+	// QuietLookahead, if longer, takes its place while no mail is under way and
+	// no LP has declared itself busy with Context.SetBusy. It is the least time
+	// from any event of such an LP to mail that the event brings about.
+	QuietLookahead Time
 	// Workers is the largest number of goroutines that run LPs at once.
 	Workers int
 	// Spread gives each LP, by the events it ran lately, to one of the workers.
@@ -43,7 +47,8 @@ type Engine[E any] struct {
 
 	// The last worker to reach the barrier owns the rest.
 	active   int  // workers that have LPs
-	mailNext Time // the earliest in the mail, during a pause
+	mailNext Time // the earliest in the mail
+	busyLPs  int
 	until    Time
 	pause    Pause
 	err      error
@@ -55,6 +60,7 @@ type Engine[E any] struct {
 // New returns an engine with one LP for each process, and no events.
 func New[E any](processes []Process[E], options Options) *Engine[E] {
 	options.Lookahead = min(max(options.Lookahead, 1), longestWindow)
+	options.QuietLookahead = min(max(options.QuietLookahead, options.Lookahead), longestWindow)
 	options.Workers = max(1, min(options.Workers, len(processes)))
 	if options.Spread == nil {
 		options.Spread = dealInTurn
@@ -145,15 +151,16 @@ func (e *Engine[E]) closeWindow(parity int) Time {
 	for _, w := range e.workers[:e.active] {
 		total.next = min(total.next, w.report.next)
 		total.mailNext = min(total.mailNext, w.report.mailNext)
+		e.busyLPs += w.report.busyChange
 		total.events += w.report.events
 		total.largestLP = max(total.largestLP, w.report.largestLP)
 		total.failed = total.failed || w.report.failed
 	}
+	e.mailNext = total.mailNext
 	e.stats.addWindow(total.events, total.largestLP)
 	if total.next < e.until && !total.failed && !e.stintIsOver() {
 		return total.next
 	}
-	e.mailNext = total.mailNext
 	e.endStint(parity)
 	if total.failed {
 		var first failure
@@ -197,6 +204,10 @@ func (e *Engine[E]) openWindow(start Time) bool {
 		}
 		return false
 	}
-	e.barrier.window = window{start, min(start+e.options.Lookahead, e.until)}
+	length := e.options.Lookahead
+	if e.busyLPs == 0 && e.mailNext == Never {
+		length = e.options.QuietLookahead
+	}
+	e.barrier.window = window{start, min(start+length, e.until)}
 	return true
 }

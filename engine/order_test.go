@@ -197,8 +197,9 @@ func TestSteadyStateDoesNotAllocate(t *testing.T) {
 			}
 			return (next/warm + 1) * warm, next < 2*warm
 		})
-		// The runtime may allocate a little when it parks a worker.
-		if allocations := after.Mallocs - before.Mallocs; err != nil || events < 35_000 || allocations > 20 {
+		// The runtime may allocate a little when it parks a worker, and the engine
+		// when it moves LPs at a pause.
+		if allocations := after.Mallocs - before.Mallocs; err != nil || events < 35_000 || allocations > events/200 {
 			t.Errorf("%d workers: %d allocations in %d events, error %v", workers, allocations, events, err)
 		}
 	}

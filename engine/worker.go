@@ -8,11 +8,15 @@ import (
 // cacheLine covers the pair of 64-byte lines that processors fetch together.
 const cacheLine = 128
 
+// fetchedParcels is enough to set the processor fetching the rest of a batch.
+const fetchedParcels = 8
+
 // worker runs its share of the LPs, window after window.
 type worker[E any] struct {
 	context Context[E]
 	lps     []lp[E] // all of them, shared
 	agenda  agenda
+	fetched Time          // only keeps the compiler from dropping the loads
 	waited  time.Duration // at barriers, in this stint
 	sleeps  int64         // likewise
 	_       [cacheLine]byte
@@ -30,11 +34,12 @@ type worker[E any] struct {
 
 // report is a worker's account of one window.
 type report struct {
-	next      Time // mail included
-	mailNext  Time
-	events    int64
-	largestLP int64 // events
-	failed    bool
+	next       Time // mail included
+	mailNext   Time
+	events     int64
+	largestLP  int64 // events
+	busyChange int
+	failed     bool
 }
 
 func newWorker[E any](index, workers int, lps []lp[E], places []place) *worker[E] {
@@ -64,6 +69,11 @@ func (w *worker[E]) collectMail(senders []*worker[E], parity int) {
 			p := &w.lps[b.to]
 			p.parcels = append(p.parcels, b.parcels)
 			w.agenda.note(places[b.to].index, 0)
+			// Loads in this short loop overlap, so fetch each batch's start from
+			// the sender's cache now, rather than line by line later.
+			for i := range min(len(b.parcels), fetchedParcels) {
+				w.fetched ^= b.parcels[i].At
+			}
 		}
 	}
 }
@@ -71,7 +81,7 @@ func (w *worker[E]) collectMail(senders []*worker[E], parity int) {
 // runWindow runs each of the worker's LPs that has something to do in a window.
 func (w *worker[E]) runWindow(span window, parity int) {
 	c := &w.context
-	c.outbox, c.mailNext = w.mail[parity], Never
+	c.outbox, c.mailNext, c.busyChange = w.mail[parity], Never, 0
 	c.empty()
 	var events, largest int64
 	a := &w.agenda
@@ -97,5 +107,5 @@ func (w *worker[E]) runWindow(span window, parity int) {
 		c.failure.keepFirst(failure{at: span.start, err: fmt.Errorf(
 			"engine: a parcel was shipped for %d ns, inside the window that ends at %d ns", c.mailNext, span.end)})
 	}
-	w.report = report{min(a.earliest(), c.mailNext), c.mailNext, events, largest, c.failure.err != nil}
+	w.report = report{min(a.earliest(), c.mailNext), c.mailNext, events, largest, c.busyChange, c.failure.err != nil}
 }

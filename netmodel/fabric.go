@@ -153,10 +153,17 @@ func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
 	for node, tier := range slices.Backward(f.tiers) {
 		siteTiers[f.siteOf[node]] = tier
 	}
+	// While all flows stay in their servers, a new one takes the send latency to
+	// reach a link. With faults, packets can outlive their flows.
+	quiet := min(f.protocol.lookahead, holdBack)
+	if !f.protocol.retransmits {
+		quiet += f.protocol.sendLatency
+	}
 	f.engine = engine.New(processes, engine.Options{
-		Lookahead: min(f.protocol.lookahead, signalLead),
-		Workers:   f.options.Workers,
-		Spread:    partition.Spreader(siteTiers),
+		QuietLookahead: min(quiet, signalLead),
+		Lookahead:      min(f.protocol.lookahead, signalLead),
+		Workers:        f.options.Workers,
+		Spread:         partition.Spreader(siteTiers),
 	})
 	return errors.Join(f.engine.Run(f.withFailures(pause)), f.err)
 }

@@ -36,6 +36,7 @@ const (
 // The other kinds. Any kind above is an engine event too, if it was held back.
 const (
 	kindOpen      = kindRetransmit + 1 + iota // to the receiver; flow: slot and the message's note; seq: tag
+	kindGap                                   // to the receiver, in place of a data packet that a switch dropped
 	kindSent                                  // conn: sender; seq: tag
 	kindWake                                  // likewise
 	kindDelivered                             // head: bytes above the kind; flow: note; seq: tag

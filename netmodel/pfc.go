@@ -76,6 +76,7 @@ func (s *site) admit(out *switchPort) {
 		if !sw.admit(&in.ingress, p.head.bytes()) {
 			s.forget(out, p.head)
 			s.drop(p)
+			s.reportGap(p)
 			q.remove(q.fixed + step)
 			continue
 		}

@@ -24,17 +24,10 @@ func (s *site) runPlain(u *station, n *nic, box *[]arrival, until engine.Time) {
 			switch p := &a.Event; p.head & (kindMask | flagLast | flagNack | flagEndpoint) {
 			case kindData:
 				count := len(n.acks)
-				if count == cap(n.acks) {
+				if count == cap(n.acks) || s.sawGap {
 					return
 				}
 				end := p.seq + p.head.bytes() - s.protocol.headerBytes
-				if box != nil {
-					in := s.inbound.probe(p.conn, p.flow.slot())
-					if in.expected != p.seq || in.conn == 0 {
-						return
-					}
-					in.expected = end
-				}
 				n.acks = n.acks[:count+1]
 				n.acks[count] = packet{s.protocol.ackHead | p.head&(flagMarked|portMask), p.conn, p.flow, end}
 			case kindAck:

@@ -108,10 +108,13 @@ func (q *queue) makeRoom() {
 	q.head, q.fixed, q.tail = step, q.fixed-gone, q.tail-gone
 }
 
-// rewind lets a queue that is mostly short stay in a few cache lines.
+// rewind moves a few remaining entries to the front, so that a queue that is
+// mostly short stays in a few cache lines.
 func (q *queue) rewind() {
-	if q.isEmpty() && q.head != step {
-		q.head, q.fixed, q.tail = step, step, step
-		q.at(step).At = engine.Never
+	if gone := q.head - step; q.tail-q.head <= 4*step && gone > q.tail-q.head {
+		for c := q.head; c <= q.tail; c += step {
+			*q.at(c - gone) = *q.at(c)
+		}
+		q.head, q.fixed, q.tail = step, q.fixed-gone, q.tail-gone
 	}
 }

@@ -1,6 +1,10 @@
 package netmodel
 
-import "github.com/weftsim/weft/engine"
+import (
+	"math"
+
+	"github.com/weftsim/weft/engine"
+)
 
 // nackQuietTime is how long a receiver keeps from repeating a NACK.
 const nackQuietTime = 500 * engine.Microsecond
@@ -16,18 +20,40 @@ type inbound struct {
 	complete bool
 	tag      uint64
 
+	// Under protocol.plain, expected is kept only once tracked. See reportGap.
+	tracked   bool
+	firstLost int64
+
 	nacked    int64
 	quietTill engine.Time
 }
 
 func (s *site) openInbound(open packet) {
 	in := s.inbound.add(open.conn, open.flow.slot())
-	in.tag, in.note = uint64(open.seq), open.flow.note()
+	in.tag, in.note, in.tracked, in.firstLost = uint64(open.seq), open.flow.note(), !s.protocol.plain, math.MaxInt64
 	s.routeAcks(in)
 }
 
 func (s *site) routeAcks(in *inbound) {
 	in.nic = s.nicFor(in.conn.ackHeader(), -1)
+}
+
+// reportGap tells a receiver of a packet that a switch has refused, sooner than
+// any later packet can reach it. That changes nothing that the receiver does. But
+// where links lose nothing, it may then take every packet to be in order until it
+// hears otherwise, without looking up its flow.
+func (s *site) reportGap(p packet) {
+	if to := s.fabric.siteOf[p.conn.receiver()]; s.protocol.plain && p.head.isData() {
+		p.head = kindGap
+		s.ship(to, s.now+min(s.protocol.lookahead, holdBack), p)
+	}
+}
+
+func (s *site) noteGap(p packet) {
+	s.sawGap = true
+	if in := s.inbound.find(p.conn, p.flow.slot()); in != nil {
+		in.firstLost = min(in.firstLost, p.seq)
+	}
 }
 
 // closeInbound delivers a flow. A repeated notice finds nothing to close.
@@ -49,6 +75,9 @@ func (s *site) receiveData(n *nic, p *packet) {
 		if in == nil || in.nic == nil {
 			s.discard(p.flow)
 			return
+		}
+		if !in.tracked {
+			in.expected, in.tracked = min(p.seq, in.firstLost), in.firstLost != math.MaxInt64
 		}
 		// After a rewind to a chunk's start, a packet may begin before the expected byte.
 		if n = in.nic; p.seq > in.expected || end <= in.expected {

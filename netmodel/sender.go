@@ -83,7 +83,7 @@ func (s *site) Send(m Message) {
 		return
 	}
 	q.nic = n
-	s.countLocalFlow(q, 1)
+	s.countFlow(q, 1)
 	s.setTimer(q, kindStart, s.now+s.protocol.sendLatency)
 }
 
@@ -91,11 +91,13 @@ func (q *queuePair) connection() connection { return connect(q.from, q.to, q.sou
 
 func (s *site) isLocal(q *queuePair) bool { return s.fabric.siteOf[q.to] == s.id }
 
-func (s *site) countLocalFlow(q *queuePair, change int32) {
+func (s *site) countFlow(q *queuePair, change int32) {
 	if s.isLocal(q) {
 		s.localFlows += int(change)
 		s.host(q.from).localFlows += change
 		s.host(q.to).localFlows += change
+	} else {
+		s.remoteFlows += int(change)
 	}
 	if max(q.from, q.to) >= s.fabric.graph.GPUs {
 		s.endpointFlows += int(change)
@@ -286,7 +288,7 @@ func (s *site) finishFlow(n *nic, q *queuePair) {
 		s.callBackAt(s.now, delivery(q.conn, q.bytes, q.tag, q.note))
 	}
 	n.turns.remove(q)
-	s.countLocalFlow(q, -1)
+	s.countFlow(q, -1)
 	q.conn = 0
 	q.serial++
 	s.freeSlots = append(s.freeSlots, q.Slot)

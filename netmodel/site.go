@@ -28,8 +28,10 @@ type site struct {
 	// the site's own links, which is when localFlows is above 0.
 	longFrame, shortFrame engine.Time
 	localFlows            int
-	endpointFlows         int  // those of them that begin or end at an NVSwitch
+	remoteFlows           int
+	endpointFlows         int  // local flows that begin or end at an NVSwitch
 	onlyTrustedLinks      bool // within the site, and none without delay
+	sawGap                bool // a switch has dropped a data packet for one of the hosts
 	changed               bool // a link has failed since the site last ran
 
 	local      []arrival // sent to this same site, and not yet sorted in
@@ -74,6 +76,9 @@ func (s *site) Run(c *engine.Context[packet]) {
 	}
 	s.tally.PacketHops += s.hops
 	c.Report(s.hops, s.due())
+	// Without a flow to another site, only a network switch can still have
+	// something to send there: a stale packet, or a resume.
+	c.SetBusy(s.remoteFlows > 0 || (len(s.switches) > 0 || !s.onlyTrustedLinks) && min(s.due(), c.Peek()) != engine.Never)
 	s.hops = 0
 }
 
@@ -150,6 +155,9 @@ func (s *site) sortIn(parcels []arrival) {
 			u = &out.unit
 		case head.kind() == kindPFC:
 			s.sortInPFC(a)
+			continue
+		case head.kind() == kindGap:
+			s.noteGap(a.Event)
 			continue
 		default:
 			s.openInbound(a.Event)

@@ -57,7 +57,6 @@ func (s *site) runStations(end engine.Time) {
 			if u.due < end {
 				if s.runStation(u, end); u.due == engine.Never {
 					set.active[w] &^= word & -word
-					u.queue.rewind()
 				}
 			}
 			due = min(due, u.due)
@@ -84,7 +83,9 @@ func (s *site) runStation(u *station, end engine.Time) {
 		arrives := u.queue.next()
 		now := min(arrives, u.timerAt, n.due())
 		if now >= end {
-			u.due = now
+			if u.due = now; u.queue.head > 3*step {
+				u.queue.rewind()
+			}
 			return
 		}
 		switch s.now = now; now {

@@ -108,7 +108,6 @@ func (s *site) runPorts(end engine.Time) {
 			}
 			if out.due == engine.Never {
 				set.active[w] &^= word & -word
-				out.queue.rewind()
 			}
 			due = min(due, out.due)
 		}
@@ -176,6 +175,7 @@ func (s *site) drainShortQueue(out *switchPort, end engine.Time) {
 	out.owner.heldBytes -= out.sentBytes - sentBefore
 	q.fixed, out.queueBytes = q.head, 0
 	out.settle(end)
+	q.rewind()
 }
 
 // drainPlain makes no calls, so that its state stays in registers. It reports
@@ -221,7 +221,9 @@ func (s *site) drainIntoStation(out *switchPort, end engine.Time) {
 		q.head += step
 	}
 	q.fixed = q.head
-	out.due = q.next()
+	if out.due = q.next(); q.head > 3*step {
+		q.rewind()
+	}
 	out.station.wake(far.next())
 }
 

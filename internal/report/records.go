@@ -23,6 +23,7 @@ type RecordLog struct {
 	full, empty chan *recordBatch
 	done        chan struct{}
 	held        []netmodel.FlowRecord // replayed flows that have yet to finish
+	order       []sortKey             // scratch
 	failed      bool                  // belongs to the caller of Collect
 }
 
@@ -45,7 +46,7 @@ func NewRecordLog(fct, pfc *bufio.Writer) *RecordLog {
 	go func() {
 		defer close(l.done)
 		for batch := range l.full {
-			l.writeFlows(batch.flows, batch.now)
+			l.writeFlows(batch)
 			l.writePauses(batch.pauses)
 			batch.failed = hasFailed(l.fct, l.pfc)
 			l.empty <- batch
@@ -83,30 +84,39 @@ func (l *RecordLog) Close() {
 	<-l.done
 }
 
-func (l *RecordLog) writeFlows(flows []netmodel.FlowRecord, now engine.Time) {
-	l.held = append(l.held, flows...)
-	finished := 0
-	for i := range l.held {
-		if l.held[i].Start+l.held[i].Duration < now {
-			l.held[finished], l.held[i] = l.held[i], l.held[finished]
-			finished++
+// writeFlows writes a batch's flows and the held ones, if they have finished.
+func (l *RecordLog) writeFlows(batch *recordBatch) {
+	batch.flows = append(batch.flows, l.held...)
+	l.held, l.order = l.held[:0], slices.Grow(l.order[:0], len(batch.flows))
+	for i := range batch.flows {
+		if f := &batch.flows[i]; f.Start+f.Duration >= batch.now {
+			l.held = append(l.held, *f)
+		} else {
+			l.order = append(l.order, sortKey{f.Start + f.Duration, uint64(f.From)<<40 | uint64(f.To)<<16 | uint64(f.SourcePort), f})
 		}
 	}
-	slices.SortFunc(l.held[:finished], compareFlows)
-	for i := range finished {
-		_, _ = l.fct.Write(appendFlow(l.fct.AvailableBuffer(), &l.held[i]))
+	slices.SortFunc(l.order, compareFlows)
+	for _, key := range l.order {
+		_, _ = l.fct.Write(appendFlow(l.fct.AvailableBuffer(), key.flow))
 	}
-	l.held = slices.Delete(l.held, 0, finished)
 }
 
-func compareFlows(a, b netmodel.FlowRecord) int {
-	if order := cmp.Compare(a.Start+a.Duration, b.Start+b.Duration); order != 0 {
-		return order
+// sortKey is quicker to sort than its flow.
+type sortKey struct {
+	finish engine.Time
+	ends   uint64 // source, destination and port
+	flow   *netmodel.FlowRecord
+}
+
+func compareFlows(a, b sortKey) int {
+	switch {
+	case a.finish != b.finish:
+		return int(a.finish - b.finish)
+	case a.ends != b.ends:
+		return cmp.Compare(a.ends, b.ends)
+	default: // a source port has come round again
+		return cmp.Or(cmp.Compare(a.flow.Start, b.flow.Start), cmp.Compare(a.flow.Bytes, b.flow.Bytes))
 	}
-	if a.From != b.From {
-		return int(a.From - b.From)
-	}
-	return cmp.Or(int(a.To-b.To), int(a.SourcePort)-int(b.SourcePort), cmp.Compare(a.Start, b.Start), cmp.Compare(a.Bytes, b.Bytes))
 }
 
 func appendFlow(line []byte, f *netmodel.FlowRecord) []byte {

@@ -19,11 +19,12 @@ var errTooLarge = errors.New("the fabric is too large to route: it has too many 
 // builder holds what is needed only while a table is built.
 type builder struct {
 	*Table
-	neighbours [][]neighbour // of each switch, in search order
-	links      []uint16      // of each switch, to the class being searched for
-	queue      []int32
-	entries    int
-	steps      int
+	neighbours   [][]neighbour // of each switch, in search order
+	nearNVSwitch []bool        // whether each switch has one among them
+	links        []uint16      // of each switch, to the class being searched for
+	queue        []int32
+	entries      int
+	steps        int
 }
 
 // neighbour is a live link between switches, which are counted from 0.
@@ -36,9 +37,10 @@ type neighbour struct {
 func New(g *Graph) (*Table, error) {
 	switches := len(g.Ports) - int(g.GPUs)
 	b := builder{
-		Table:      &Table{graph: g, hostOrder: make([][]uint16, g.GPUs), routers: make([]Router, switches)},
-		neighbours: make([][]neighbour, switches),
-		links:      make([]uint16, switches),
+		Table:        &Table{graph: g, hostOrder: make([][]uint16, g.GPUs), routers: make([]Router, switches)},
+		neighbours:   make([][]neighbour, switches),
+		nearNVSwitch: make([]bool, switches),
+		links:        make([]uint16, switches),
 	}
 	for gpu := range g.GPUs {
 		b.hostOrder[gpu] = g.searchOrder(gpu)
@@ -91,6 +93,7 @@ func (b *builder) survey(switches []int32) (gpus []int32, links int) {
 				gpus = append(gpus, peer)
 			} else {
 				b.neighbours[node-g.GPUs] = append(b.neighbours[node-g.GPUs], neighbour{peer - g.GPUs, port})
+				b.nearNVSwitch[node-g.GPUs] = b.nearNVSwitch[node-g.GPUs] || g.NVSwitch[peer]
 				links++
 			}
 		}
@@ -190,7 +193,9 @@ func (b *builder) storeNextHops(class int) {
 				ports = append(ports, n.port)
 			}
 		}
-		ports = b.graph.preferNVSwitches(router.node, ports)
+		if b.nearNVSwitch[reached] {
+			ports = b.graph.preferNVSwitches(router.node, ports)
+		}
 		if len(ports) == 1 {
 			router.next[class].first, router.next[class].count = uint32(ports[0]), 1
 			continue
