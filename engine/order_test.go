@@ -199,7 +199,7 @@ func TestSteadyStateDoesNotAllocate(t *testing.T) {
 		})
 		// The runtime may allocate a little when it parks a worker, and the engine
 		// when it moves LPs at a pause.
-		if allocations := after.Mallocs - before.Mallocs; err != nil || events < 35_000 || allocations > events/200 {
+		if allocations := after.Mallocs - before.Mallocs; err != nil || events < 35_000 || allocations > uint64(events)/200 {
 			t.Errorf("%d workers: %d allocations in %d events, error %v", workers, allocations, events, err)
 		}
 	}
