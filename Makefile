@@ -1,9 +1,13 @@
 GO ?= go
+PREFIX ?= $(HOME)/.local
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-.PHONY: build run test race lint
+BUILD = CGO_ENABLED=0 $(GO) build -trimpath
+
+.PHONY: build run test race lint bench install dist
 
 build:
-	$(GO) build -o bin/weft ./cmd/weft
+	$(BUILD) -o bin/weft ./cmd/weft
 
 run: build
 	bin/weft example out/example
@@ -13,8 +17,26 @@ test:
 	$(GO) test ./...
 
 race:
-	$(GO) test -race ./...
+	$(GO) test -race -skip '^TestExternal' ./...
 
 lint:
 	$(GO) vet ./...
 	golangci-lint run ./...
+
+bench: build
+	bin/weft bench
+
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install bin/weft "$(DESTDIR)$(PREFIX)/bin/weft"
+
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=weft-$$platform; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$name/weft ./cmd/weft; \
+		cp -R README.md docs examples dist/$$name; \
+		tar -czf dist/$$name.tar.gz -C dist --exclude='*.go' $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz >SHA256SUMS
