@@ -2,26 +2,27 @@ GO ?= go
 PREFIX ?= $(HOME)/.local
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-BUILD = CGO_ENABLED=0 $(GO) build -trimpath
+# The targets share these settings, and so the packages that they compile.
+BUILD_ENV = CGO_ENABLED=0 GOFLAGS="$(shell $(GO) env GOFLAGS) -trimpath"
 
 .PHONY: build run test race lint bench install dist
 
 build:
-	$(BUILD) -o bin/weft ./cmd/weft
+	$(BUILD_ENV) $(GO) build -o bin/weft ./cmd/weft
 
 run: build
 	bin/weft example out/example
 	bin/weft -w out/example/workload.txt -n out/example/topology.txt -c out/example/network.conf -o out/example/results
 
 test:
-	$(GO) test ./...
+	$(BUILD_ENV) $(GO) test ./...
 
 race:
 	$(GO) test -race -skip '^TestExternal' ./...
 
 lint:
-	$(GO) vet ./...
-	golangci-lint run ./...
+	$(BUILD_ENV) $(GO) vet ./...
+	$(BUILD_ENV) golangci-lint run ./...
 
 bench: build
 	bin/weft bench
@@ -34,7 +35,7 @@ dist:
 	rm -rf dist
 	set -e; for platform in $(PLATFORMS); do \
 		name=weft-$$platform; \
-		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o dist/$$name/weft ./cmd/weft; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD_ENV) $(GO) build -o dist/$$name/weft ./cmd/weft; \
 		cp -R README.md docs examples dist/$$name; \
 		tar -czf dist/$$name.tar.gz -C dist --exclude='*.go' $$name; \
 		rm -r dist/$$name; \
