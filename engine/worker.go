@@ -85,8 +85,11 @@ func (w *worker[E]) runWindow(span window, parity int) {
 	c.empty()
 	var events, largest int64
 	a := &w.agenda
-	for block, earliest := range a.blocks {
-		if earliest >= span.end {
+	for block := range a.blocks {
+		if parity == 1 { // to and fro, so that a window begins with LPs that are still cached
+			block = len(a.blocks) - 1 - block
+		}
+		if a.blocks[block] >= span.end {
 			continue
 		}
 		first, blockNext := block*agendaBlock, Never

@@ -117,7 +117,7 @@ func (s *site) reroutePort(out *switchPort) {
 }
 
 func (s *site) movePair(q *queuePair) {
-	n := s.nicFor(q.conn.dataHeader(), q.lane)
+	n := s.nicFor(q.conn.dataHeader(), q.lane, false)
 	if n == nil {
 		s.c.Fail(s.fabric.cutOff(s.now, q.from, q.to))
 		return

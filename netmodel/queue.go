@@ -19,8 +19,8 @@ const step = cursor(unsafe.Sizeof(arrival{}))
 // queue holds arrivals by time and then by the order of their headers.
 //
 // Every hop of every packet goes through one, and with a slice the bounds checks
-// and index arithmetic were a quarter of all instructions. So this file, alone in
-// Weft, uses package unsafe, and two sentinels take the place of the checks: the
+// and index arithmetic were a quarter of all instructions. So this type
+// uses package unsafe, and two sentinels take the place of the checks: the
 // array's first entry is earlier than any, and the one at tail is at engine.Never.
 // Always step <= head <= fixed <= tail <= limit, and limit is the array's last
 // entry. Builds with the race detector check each access against the array.

@@ -15,14 +15,12 @@ type inbound struct {
 	conn     connection
 	slot     uint32
 	note     uint32
-	expected int64
-	nic      *nic // for ACKs; nil if there is no way back
-	complete bool
 	tag      uint64
-
+	nic      *nic // for ACKs; nil if there is no way back
+	expected int64
 	// Under protocol.plain, expected is kept only once tracked. See reportGap.
-	tracked   bool
-	firstLost int64
+	tracked, complete bool
+	firstLost         int64
 
 	nacked    int64
 	quietTill engine.Time
@@ -35,7 +33,7 @@ func (s *site) openInbound(open packet) {
 }
 
 func (s *site) routeAcks(in *inbound) {
-	in.nic = s.nicFor(in.conn.ackHeader(), -1)
+	in.nic = s.nicFor(in.conn.ackHeader(), -1, true)
 }
 
 // reportGap tells a receiver of a packet that a switch has refused, sooner than

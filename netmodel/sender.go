@@ -77,7 +77,7 @@ func (s *site) Send(m Message) {
 	// All flows wait equally long, so source ports are in the order of starts too.
 	q.sourcePort = q.peer.nextPort
 	q.peer.nextPort++
-	n := s.nicFor(q.connection().dataHeader(), q.lane)
+	n := s.nicFor(q.connection().dataHeader(), q.lane, q.peer.path.Slowest > 0)
 	if n == nil {
 		s.c.Fail(s.fabric.cutOff(s.now, q.from, q.to))
 		return
@@ -108,7 +108,7 @@ func (s *site) countFlow(q *queuePair, change int32) {
 func (s *site) startFlow(q *queuePair) {
 	n := q.nic
 	if !n.trusted && len(s.fabric.config.Failures) > 0 { // its link may have failed since
-		if n = s.nicFor(q.connection().dataHeader(), q.lane); n == nil {
+		if n = s.nicFor(q.connection().dataHeader(), q.lane, false); n == nil {
 			s.c.Fail(s.fabric.cutOff(s.now, q.from, q.to))
 			return
 		}

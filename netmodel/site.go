@@ -31,19 +31,23 @@ type site struct {
 	remoteFlows           int
 	endpointFlows         int  // local flows that begin or end at an NVSwitch
 	onlyTrustedLinks      bool // within the site, and none without delay
+	cold                  bool // in a fabric that is too large for the caches
+	warmed                byte // only keeps the compiler from dropping the loads of warm
 	sawGap                bool // a switch has dropped a data packet for one of the hosts
 	changed               bool // a link has failed since the site last ran
 
-	local      []arrival // sent to this same site, and not yet sorted in
-	stations   []station
-	stationSet unitSet
-	nics       []nic
-	ports      []switchPort
-	portSet    unitSet
-	entrances  []entrance       // by switch port
-	switches   []*networkSwitch // those with a limited buffer
-	pairs      []*queuePair     // by slot
-	inbound    inboundTable
+	local       []arrival // sent to this same site, and not yet sorted in
+	stations    []station
+	stationSet  unitSet
+	nics        []nic
+	networkNICs []*nic        // those that are not trusted
+	downlinks   []*switchPort // the ports that lead to GPUs
+	ports       []switchPort
+	portSet     unitSet
+	entrances   []entrance       // by switch port
+	switches    []*networkSwitch // those with a limited buffer
+	pairs       []*queuePair     // by slot
+	inbound     inboundTable
 
 	fabric    *Fabric
 	control   congestion.Controller
@@ -61,6 +65,9 @@ type site struct {
 func (s *site) Run(c *engine.Context[packet]) {
 	if s.c != c {
 		s.c, s.tally = c, &s.fabric.tallies[c.Worker()]
+	}
+	if s.cold {
+		s.warm(c.Parcels())
 	}
 	if s.changed {
 		s.reroute()

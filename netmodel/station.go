@@ -16,16 +16,18 @@ type nic struct {
 	// timer fires. Either may be engine.Never.
 	serveAt, timerAt engine.Time
 	station          *station
-	turns            turns
 	acks             []packet // from ackHead on
 	ackHead          uint
-	index            uint32
-	node             int32
 	paused           bool
 	// trusted marks a port whose flows cannot lose or reorder a packet and
 	// have one way back, so that their receiver needs no state.
 	trusted bool
-	random  rand.PCG
+	index   uint32
+	turns   turns
+
+	node   int32
+	random rand.PCG
+	_      [40]byte // to whole cache lines, so that the fields above fill three
 }
 
 // wake lets the port choose a frame, once it is free and all that arrives in
@@ -45,7 +47,8 @@ type station struct {
 	timerAt engine.Time // the first of timers
 	plain   bool        // runPlain may be used
 	others  []*nic
-	timers  queue // flow starts among them
+	timers  queue    // flow starts among them
+	_       [40]byte // to whole cache lines
 }
 
 // runStations runs the stations up to end.
@@ -205,12 +208,18 @@ type host struct {
 	// its site, from Send on.
 	localFlows int32
 	lastPeer   *peer
+	// uplink is the only way to any other site, if there is one and no link fails.
+	uplink *nic
 }
 
 func (s *site) host(node int32) *host { return &s.hosts[s.fabric.indexInSite[node]] }
 
-// nicFor returns the port by which a header leaves its node, or nil.
-func (s *site) nicFor(h route.Header, lane int32) *nic {
+// nicFor returns the port by which a header leaves its node, or nil. A caller
+// that knows there to be a route can spare most hosts the search.
+func (s *site) nicFor(h route.Header, lane int32, hasRoute bool) *nic {
+	if n := s.host(h.From).uplink; n != nil && hasRoute && s.fabric.siteOf[h.To] != s.id {
+		return n
+	}
 	port := s.fabric.routes.HostPort(h, lane)
 	if port == route.None {
 		return nil

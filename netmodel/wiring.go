@@ -28,12 +28,16 @@ func (f *Fabric) makeNodes() {
 			count.ports += uint32(len(ports))
 		}
 	}
+	ports := 0
+	for _, own := range f.graph.Ports {
+		ports += len(own)
+	}
 	for id, count := range counts {
 		f.sites[id] = site{
 			fabric: f, protocol: f.protocol, id: int32(id), hosts: f.sites[id].hosts, peers: map[connection]*peer{},
 			nics: make([]nic, count.nics), ports: make([]switchPort, count.ports), entrances: make([]entrance, count.ports),
 			portSet: newUnitSet(int(count.ports)),
-			control: f.protocol.newController(),
+			control: f.protocol.newController(), cold: ports >= coldFabricPorts,
 		}
 		f.sites[id].annotator, _ = f.sites[id].control.(congestion.Annotator)
 	}
@@ -73,7 +77,9 @@ func (f *Fabric) makeSwitch(node int32) {
 		out := &sw.ports[i]
 		out.owner, out.unit, out.watchBytes = sw, unit{queue: f.protocol.emptyQueue, due: engine.Never, set: &s.portSet, index: first + uint32(i)}, math.MaxInt64
 		out.signals, out.random = f.protocol.emptyQueue, f.stream(node, i, streamOfPort)
-		sw.entrances[i].owner = sw
+		if sw.entrances[i].owner = sw; f.graph.Ports[node][i].Peer < f.graph.GPUs {
+			s.downlinks = append(s.downlinks, out)
+		}
 	}
 }
 
@@ -180,6 +186,9 @@ func (s *site) groupNICs() {
 	var general *station // of the host whose NICs these are
 	for i := range s.nics {
 		n := &s.nics[i]
+		if !n.trusted {
+			s.networkNICs = append(s.networkNICs, n)
+		}
 		if !n.trusted && general != nil && general.first.node == n.node {
 			n.station, general.others, general.plain = general, append(general.others, n), false
 			continue
@@ -190,6 +199,11 @@ func (s *site) groupNICs() {
 			general, s.fabric.generalNIC[n.node] = n.station, n.index
 		} else if n.delay != cutThrough {
 			s.ports[n.arrival.port()].station = n.station
+		}
+	}
+	for _, n := range s.networkNICs {
+		if len(n.station.others) == 0 && len(s.fabric.config.Failures) == 0 {
+			s.host(n.node).uplink = n
 		}
 	}
 	s.stationSet = newUnitSet(len(s.stations))
