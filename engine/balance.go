@@ -10,15 +10,11 @@ const (
 	stintWindows         = 4096
 )
 
-// eventsPerWorker is the least work in a window that repays a worker's share
-// of the barrier and of the mail.
-const eventsPerWorker = 24
-
 // imbalancePercent is how far the busiest worker may lie above the mean before
 // LPs move and lose their warm caches.
 const imbalancePercent = 5
 
-// stint holds the totals at the start of the current stint.
+// stint holds the totals of one stint, or of all up to the current one.
 type stint struct {
 	events, windows int64
 	elapsed         time.Duration
@@ -33,20 +29,13 @@ func (e *Engine[E]) stintIsOver() bool {
 func (e *Engine[E]) endStint(parity int) {
 	last := e.stint
 	e.stint = stint{e.stats.Events, e.stats.Windows, time.Since(e.started)}
-	var sleeps int64
-	var busy time.Duration
 	for i, w := range e.workers[:e.active] {
 		spent := &e.stats.Workers[i]
-		own := max(0, e.stint.elapsed-last.elapsed-w.waited)
-		spent.Busy += own
+		spent.Busy += max(0, e.stint.elapsed-last.elapsed-w.waited)
 		spent.Waiting += w.waited
-		busy, sleeps = busy+own, sleeps+w.sleeps
-		w.waited, w.sleeps = 0, 0
+		w.waited = 0
 	}
-	windows := e.stint.windows - last.windows
-	useful := max(1, min(int((e.stint.events-last.events)/windows/eventsPerWorker), len(e.workers)))
-	waitedMore := time.Duration(e.active)*(e.stint.elapsed-last.elapsed) > 2*busy
-	useful = e.backoff.limit(useful, e.active, waitedMore && sleeps > 0)
+	useful := e.crew.size(len(e.workers), e.active, stint{e.stint.events - last.events, e.stint.windows - last.windows, e.stint.elapsed - last.elapsed})
 	if useful != e.active || e.unbalanced() {
 		senders := e.workers[:e.active]
 		e.assign(useful)
@@ -55,36 +44,6 @@ func (e *Engine[E]) endStint(parity int) {
 	for i := range e.lps {
 		e.lps[i].load /= 2 // older stints count for less
 	}
-}
-
-// backoff holds the workers down for a while when they keep waiting for one that
-// has no core, as on a machine that others use too.
-type backoff struct {
-	workers int
-	stints  int // left
-	strikes int // recent stints that were starved
-}
-
-const (
-	strikesToBackOff = 3
-	maxStrikes       = strikesToBackOff + 6
-)
-
-func (b *backoff) limit(useful, active int, starved bool) int {
-	switch {
-	case starved:
-		if b.strikes = min(b.strikes+1, maxStrikes); b.strikes >= strikesToBackOff {
-			b.workers, b.stints = max(1, active/2), 4<<(b.strikes-strikesToBackOff)
-		}
-	case b.stints > 0:
-		b.stints--
-	default:
-		b.strikes = max(0, b.strikes-1)
-	}
-	if b.stints > 0 {
-		return min(useful, b.workers)
-	}
-	return useful
 }
 
 func (e *Engine[E]) unbalanced() bool {

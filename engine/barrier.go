@@ -80,23 +80,22 @@ func (b *barrier) poll(worker int, last round) (round, bool) {
 	return r, r != last && worker < r.workers()
 }
 
-// await returns the first round after last that includes the worker, how long
-// that took, and whether the worker had to sleep.
-func (b *barrier) await(worker int, last round) (r round, waited time.Duration, slept bool) {
+// await returns the first round after last that includes the worker, and about
+// how long that took.
+func (b *barrier) await(worker int, last round) (r round, waited time.Duration) {
 	r, ready := b.poll(worker, last)
 	if ready {
-		return r, 0, false
+		return r, 0
 	}
 	from := time.Since(b.started)
 	for yieldAt := yieldAfter; ; {
 		for range spinsPerLook {
 			if r, ready = b.poll(worker, last); ready {
-				return r, waited, slept
+				return r, waited
 			}
 		}
 		if waited >= b.patience {
 			b.sleep(worker, last)
-			slept = true
 		} else if waited >= yieldAt {
 			runtime.Gosched()
 			yieldAt = waited + yieldAfter

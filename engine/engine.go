@@ -53,7 +53,7 @@ type Engine[E any] struct {
 	pause    Pause
 	err      error
 	stats    Stats
-	backoff  backoff
+	crew     crew
 	stint    stint
 }
 
@@ -135,11 +135,9 @@ func (e *Engine[E]) work(index int) {
 }
 
 func (e *Engine[E]) awaitRound(index int, last round) round {
-	r, waited, slept := e.barrier.await(index, last)
-	if w := e.workers[index]; r.serial() == last.serial()+1 { // otherwise the worker was not in use
-		if w.waited += waited; slept {
-			w.sleeps++
-		}
+	r, waited := e.barrier.await(index, last)
+	if r.serial() == last.serial()+1 { // otherwise the worker was not in use
+		e.workers[index].waited += waited
 	}
 	return r
 }

@@ -18,7 +18,6 @@ type worker[E any] struct {
 	agenda  agenda
 	fetched Time          // only keeps the compiler from dropping the loads
 	waited  time.Duration // at barriers, in this stint
-	sleeps  int64         // likewise
 	_       [cacheLine]byte
 
 	mail [2]outbox[E] // by the window's parity

@@ -2,6 +2,7 @@ package netmodel
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/route"
@@ -35,9 +36,20 @@ func Address(node int32) uint32 { return route.Address(node) }
 // tally is where one worker's sites count and record, with plain writes.
 type tally struct {
 	Counters
-	flows  []FlowRecord
-	pauses []PauseRecord
-	_      [128]byte // keeps the next worker's off these cache lines
+	flows     [][]FlowRecord // blocks, which unlike one slice grow without leaving garbage
+	flowCount int
+	pauses    []PauseRecord
+	_         [128]byte // keeps the next worker's off these cache lines
+}
+
+const flowsPerBlock = 512
+
+func (t *tally) keep(flow FlowRecord) {
+	if t.flowCount == len(t.flows)*flowsPerBlock {
+		t.flows = append(t.flows, make([]FlowRecord, flowsPerBlock))
+	}
+	t.flows[t.flowCount/flowsPerBlock][t.flowCount%flowsPerBlock] = flow
+	t.flowCount++
 }
 
 func (s *site) recordFlow(q *queuePair) {
@@ -49,7 +61,7 @@ func (s *site) recordFlow(q *queuePair) {
 	took := s.now - q.started
 	s.tally.addFlow(q.bytes, took, ideal)
 	if s.fabric.options.RecordFlows {
-		s.tally.flows = append(s.tally.flows, FlowRecord{q.from, q.to, q.conn.sourcePort(), q.bytes, q.started, took, ideal})
+		s.tally.keep(FlowRecord{q.from, q.to, q.conn.sourcePort(), q.bytes, q.started, took, ideal})
 	}
 }
 
@@ -73,10 +85,18 @@ func (f *Fabric) Counters() Counters {
 // nanosecond keep theirs. A replay records its flows as it starts, so some may
 // finish in the future; none that is still to be recorded finishes in the past.
 func (f *Fabric) TakeRecords(flows []FlowRecord, pauses []PauseRecord) ([]FlowRecord, []PauseRecord) {
+	count := 0
+	for i := range f.tallies {
+		count += f.tallies[i].flowCount
+	}
+	flows = slices.Grow(flows, count)
 	for i := range f.tallies {
 		t := &f.tallies[i]
-		flows, pauses = append(flows, t.flows...), append(pauses, t.pauses...)
-		t.flows, t.pauses = t.flows[:0], t.pauses[:0]
+		for first := 0; first < t.flowCount; first += flowsPerBlock {
+			flows = append(flows, t.flows[first/flowsPerBlock][:min(flowsPerBlock, t.flowCount-first)]...)
+		}
+		pauses = append(pauses, t.pauses...)
+		t.flowCount, t.pauses = 0, t.pauses[:0]
 	}
 	return flows, pauses
 }

@@ -203,7 +203,7 @@ func (s *site) Replay(ranks []int32, r *Recording) {
 		flow.From, flow.To = nodes[flow.From], nodes[flow.To]
 		flow.SourcePort += s.peer(flow.From, flow.To).nextPort
 		flow.Start += s.c.Now()
-		s.tally.flows = append(s.tally.flows, flow)
+		s.tally.keep(flow)
 	}
 	for _, p := range r.peers {
 		s.peer(nodes[p.from], nodes[p.to]).nextPort += p.flows
