@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/weftsim/weft/collectives/internal/plan"
 	"github.com/weftsim/weft/engine"
 )
 
@@ -24,15 +23,26 @@ func (r *Runtime) checkJob() error {
 		}
 	}
 	for i := range job.Calls {
-		c := &job.Calls[i]
-		if c.Group.Stride < 1 || c.Group.Size < 1 || job.Ranks%(c.Group.Stride*c.Group.Size) != 0 {
-			return fmt.Errorf("%s: groups of %d ranks, %d apart, do not divide %d ranks", r.options.CallName(int32(i)), c.Group.Size, c.Group.Stride, job.Ranks)
-		}
-		if c.Bytes < 0 || c.UpdateDelay < 0 || c.Queue < 0 || c.Queue >= ncclQueues {
-			return fmt.Errorf("%s: the size, the update delay or the queue is out of range", r.options.CallName(int32(i)))
+		if err := job.Calls[i].check(job.Ranks); err != nil {
+			return fmt.Errorf("%s: %w", r.options.CallName(int32(i)), err)
 		}
 	}
 	return r.checkScripts()
+}
+
+func (c *Call) check(ranks int) error {
+	g := c.Group
+	switch {
+	case min(g.Stride, g.Size) < 1 || ranks%g.Stride != 0 || ranks/g.Stride%g.Size != 0:
+		return fmt.Errorf("groups of %d ranks, %d apart, do not divide %d ranks", g.Size, g.Stride, ranks)
+	case c.Op > Transfer || c.Order > Highest:
+		return errors.New("the operation or the order is unknown")
+	case c.Bytes < 0 || c.UpdateDelay < 0 || c.UpdateDelay > longestScript || c.Queue < 0 || c.Queue >= ncclQueues:
+		return errors.New("the size, the update delay or the queue is out of range")
+	case c.Op == Transfer && (min(c.From, c.To) < 0 || max(c.From, c.To) >= g.Size || c.From == c.To):
+		return fmt.Errorf("found a transfer from index %d to %d, expected two different indices from 0 to %d", c.From, c.To, g.Size-1)
+	}
+	return nil
 }
 
 func (r *Runtime) checkScripts() error {
@@ -40,14 +50,40 @@ func (r *Runtime) checkScripts() error {
 	if !(least >= 0) {
 		return errors.New("a rank's slowdown is negative")
 	}
-	for _, script := range r.job.Scripts {
+	issued := make([]bool, len(r.job.Calls))
+	for part, script := range r.job.Scripts {
+		clear(issued)
 		var total float64
-		for _, step := range script {
-			if total += float64(step.Duration) * most; step.Duration < 0 || total > longestScript {
-				return errors.New("a rank's compute time is negative, or passes the limit of 36 years")
+		for i, step := range script {
+			if err := step.check(issued); err != nil {
+				return fmt.Errorf("step %d of script %d %w", i, part, err)
 			}
+			total += float64(step.Duration) * most
+		}
+		if total > longestScript {
+			return errors.New("a rank's compute time, with its slowdown, passes the limit of 36 years")
 		}
 	}
+	return nil
+}
+
+// check takes the calls that the script has issued so far, and adds to them.
+func (s Step) check(issued []bool) error {
+	switch {
+	case s.Kind > Wait:
+		return errors.New("is of an unknown kind")
+	case s.Duration < 0:
+		return errors.New("has a negative duration")
+	case s.Kind == Compute || s.Kind == Idle:
+		return nil
+	case s.Call < 0 || int(s.Call) >= len(issued):
+		return fmt.Errorf("names call %d, and the job has %d calls", s.Call, len(issued))
+	case s.Kind == Issue && issued[s.Call]:
+		return fmt.Errorf("issues call %d again", s.Call)
+	case s.Kind == Wait && !issued[s.Call]:
+		return fmt.Errorf("waits for call %d before issuing it", s.Call)
+	}
+	issued[s.Call] = true
 	return nil
 }
 
@@ -97,58 +133,3 @@ func (r *Runtime) signalLead() engine.Time {
 	return lead
 }
 
-// checkRoutes looks for a flow whose ends cannot reach each other.
-func (r *Runtime) checkRoutes() error {
-	if r.layout.FullyConnected {
-		return nil
-	}
-	checked := map[route]bool{}
-	for i := range r.schedule.phases {
-		p := &r.schedule.phases[i]
-		key := route{p.shape, p.group}
-		key.spec.Bytes, key.cycle = 0, 0
-		if p.algorithm == nil || checked[key] || r.job.Calls[p.call].isSignal() {
-			continue
-		}
-		checked[key] = true
-		for rank := range int32(r.job.Ranks) {
-			if err := r.checkRoutesFrom(p, rank); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// route holds all that decides a phase's flows.
-type route struct {
-	shape
-	group Group
-}
-
-func (r *Runtime) checkRoutesFrom(p *phase, rank int32) (err error) {
-	reached := [2]int32{-1, -1} // spares a ring one question for each step
-	r.eachSend(p, rank, func(from int32, flow plan.Flow) {
-		if ends := [2]int32{from, flow.Peer}; ends != reached && err == nil {
-			if reached = ends; !r.network.Reaches(from, flow.Peer) {
-				err = fmt.Errorf("%s: rank %d must send to rank %d, and the topology has no route between them",
-					r.options.CallName(p.call), from, flow.Peer)
-			}
-		}
-	})
-	return err
-}
-
-// eachSend visits the flows that a rank's part of a phase sends.
-func (r *Runtime) eachSend(p *phase, rank int32, visit func(from int32, flow plan.Flow)) {
-	var stage plan.Stage
-	for _, lane := range p.algorithm.Lanes(p.spec, r.set(p.group, rank), p.group.index(rank), nil) {
-		for index := range lane.Stages {
-			stage.Reset()
-			lane.Stage(index, &stage)
-			for _, flow := range stage.Sends {
-				visit(lane.Node, flow)
-			}
-		}
-	}
-}

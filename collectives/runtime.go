@@ -73,8 +73,9 @@ type groupKey struct {
 }
 
 // New prepares a job for a network that has no other user. It refuses a job
-// whose ranks must exchange data and have no route. The warnings tell of
-// algorithms and settings that were asked for and cannot be used.
+// whose ranks must exchange data and have no route, or with a call that starts
+// over 2^24 flows at once. The warnings tell of algorithms and settings that
+// were asked for and cannot be used.
 func New(network netmodel.Network, job Job, options Options) (r *Runtime, warnings []string, err error) {
 	r = newRuntime(network, job, options)
 	if err := errors.Join(r.checkJob(), r.checkSystem()); err != nil {
@@ -83,14 +84,14 @@ func New(network netmodel.Network, job Job, options Options) (r *Runtime, warnin
 	if r.schedule, warnings, err = r.makeSchedule(); err != nil {
 		return nil, nil, err
 	}
-	if err := errors.Join(r.checkSignals(), r.checkRoutes()); err != nil {
+	warnings = append(warnings, r.makeBarrier()...)
+	if err := errors.Join(r.checkSignals(), r.checkFlows()); err != nil {
 		return nil, nil, err
 	}
 	// A rehearsal knows nothing of the state of a bus, or of other servers' ranks.
 	if options.Replay && r.schedule.bus == nil && !options.Lockstep {
 		r.outcomes = newOutcomeCache()
 	}
-	warnings = append(warnings, r.makeBarrier()...)
 	r.makeRanks()
 	return r, warnings, nil
 }
