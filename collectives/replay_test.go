@@ -10,6 +10,7 @@ import (
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/seeded"
 	"github.com/weftsim/weft/netmodel"
 )
 
@@ -122,7 +123,7 @@ func difference(got, want facts) string {
 
 func TestReplayChangesNothing(t *testing.T) {
 	var replayed, declined int64
-	checkSeeded(t, func(t *rapid.T) {
+	seeded.Check(t, 100, func(t *rapid.T) {
 		tr := randomFabric(t)
 		tr.job = randomJob(t, tr.job.Ranks)
 		tr.options = collectives.Options{

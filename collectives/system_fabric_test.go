@@ -11,6 +11,7 @@ import (
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/seeded"
 	"github.com/weftsim/weft/netmodel"
 )
 
@@ -127,7 +128,7 @@ func randomClassicJob(t *rapid.T) (collectives.Job, collectives.Options) {
 
 func TestClassicJobsFinishAndReplayChangesNothing(t *testing.T) {
 	var replayed int64
-	checkSeeded(t, func(t *rapid.T) {
+	seeded.Check(t, 100, func(t *rapid.T) {
 		tr := railTrial(t, "-g 8 -gps 4")
 		tr.job, tr.options = randomClassicJob(t)
 		simulated := tr.finish(t)
@@ -144,7 +145,7 @@ func TestClassicJobsFinishAndReplayChangesNothing(t *testing.T) {
 }
 
 func TestLockstepFinishesWhenRanksDisagree(t *testing.T) {
-	checkSeeded(t, func(t *rapid.T) {
+	seeded.Check(t, 100, func(t *rapid.T) {
 		network, err := netmodel.NewAnalytical([]netmodel.AnalyticalDimension{
 			{Size: 4, Links: 2, LinkLatency: 100, LinkBandwidth: 50},
 			{Shape: netmodel.SwitchShape, Size: 2, Links: 1, LinkBandwidth: 10, MemoryBandwidth: 7, MemoryScale: oneOf(t, "memory", 0.0, 1)},

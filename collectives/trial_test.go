@@ -3,9 +3,7 @@ package collectives_test
 import (
 	"cmp"
 	"context"
-	"flag"
 	"slices"
-	"testing"
 
 	"pgregory.net/rapid"
 
@@ -114,14 +112,4 @@ func (tr trial) finish(t rapid.TB) trialResult {
 		t.Fatalf("%d receives are pending: %s", r.status.PendingReceives, r.Failure)
 	}
 	return r
-}
-
-// checkSeeded runs a property on fixed cases, unless -rapid.seed gives others.
-func checkSeeded(t *testing.T, property func(*rapid.T)) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		if err := seed.Set("1"); err != nil {
-			t.Fatal(err)
-		}
-	}
-	rapid.Check(t, property)
 }

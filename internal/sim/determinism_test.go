@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/internal/seeded"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/workload"
 )
@@ -60,7 +61,7 @@ func (c coverage) want(t *testing.T, all ...string) {
 
 func TestRandomRunsMoveEachByteOnceOnAnyNumberOfWorkers(t *testing.T) {
 	seen := coverage{}
-	checkCases(t, "80", func(t *rapid.T) {
+	seeded.Check(t, 80, func(t *rapid.T) {
 		r := randomCluster(t)
 		r.addTrouble(t)
 		want := r.attempt(t)
@@ -144,7 +145,7 @@ collective-optimization: baseline
 
 func TestReplayChangesNoFile(t *testing.T) {
 	seen := coverage{}
-	checkCases(t, "80", func(t *rapid.T) {
+	seeded.Check(t, 80, func(t *rapid.T) {
 		r := randomCluster(t)
 		r.addFailure(t)
 		if r.gpus > r.perServer && !strings.Contains(r.workload, "BROADCAST") && often(t, "classic") {

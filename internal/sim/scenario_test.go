@@ -2,7 +2,6 @@ package sim_test
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -10,7 +9,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"testing"
 
 	"pgregory.net/rapid"
 
@@ -162,19 +160,4 @@ func (o outcome) wantSame(t rapid.TB, want outcome, change string) {
 		}
 		t.Fatalf("%s: %s:%d is %q, want %q", change, name, line+1, got[line], wanted[line])
 	}
-}
-
-// checkCases runs a property on a number of fixed cases. With -rapid.seed it runs
-// others, as many as -rapid.checks says.
-func checkCases(t *testing.T, cases string, property func(*rapid.T)) {
-	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": cases} {
-			setting := flag.Lookup(name)
-			if err := setting.Value.Set(value); err != nil {
-				t.Fatal(err)
-			}
-			t.Cleanup(func() { _ = setting.Value.Set(setting.DefValue) })
-		}
-	}
-	rapid.Check(t, property)
 }

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/seeded"
 )
 
 func pipelineFile(pp, ga, messageBytes int, block ...string) string {
@@ -108,10 +108,7 @@ func TestRowsWithoutBlocksAreRefused(t *testing.T) {
 }
 
 func TestCutBlocksAgreesWithExhaustiveSearch(t *testing.T) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		t.Fatal(err)
-	}
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, 100, func(t *rapid.T) {
 		names := rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b"}), 10, 60).Draw(t, "names")
 		count := rapid.IntRange(2, 5).Draw(t, "count")
 		var want Blocks

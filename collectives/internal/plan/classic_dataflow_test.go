@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/weftsim/weft/internal/seeded"
 )
 
 func TestClassicContributionsArriveExactlyOnce(t *testing.T) {
@@ -18,7 +20,7 @@ func TestClassicContributionsArriveExactlyOnce(t *testing.T) {
 			if cargoes[algorithm.Name] == nil {
 				t.Fatal("the test does not know what this algorithm's flows carry")
 			}
-			checkSeeded(t, func(t *rapid.T) {
+			seeded.Check(t, 100, func(t *rapid.T) {
 				g := groups().Draw(t, "group")
 				if algorithm.Unfit != nil && algorithm.Unfit(g) != "" {
 					g = NewGroup(g.Cluster, g.First, g.Stride, 1<<bits.Len(uint(g.Size)))

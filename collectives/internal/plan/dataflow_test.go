@@ -1,25 +1,16 @@
 package plan
 
 import (
-	"flag"
 	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/weftsim/weft/internal/seeded"
 )
 
 // firstNVSwitch is above every rank of the tests.
 const firstNVSwitch = 1000
-
-// checkSeeded runs a property on fixed cases, unless -rapid.seed gives others.
-func checkSeeded(t *testing.T, property func(*rapid.T)) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		if err := seed.Set("1"); err != nil {
-			t.Fatal(err)
-		}
-	}
-	rapid.Check(t, property)
-}
 
 func newCluster(ranksPerServer, switchesPerServer int) *Cluster {
 	return &Cluster{RanksPerServer: ranksPerServer, NVLS: true, NVSwitches: func(rank int32) (nodes []int32) {
@@ -49,7 +40,7 @@ func TestEveryContributionArrivesExactlyOnce(t *testing.T) {
 			if cargoes[algorithm.Name] == nil {
 				t.Fatal("the test does not know what this algorithm's flows carry")
 			}
-			checkSeeded(t, func(t *rapid.T) {
+			seeded.Check(t, 100, func(t *rapid.T) {
 				g := groups().Draw(t, "group")
 				if algorithm.Unfit != nil && algorithm.Unfit(g) != "" {
 					t.Skip("the algorithm does not fit the group")

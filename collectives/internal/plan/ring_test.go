@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/weftsim/weft/internal/seeded"
 )
 
 // firstSends returns whom each rank sends to in a channel's first step.
@@ -53,7 +55,7 @@ func TestRingsAreSimAIs(t *testing.T) {
 }
 
 func TestPXNLeavesAServerOnlyOnTheChannelsRail(t *testing.T) {
-	checkSeeded(t, func(t *rapid.T) {
+	seeded.Check(t, 100, func(t *rapid.T) {
 		perServer, servers := rapid.IntRange(2, 8).Draw(t, "ranks per server"), rapid.IntRange(2, 4).Draw(t, "servers")
 		g := NewGroup(newCluster(perServer, 1), 0, 1, perServer*servers)
 		op := rapid.SampledFrom([]Op{AllReduce, AllGather, ReduceScatter}).Draw(t, "op")

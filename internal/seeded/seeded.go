@@ -1,0 +1,28 @@
+// Package seeded is for tests: it runs properties on the same cases every time.
+package seeded
+
+import (
+	"flag"
+	"strconv"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// Check runs a property on a number of fixed cases, unless -rapid.seed gives
+// others or -rapid.checks another number. It sets those flags until the test
+// ends, so the test must not be parallel.
+func Check(t *testing.T, cases int, property func(*rapid.T)) {
+	t.Helper()
+	for name, value := range map[string]int{"rapid.seed": 1, "rapid.checks": cases} {
+		setting := flag.Lookup(name)
+		if setting.Value.String() != setting.DefValue {
+			continue
+		}
+		if err := setting.Value.Set(strconv.Itoa(value)); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = setting.Value.Set(setting.DefValue) })
+	}
+	rapid.Check(t, property)
+}
