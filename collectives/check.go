@@ -132,4 +132,3 @@ func (r *Runtime) signalLead() engine.Time {
 	}
 	return lead
 }
-

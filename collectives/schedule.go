@@ -82,7 +82,7 @@ func (r *Runtime) makeSchedule() (*schedule, []string, error) {
 		return nil, nil, err
 	}
 	s := &scheduler{runtime: r, system: system, choose: choose, grid: grid, schedule: &schedule{
-		phases: make([]phase, 1), calls: make([]scheduledCall, len(r.job.Calls)),
+		phases: make([]phase, 1, 1+len(r.job.Calls)), calls: make([]scheduledCall, len(r.job.Calls)),
 		queueOrder: system.QueueOrder, hopCosts: hopCosts{system.HopDelay, system.MemoryBandwidth, system.Bus},
 	}}
 	if err := s.checkSize(); err != nil {

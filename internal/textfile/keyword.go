@@ -16,7 +16,7 @@ func Keyword(field string, words []string, what string) (int, error) {
 		return i, nil
 	}
 	const maxListed = 12
-	if word, ok := nearest(field, words); ok {
+	if word, ok := Nearest(field, words); ok {
 		return -1, Unexpected(field, "%s; did you mean %s?", what, word)
 	}
 	if len(words) <= maxListed {
@@ -25,9 +25,9 @@ func Keyword(field string, words []string, what string) (int, error) {
 	return -1, Unexpected(field, "%s", what)
 }
 
-// nearest returns the first of the words that are fewest edits from field,
+// Nearest returns the first of the words that are fewest edits from field,
 // unless more than a third of it would have to change.
-func nearest(field string, words []string) (best string, found bool) {
+func Nearest(field string, words []string) (best string, found bool) {
 	fewest := 0
 	for _, word := range words {
 		allowed := max(1, len(word)/3)

@@ -142,8 +142,8 @@ func resolveColumns(w *Workload, o Options, c cluster, table []rules) ([][3]colu
 func resolveColumn(work Work, phase Phase, o Options, c cluster, r *rules) (column, error) {
 	col := column{Work: work}
 	var ok bool
-	if col.Compute, ok = scale(work.Compute, o.ComputeScale, MaxTime); !ok {
-		return col, fmt.Errorf("%d ns x %g is outside the limit of 0 to %d ns", work.Compute, o.ComputeScale, MaxTime)
+	if col.Compute, ok = scale(work.Compute, o.ComputeScale, maxTime); !ok {
+		return col, fmt.Errorf("%d ns x %g is outside the limit of 0 to %d ns", work.Compute, o.ComputeScale, maxTime)
 	}
 	if col.Bytes, ok = scale(work.Bytes, o.CommScale, MaxBytes); !ok {
 		return col, fmt.Errorf("%d bytes x %g is outside the limit of 0 to %d bytes", work.Bytes, o.CommScale, int64(MaxBytes))

@@ -90,10 +90,10 @@ func readKeys(in *textfile.Reader, keys []headerKey, fields []string) (given map
 		word, values := strings.TrimSuffix(fields[0], ":"), valuesAfter(fields)
 		fields = fields[1+len(values):]
 		i, err := textfile.Keyword(word, names, "a header key")
-		switch {
+		switch _, near := textfile.Nearest(word, names); {
 		case strings.EqualFold(word, "tp"):
 			in.Errorf(in.Line(), "%v", textfile.Unexpected(word, "a header key; did you mean %s?", tpKey))
-		case err != nil && (suggests(err) || textfile.IsNumber(word) || strings.Contains(word, "=")):
+		case err != nil && (near || textfile.IsNumber(word) || strings.Contains(word, "=")):
 			in.Errorf(in.Line(), "%v", err)
 		case err != nil:
 			in.Warnf(in.Line(), "ignoring the unknown header key %s", textfile.Quote(word))
@@ -106,9 +106,6 @@ func readKeys(in *textfile.Reader, keys []headerKey, fields []string) (given map
 	}
 	return given
 }
-
-// suggests reports whether a refusal by textfile.Keyword found a near word.
-func suggests(err error) bool { return strings.HasSuffix(err.Error(), "?") }
 
 // valuesAfter returns the values of the key that opens fields: what starts
 // like a number, and after a colon any one word that is no key.
@@ -153,7 +150,7 @@ func (k headerKey) set(values []string) error {
 func (k headerKey) setList(values []string) error {
 	numbers := make([]int, len(values))
 	for i, value := range values {
-		n, err := textfile.Whole(value, 0, MaxRows)
+		n, err := textfile.Whole(value, 0, maxRows)
 		if err != nil {
 			return err
 		}

@@ -75,8 +75,10 @@ func (b *builder) build() (err error) {
 		}
 	}
 	b.reached = make([][3]bool, len(rows))
+	steps, calls := b.expectedSize()
+	p.Job.Calls, p.CallLabels = slices.Grow(p.Job.Calls, calls*p.Layout.PP), slices.Grow(p.CallLabels, calls*p.Layout.PP)
 	for stage := range p.Layout.PP {
-		b.steps, b.labels, b.overtaken = nil, nil, nil
+		b.steps, b.labels, b.overtaken = make([]collectives.Step, 0, steps), make([]Label, 0, steps), nil
 		b.latest = slices.Repeat([][3]int32{{noCall, noCall, noCall}}, len(rows))
 		for pass := range p.passes {
 			if p.Layout.PP > 1 {
@@ -94,6 +96,25 @@ func (b *builder) build() (err error) {
 		return errors.New("the compute times and update delays add up to over 2^60 ns (36 years), the limit of simulated time")
 	}
 	return nil
+}
+
+// expectedSize guesses the length of a script and the number of its calls, since
+// growing them would take most of the time. It leaves out recomputed rows and
+// pipeline messages.
+func (b *builder) expectedSize() (steps, calls int) {
+	for _, a := range slices.Concat(b.rules.forward, b.rules.backward) {
+		for at := range b.program.columns {
+			row, selected := b.target(a.rows, at)
+			switch col := &b.program.columns[row][a.phase]; {
+			case !selected:
+			case a.verb == tick, a.verb == compute && col.Compute > 0:
+				steps++
+			case a.verb == issue && b.issues(col):
+				steps, calls = steps+2, calls+1 // with its wait
+			}
+		}
+	}
+	return steps * b.program.passes, calls * b.program.passes
 }
 
 // forward appends the forward steps of the rows from first up to end.
@@ -168,14 +189,19 @@ func (b *builder) count(duration engine.Time) {
 	b.scriptTime = min(b.scriptTime+duration, maxScriptTime+1)
 }
 
-// issue appends a column's collective, unless that costs nothing. ASTRA-sim's
-// loop also issues those that are left without a dimension, and they advance
-// the system's counters.
+// issues is false for a collective that costs nothing. ASTRA-sim's loop also
+// issues those that are left without a dimension, and they advance the system's
+// counters.
+func (b *builder) issues(col *column) bool {
+	counted := b.classic && col.Collective != None && (col.active || b.rules.model == rowDims)
+	return col.Bytes > 0 && (counted || col.active && col.group.Size != 1)
+}
+
+// issue appends a column's collective.
 func (b *builder) issue(label Label, order collectives.Order) {
 	col := &b.program.columns[label.Row][label.Phase]
 	b.reached[label.Row][label.Phase] = col.active
-	counted := b.classic && col.Collective != None && (col.active || b.rules.model == rowDims)
-	if col.Bytes == 0 || !counted && (!col.active || col.group.Size == 1) {
+	if !b.issues(col) {
 		return
 	}
 	c := collectives.Call{

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/weftsim/weft/engine"
@@ -38,6 +39,7 @@ type rowReader struct {
 	width int // fields in a row
 
 	pending []field // read from the file but not yet used
+	storage []field // of pending, from its start
 
 	words    []string // that a collective's column may hold
 	meanings []Work   // of each word
@@ -67,9 +69,11 @@ func newRowReader(in *textfile.Reader, policy Policy) *rowReader {
 // fill reads on until n fields are pending, and reports whether the file has them.
 func (r *rowReader) fill(n int) bool {
 	for len(r.pending) < n && r.in.Next() {
+		r.storage = append(r.storage[:0], r.pending...)
 		for _, text := range r.in.Fields() {
-			r.pending = append(r.pending, field{text, r.in.Line()})
+			r.storage = append(r.storage, field{text, r.in.Line()})
 		}
+		r.pending = r.storage
 	}
 	return len(r.pending) >= n
 }
@@ -80,7 +84,7 @@ func (r *rowReader) readRows(w *Workload) {
 		return
 	}
 	countLine := r.pending[0].line
-	declared, err := textfile.Whole(r.pending[0].text, 1, MaxRows)
+	declared, err := textfile.Whole(r.pending[0].text, 1, maxRows)
 	if err != nil {
 		r.in.Errorf(countLine, "number of rows: %v", err)
 		return
@@ -90,6 +94,9 @@ func (r *rowReader) readRows(w *Workload) {
 	held := int64(0)
 	for ; held < declared && r.fill(r.width); held++ {
 		if row, ok := r.takeRow(); ok {
+			if len(w.Rows) == cap(w.Rows) { // append's own small steps would take most of the time
+				w.Rows = slices.Grow(w.Rows, min(3*len(w.Rows)+1, int(declared-held)))
+			}
 			w.Rows = append(w.Rows, row)
 		}
 	}
@@ -151,12 +158,12 @@ func (p *rowParser) parse() Row {
 	row := Row{Name: strings.Clone(p.next())} // the clone lets go of the line
 	p.whole("unused number", math.MinInt64, math.MaxInt64)
 	for phase := range row.Phases {
-		compute := engine.Time(p.whole("compute time", 0, int64(MaxTime)))
+		compute := engine.Time(p.whole("compute time", 0, int64(maxTime)))
 		work := p.collective()
 		work.Compute, work.Bytes = compute, p.whole("size", 0, MaxBytes)
 		row.Phases[phase] = work
 	}
-	row.UpdateDelay = engine.Time(p.whole("update delay", 0, int64(MaxTime)))
+	row.UpdateDelay = engine.Time(p.whole("update delay", 0, int64(maxTime)))
 	if p.width > plainWidth {
 		var err error
 		row.Policy, err = parsePolicy(p.next(), rowPolicies())

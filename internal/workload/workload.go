@@ -10,9 +10,9 @@ import (
 
 // Limits on a workload. Sizes and times must keep to them after scaling too.
 const (
-	MaxRows              = 1_000_000
+	maxRows              = 1_000_000
 	MaxBytes             = 1 << 50
-	MaxTime  engine.Time = 1 << 50
+	maxTime  engine.Time = 1 << 50
 
 	maxDegree = 1 << 24 // of a header's counts, so that products of two are safe
 )
