@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"os"
 	"os/exec"
 	"runtime"
 	"syscall"
@@ -144,17 +143,10 @@ func runProcess(command *exec.Cmd) (cost, error) {
 	if err := command.Run(); err != nil {
 		return cost{}, tail.Explain(err)
 	}
-	return cost{time.Since(start).Seconds(), peakBytes(command.ProcessState)}, nil
-}
-
-// peakBytes is never below the parent's own peak on Linux, so Run keeps no
-// topology or workload in memory.
-func peakBytes(state *os.ProcessState) float64 {
-	size := float64(state.SysUsage().(*syscall.Rusage).Maxrss)
-	if runtime.GOOS == "darwin" {
-		return size
-	}
-	return size * 1024
+	// On Linux the peak is never below the parent's own, so Run keeps no topology
+	// or workload in memory.
+	peak := sim.PeakBytes(command.ProcessState.SysUsage().(*syscall.Rusage))
+	return cost{time.Since(start).Seconds(), float64(peak)}, nil
 }
 
 // weftError passes on a child's verdict on the input.

@@ -72,6 +72,11 @@ func peakMemoryBytes() int64 {
 	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) != nil {
 		return 0
 	}
+	return PeakBytes(&usage)
+}
+
+// PeakBytes returns the largest resident size in a process's usage.
+func PeakBytes(usage *syscall.Rusage) int64 {
 	if runtime.GOOS == "darwin" { // which counts in bytes, and Linux in KiB
 		return usage.Maxrss
 	}
