@@ -39,7 +39,7 @@ Example:
 
 // checkRun goes on after a bad flag, which prepare does not.
 func checkRun(c *cli.Context) error {
-	settings, flagErr := parseSettings(c, runSettings())
+	settings, flagErr := parseRunFlags(c)
 	if settings.WorkloadFile == "" || settings.NetworkFile == "" {
 		return flagErr
 	}

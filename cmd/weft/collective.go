@@ -96,13 +96,6 @@ func writeCollectiveTable(c *cli.Context, test *sim.CollectiveTest, sizes []int6
 	return nil
 }
 
-func flagError(flag string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", flag, err)
-}
-
 // parseOp also takes a workload file's spelling, and that of nccl-tests' programs.
 func parseOp(name string) (collectives.Op, error) {
 	ops := []collectives.Op{collectives.AllReduce, collectives.AllGather, collectives.ReduceScatter, collectives.AllToAll, collectives.Broadcast}

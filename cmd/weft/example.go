@@ -13,7 +13,6 @@ import (
 
 	"github.com/weftsim/weft/examples"
 	"github.com/weftsim/weft/internal/atomicfile"
-	"github.com/weftsim/weft/internal/textfile"
 	"github.com/weftsim/weft/internal/topogen"
 )
 
@@ -66,18 +65,6 @@ func writeExample(c *cli.Context) error {
 	}
 	_, err = fmt.Fprintln(c.App.Writer, strings.Join(command, " "), "-o", shellWord(filepath.Join(dir, "results")))
 	return runError(err)
-}
-
-// soleArgument is for commands that take one argument and no flags.
-func soleArgument(c *cli.Context, what string) (string, error) {
-	switch {
-	case c.Args().First() == "":
-		return "", fmt.Errorf("expected %s; see '%s --help'", what, c.Command.HelpName)
-	case c.NArg() > 1:
-		return "", fmt.Errorf("stray argument: %w", textfile.Unexpected(c.Args().Get(1), "only %s", what))
-	default:
-		return c.Args().First(), nil
-	}
 }
 
 func exampleTopology() (string, error) {

@@ -94,19 +94,6 @@ func refuseCommand(c *cli.Context) error {
 	return textfile.Unexpected(c.Args().First(), "the command in lower case")
 }
 
-// usageError keeps the library from printing the whole help after a bad flag.
-func usageError(c *cli.Context, err error, _ bool) error {
-	return fmt.Errorf("%w; see '%s --help'", err, c.Command.HelpName)
-}
-
-// refuseArguments is for commands that take only flags.
-func refuseArguments(c *cli.Context) error {
-	if c.Args().Present() {
-		return fmt.Errorf("stray argument: %w", textfile.Unexpected(c.Args().First(), "a flag"))
-	}
-	return nil
-}
-
 func warn(c *cli.Context, warnings []string) {
 	for _, warning := range warnings {
 		fmt.Fprintln(c.App.ErrWriter, "warning:", warning)

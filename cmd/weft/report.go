@@ -2,9 +2,7 @@ package main
 
 import (
 	"errors"
-	"flag"
 	"fmt"
-	"io"
 	"io/fs"
 
 	"github.com/urfave/cli/v2"
@@ -30,13 +28,11 @@ Example:
 }
 
 func writeReport(c *cli.Context) error {
-	sources, path, err := reportArguments(c)
-	switch {
-	case errors.Is(err, flag.ErrHelp):
-		return cli.ShowSubcommandHelp(c)
-	case err != nil:
-		return usageError(c, err, true)
+	sources, err := reportArguments(c)
+	if err != nil {
+		return helpOrUsageError(c, err)
 	}
+	path := c.String("output")
 	if err := atomicfile.Check(path); err != nil {
 		return err
 	}
@@ -51,18 +47,12 @@ func writeReport(c *cli.Context) error {
 	return nil
 }
 
-// reportArguments also reads the flags that follow a folder, where the library stops.
-func reportArguments(c *cli.Context) (sources []page.Source, path string, err error) {
-	flags := flag.NewFlagSet("", flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.StringVar(&path, "o", c.String("output"), "")
-	flags.StringVar(&path, "output", path, "")
-	for rest := c.Args().Slice(); len(rest) > 0 && err == nil; rest = flags.Args() {
+func reportArguments(c *cli.Context) (sources []page.Source, err error) {
+	for rest := c.Args().Slice(); len(rest) > 0 && err == nil; rest, err = parseLateFlags(c, rest[1:]) {
 		sources = append(sources, page.Source{Path: rest[0]})
-		err = flags.Parse(rest[1:])
 	}
-	if err == nil && (len(sources) == 0 || path == "") {
+	if err == nil && (len(sources) == 0 || c.String("output") == "") {
 		err = errors.New("expected at least one result folder, and a file name after -o")
 	}
-	return sources, path, err
+	return sources, err
 }

@@ -7,7 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/weftsim/weft/internal/atomicfile"
 	"github.com/weftsim/weft/internal/sim"
+	"github.com/weftsim/weft/internal/textfile"
 )
 
 func runCommand() *cli.Command {
@@ -30,9 +32,19 @@ func runFlags() []cli.Flag {
 	}, profileFlags())
 }
 
+// parseRunFlags also tries the output folder, without making it.
+func parseRunFlags(c *cli.Context) (sim.Settings, error) {
+	settings, err := parseSettings(c, runSettings())
+	outputErr := textfile.Unexpected("", "a folder")
+	if dir := c.String("output"); dir != "" {
+		outputErr = atomicfile.CheckFolder(dir)
+	}
+	return settings, errors.Join(err, flagError("--output", outputErr))
+}
+
 // prepare reads the flags and the files. Every error is the user's to mend.
 func prepare(c *cli.Context) (*sim.Simulation, error) {
-	settings, err := parseSettings(c, runSettings())
+	settings, err := parseRunFlags(c)
 	if err != nil {
 		return nil, err
 	}

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -61,11 +59,9 @@ func runSweep(c *cli.Context) error {
 	if c.IsSet("task") {
 		return runError(sweep.RunTask(ctx, weft, c.String("task")))
 	}
-	sbatchOptions, err := parseAfterFile(c)
-	if errors.Is(err, flag.ErrHelp) {
-		return cli.ShowSubcommandHelp(c)
-	} else if err != nil {
-		return usageError(c, err, true)
+	sbatchOptions, err := sweepArguments(c)
+	if err != nil {
+		return helpOrUsageError(c, err)
 	}
 	options, jobs, err := sweepOptions(c, weft, sbatchOptions)
 	if err != nil {
@@ -87,31 +83,17 @@ func runSweep(c *cli.Context) error {
 	return runError(concludeSweep(c, s, err))
 }
 
-// parseAfterFile reads the flags that follow the file, where the library stops,
-// and returns what follows those.
-func parseAfterFile(c *cli.Context) (rest []string, err error) {
-	flags := flag.NewFlagSet("", flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	for _, f := range c.Command.VisibleFlags() {
-		define := flags.Func
-		if _, isSwitch := f.(*cli.BoolFlag); isSwitch {
-			define = flags.BoolFunc
-		}
-		for _, name := range f.Names() {
-			if f != cli.HelpFlag {
-				define(name, "", func(value string) error { return c.Set(f.Names()[0], value) })
-			}
-		}
-	}
-	switch err := flags.Parse(c.Args().Tail()); {
+// sweepArguments returns the options for sbatch, which follow the file and the flags.
+func sweepArguments(c *cli.Context) ([]string, error) {
+	switch rest, err := parseLateFlags(c, c.Args().Tail()); {
 	case err != nil:
 		return nil, err
 	case !c.Args().Present() || c.String("output") == "":
 		return nil, errors.New("expected a sweep file and -o DIR")
-	case flags.NArg() > 0 && !c.Bool("slurm"):
-		return nil, fmt.Errorf("stray argument: %w", textfile.Unexpected(flags.Arg(0), "a flag; sbatch's options need --slurm"))
+	case len(rest) > 0 && !c.Bool("slurm"):
+		return nil, fmt.Errorf("stray argument: %w", textfile.Unexpected(rest[0], "a flag; sbatch's options need --slurm"))
 	default:
-		return flags.Args(), nil
+		return rest, nil
 	}
 }
 

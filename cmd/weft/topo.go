@@ -7,7 +7,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/weftsim/weft/internal/atomicfile"
-	"github.com/weftsim/weft/internal/textfile"
 	"github.com/weftsim/weft/internal/topogen"
 )
 
@@ -22,10 +21,8 @@ Without -o, the file gets SimAI's name for it, which is printed.
 
 Example:
    weft topo -topo Spectrum-X -g 128 -gt A100 -bw 100Gbps -o cluster.topo`,
-		Flags:           topoFlags(),
-		HideHelpCommand: true,
-		OnUsageError:    func(_ *cli.Context, err error, _ bool) error { return cli.Exit(err, 2) },
-		Action:          writeTopology,
+		Flags:  topoFlags(),
+		Action: writeTopology,
 	}
 }
 
@@ -42,8 +39,8 @@ func topoFlags() []cli.Flag {
 }
 
 func writeTopology(c *cli.Context) error {
-	if c.Args().Present() {
-		return cli.Exit(textfile.Unexpected(c.Args().First(), "a flag; to name the file, use -o"), 2)
+	if err := refuseArguments(c); err != nil {
+		return fmt.Errorf("%w; to name the file, use -o", err)
 	}
 	options := topogen.Options{}
 	for _, f := range topogen.Flags() {
@@ -52,21 +49,18 @@ func writeTopology(c *cli.Context) error {
 		}
 	}
 	fabric, warnings, err := topogen.New(options)
-	for _, warning := range warnings {
-		fmt.Fprintln(c.App.ErrWriter, "warning:", warning)
-	}
-	if err != nil {
-		return cli.Exit(err, 2)
+	if warn(c, warnings); err != nil {
+		return err
 	}
 
 	file, err := atomicfile.Create(cmp.Or(c.String("output"), fabric.Name()))
 	if err != nil {
-		return cli.Exit(err, 2)
+		return err
 	}
 	// Commit repeats a failed write's error under the file's own name, and cleans up.
 	writeErr := fabric.Write(file)
 	if err := cmp.Or(file.Commit(), writeErr); err != nil {
-		return cli.Exit(err, 1)
+		return runError(err)
 	}
 	if c.String("output") == "" {
 		fmt.Fprintln(c.App.Writer, fabric.Name())

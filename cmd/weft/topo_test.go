@@ -1,23 +1,16 @@
 package main
 
 import (
-	"errors"
 	"os"
 	"strings"
 	"testing"
-
-	"github.com/urfave/cli/v2"
 )
 
 // runTopo runs the command in the working directory.
 func runTopo(args string) (stdout, stderr string, err error) {
 	var out, errOut strings.Builder
-	app := &cli.App{
-		Commands:       []*cli.Command{topoCommand()},
-		Writer:         &out,
-		ErrWriter:      &errOut,
-		ExitErrHandler: func(*cli.Context, error) {},
-	}
+	app := newApp()
+	app.Writer, app.ErrWriter = &out, &errOut
 	err = app.Run(strings.Fields("weft topo " + args))
 	return out.String(), errOut.String(), err
 }
@@ -49,7 +42,7 @@ func TestTopoRefusesBeforeWriting(t *testing.T) {
 		"-o missing/file": "missing/file",
 	} {
 		_, _, err := runTopo(args)
-		if exit, ok := errors.AsType[cli.ExitCoder](err); !ok || exit.ExitCode() != 2 || !strings.Contains(err.Error(), want) {
+		if exitStatus(err) != 2 || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want status 2 and %q", args, err, want)
 		}
 	}

@@ -51,7 +51,7 @@ func open(path string) (*File, error) {
 		f.file, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	}
 	if err != nil {
-		return nil, f.failure(err)
+		return nil, failure(f.path, err)
 	}
 	return f, nil
 }
@@ -69,6 +69,22 @@ func Check(path string) error {
 	return err
 }
 
+// CheckFolder returns an error if a folder can take no files, or is missing and
+// cannot be made. It leaves nothing behind.
+func CheckFolder(dir string) error {
+	existing := dir
+	for existing != filepath.Dir(existing) {
+		if _, err := os.Lstat(existing); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		existing = filepath.Dir(existing)
+	}
+	if err := Check(filepath.Join(existing, tempName())); err != nil {
+		return failure(dir, err)
+	}
+	return nil
+}
+
 // Write puts what write produces at path, unless either fails.
 func Write(path string, write func(io.Writer) error) error {
 	f, err := Create(path)
@@ -77,7 +93,7 @@ func Write(path string, write func(io.Writer) error) error {
 	}
 	defer f.Discard()
 	if err := write(f); err != nil {
-		return f.failure(err)
+		return failure(f.path, err)
 	}
 	return f.Commit()
 }
@@ -90,7 +106,7 @@ func (f *File) Close() error {
 		f.closed = true
 		if err := errors.Join(f.Flush(), f.file.Close()); err != nil {
 			f.Discard()
-			f.err = f.failure(err)
+			f.err = failure(f.path, err)
 		}
 	}
 	return f.err
@@ -104,7 +120,7 @@ func (f *File) Commit() error {
 	}
 	if err := os.Rename(f.file.Name(), f.target); err != nil {
 		f.Discard()
-		return f.failure(err)
+		return failure(f.path, err)
 	}
 	f.target = ""
 	return nil
@@ -130,11 +146,11 @@ func (f *File) Discard() {
 }
 
 // failure restates err without the temporary name, which means nothing to a user.
-func (f *File) failure(err error) error {
+func failure(path string, err error) error {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
 	} else if cause, ok := errors.AsType[*os.LinkError](err); ok {
 		err = cause.Err
 	}
-	return &fs.PathError{Op: "write", Path: f.path, Err: err}
+	return &fs.PathError{Op: "write", Path: path, Err: err}
 }

@@ -62,19 +62,27 @@ type configReader struct {
 	entry    entry // the one being collected or applied
 }
 
+func newConfigReader(lines *textfile.Reader) *configReader {
+	r := &configReader{Reader: lines, config: DefaultConfig(), keyLines: map[string]int{}}
+	r.ecn = splitECN(r.config.Network.ECN)
+	r.setters = r.newSetters()
+	r.keys = slices.Sorted(maps.Keys(r.setters))
+	return r
+}
+
+// CheckKey refuses a word that is no key of a network configuration file.
+func CheckKey(word string) error { return newConfigReader(nil).checkKey(word) }
+
+func (r *configReader) checkKey(word string) error {
+	_, err := textfile.Keyword(word, r.keys, "a known key")
+	return err
+}
+
 // ReadConfig reads a network configuration file, called name in messages. Keys
 // that it lacks keep the values of DefaultConfig. The error lists every problem
 // found, one to a line.
 func ReadConfig(name string, r io.Reader) (config Config, warnings []string, err error) {
-	in := &configReader{
-		Reader:   textfile.NewReader(name, r, textfile.NetworkConfig),
-		config:   DefaultConfig(),
-		keyLines: map[string]int{},
-	}
-	in.ecn = splitECN(in.config.Network.ECN)
-	in.setters = in.newSetters()
-	in.keys = slices.Sorted(maps.Keys(in.setters))
-
+	in := newConfigReader(textfile.NewReader(name, r, textfile.NetworkConfig))
 	for in.Next() {
 		for i, field := range in.Fields() {
 			in.addField(field, i == 0)
@@ -152,8 +160,7 @@ func (r *configReader) skipUnknown(key token) {
 	if i := strings.IndexAny(word, ":="); i > 0 {
 		word = word[:i]
 	}
-	_, err := textfile.Keyword(word, r.keys, "a known key")
-	r.Warnf(key.line, "key ignored: %v", err)
+	r.Warnf(key.line, "key ignored: %v", r.checkKey(word))
 }
 
 // warn records a warning that starts with the key being applied.

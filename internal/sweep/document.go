@@ -11,14 +11,15 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/weftsim/weft/internal/systemfile"
 	"github.com/weftsim/weft/internal/textfile"
 )
 
 // maxFileBytes bounds the parser's memory, which is some hundred times the file's.
 const maxFileBytes = 256 << 10
 
-// parseDocument returns the root of a file's one YAML document. Its error is a
-// *textfile.Problem.
+// parseDocument returns the root of a file's one YAML document. Its error holds
+// a *textfile.Problem.
 func parseDocument(name string, r io.Reader) (*yaml.Node, error) {
 	text, err := textfile.ReadAll(name, r)
 	if err != nil {
@@ -26,6 +27,10 @@ func parseDocument(name string, r io.Reader) (*yaml.Node, error) {
 	}
 	if len(text) > maxFileBytes {
 		return nil, &textfile.Problem{File: name, Cause: fmt.Sprintf("found %d bytes, expected a sweep file of at most %d", len(text), maxFileBytes)}
+	}
+	// JSON is YAML too, so it may be a sweep.
+	if lines := textfile.NewReader(name, bytes.NewReader(text), textfile.Sweep); !systemfile.IsJSON(text) && !lines.Next() && lines.Failed() {
+		return nil, lines.Err()
 	}
 	// YAML forbids tabs in indentation and wants a space after a key's colon;
 	// Weft's other files do neither.

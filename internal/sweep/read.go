@@ -130,9 +130,8 @@ func (r *reader) addConfigKey(key, node *yaml.Node) error {
 		return textfile.Unexpected(key.Value, "a key of the network config, such as CC_MODE")
 	}
 	// A config file only warns of an unknown key. Here it would make a night's points all alike.
-	_, warnings, _ := fabricfile.ReadConfig(configKey, strings.NewReader(name+" 1"))
-	if _, cause, unknown := strings.Cut(strings.Join(warnings, ""), "key ignored: "); unknown {
-		return errors.New(cause)
+	if err := fabricfile.CheckKey(name); err != nil {
+		return err
 	}
 	return r.addAxis(axis{kind: configAxis, name: name, column: configKey + "." + name}, key, node)
 }

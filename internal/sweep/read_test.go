@@ -97,7 +97,8 @@ func gridFaults() map[string]string {
 	}
 	return map[string]string{
 		"":                                              "grid.yaml: the file is empty",
-		"MICRO\n1\n":                                    `:1: found "MICRO 1", expected a sweep`,
+		"notes\n1\n":                                    `:1: found "notes 1", expected a sweep`,
+		"MICRO\n1\n":                                    `:1: expected a sweep, but this looks like a workload`,
 		"network: n":                                    "no workload key",
 		"workload: w":                                   "neither topology",
 		"workload: ~\nnetwork: n":                       ":1: workload: found null",

@@ -94,6 +94,8 @@ func (n *networkReader) dimensions() []netmodel.AnalyticalDimension {
 			switch e, found := n.entries[k.name]; {
 			case found && len(e.values) == count:
 				entry{key: e.key, line: e.values[i].line, values: e.values[i : i+1]}.apply(n.Report, k.set)
+			case found && i == 0 && len(e.values) > count:
+				n.Errorf(e.line, "%s: found %d values, expected %d, one for each dimension (a fraction needs a decimal point, not a comma)", e.key, len(e.values), count)
 			case found && i == 0:
 				n.Errorf(e.line, "%s: found %d values, expected %d, one for each dimension", e.key, len(e.values), count)
 			}

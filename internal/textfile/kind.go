@@ -11,12 +11,13 @@ type Kind int
 
 // The kinds of file.
 const (
-	Unknown Kind = iota
+	unknown Kind = iota
 	Workload
 	Topology
 	NetworkConfig
 	System
 	JSON
+	Sweep
 )
 
 // kinds describes each Kind. An opening matches the first line with its fields
@@ -25,7 +26,7 @@ var kinds = [...]struct {
 	noun, flag string
 	opening    *regexp.Regexp
 }{
-	Unknown: {noun: "another kind of file"},
+	unknown: {noun: "another kind of file"},
 	Workload: {"a workload", "-w", regexp.MustCompile(
 		`^(?i:HYBRID_\w+|MICRO|DATA|MODEL|DISTRIBUTED_INFERENCE)( |$)`)},
 	Topology: {"a topology", "-n", regexp.MustCompile(
@@ -37,6 +38,8 @@ var kinds = [...]struct {
 		`^(?i:[a-z-]+-(policy|delay|dimension|splits|mode|implementation|optimization|scheduling)|[log]) ?:`)},
 	JSON: {"an analytical network in JSON", "-n", regexp.MustCompile(
 		`^\{`)},
+	Sweep: {"a sweep", "weft sweep", regexp.MustCompile(
+		`^(?i:workload|network|topology|system|config|config-keys|flags) ?:`)},
 }
 
 func recognise(fields []string) Kind {
@@ -47,7 +50,7 @@ func recognise(fields []string) Kind {
 			return Kind(kind)
 		}
 	}
-	return Unknown
+	return unknown
 }
 
 func misplaced(found, expected Kind) error {

@@ -21,9 +21,9 @@ import (
 
 // Limits on input.
 const (
-	MaxLineBytes     = 8 << 20 // holds the switch ids of the largest topology
+	maxLineBytes     = 8 << 20 // holds the switch ids of the largest topology
 	MaxFileBytes     = 512 << 20
-	MaxDocumentBytes = 4 << 20 // of a file that ReadAll holds in memory
+	maxDocumentBytes = 4 << 20 // of a file that ReadAll holds in memory
 )
 
 var errBinary = errors.New("found binary data, expected text in UTF-8, or in UTF-16 with a byte-order mark")
@@ -44,7 +44,7 @@ type Reader struct {
 // that is plainly of another kind yields no lines and one problem.
 func NewReader(name string, r io.Reader, kind Kind) *Reader {
 	scanner := bufio.NewScanner(decode(r, MaxFileBytes))
-	scanner.Buffer(nil, MaxLineBytes)
+	scanner.Buffer(nil, maxLineBytes)
 	scanner.Split(splitLines())
 	return &Reader{Report: Report{File: name}, kind: kind, scanner: scanner}
 }
@@ -67,7 +67,7 @@ func (r *Reader) Next() bool {
 	}
 	switch err := r.scanner.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		r.abort(r.line+1, fmt.Errorf("the line is longer than the limit of %d MiB", MaxLineBytes>>20))
+		r.abort(r.line+1, fmt.Errorf("the line is longer than the limit of %d MiB", maxLineBytes>>20))
 	case err != nil:
 		r.abort(0, err)
 	}
@@ -99,7 +99,7 @@ func (r *Reader) checkKind() bool {
 		return true
 	}
 	r.started = true
-	if found := recognise(r.fields); found != Unknown && found != r.kind {
+	if found := recognise(r.fields); found != unknown && found != r.kind {
 		r.abort(r.line, misplaced(found, r.kind))
 	}
 	return !r.closed
@@ -125,7 +125,7 @@ func SplitKeys(fields []string) []string {
 // ReadAll returns a small file as UTF-8 without a byte-order mark, for a JSON
 // or YAML parser. Its error is a *Problem.
 func ReadAll(name string, r io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(decode(r, MaxDocumentBytes))
+	text, err := io.ReadAll(decode(r, maxDocumentBytes))
 	if isBinary(text) {
 		err = errBinary
 	}

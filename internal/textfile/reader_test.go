@@ -72,7 +72,7 @@ func TestUnreadableFiles(t *testing.T) {
 		"f: found a folder":          folder,
 		"f: the file is larger":      huge,
 		"f:2: found binary data":     strings.NewReader("a\n\x1f\x8b\x08\x00"),
-		"f:2: the line is longer":    strings.NewReader("a\n" + strings.Repeat("x", MaxLineBytes+1)),
+		"f:2: the line is longer":    strings.NewReader("a\n" + strings.Repeat("x", maxLineBytes+1)),
 		"f: the disk is unavailable": iotest.ErrReader(errors.New("the disk is unavailable")),
 	} {
 		if _, err := dump(r, Workload); err == nil || !strings.HasPrefix(err.Error(), want) {
@@ -115,7 +115,7 @@ func TestReadAll(t *testing.T) {
 	}
 	for want, text := range map[string]string{
 		"f: found binary data":  "{\x00}",
-		"f: the file is larger": strings.Repeat(" ", MaxDocumentBytes+1),
+		"f: the file is larger": strings.Repeat(" ", maxDocumentBytes+1),
 	} {
 		if _, err := ReadAll("f", strings.NewReader(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
