@@ -23,6 +23,9 @@ const (
 	lastBottomKey = "DLRM_LAST_BOTTOM_LAYER"
 )
 
+// maxHeaderKeys bounds the search for the nearest keys, which is slow.
+const maxHeaderKeys = 1000
+
 func (w *Workload) headerKeys() []headerKey {
 	transformer, recomputes := w.Policy.isTransformer(), w.Policy == TransformerRecompute
 	return []headerKey{
@@ -86,7 +89,11 @@ func readKeys(in *textfile.Reader, keys []headerKey, fields []string) (given map
 		names[i] = key.name
 	}
 	given = map[string]bool{}
-	for len(fields) > 0 {
+	for count := 0; len(fields) > 0; count++ {
+		if count == maxHeaderKeys {
+			in.Errorf(in.Line(), "the header has more than the limit of %d keys", maxHeaderKeys)
+			break
+		}
 		word, values := strings.TrimSuffix(fields[0], ":"), valuesAfter(fields)
 		fields = fields[1+len(values):]
 		i, err := textfile.Keyword(word, names, "a header key")

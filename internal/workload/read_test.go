@@ -133,3 +133,8 @@ func TestReadWarnings(t *testing.T) {
 		wantWarning(t, warnings, tt.want)
 	}
 }
+
+func TestAHeaderOfEndlessKeysIsRefused(t *testing.T) {
+	_, _, err := Read("w.txt", strings.NewReader(file("MICRO"+strings.Repeat(" x", 1001), busyRow)))
+	wantError(t, err, "w.txt:1: the header has more than the limit of 1000 keys")
+}
