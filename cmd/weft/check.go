@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
+	"path/filepath"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/weftsim/weft/internal/atomicfile"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/netmodel"
 )
@@ -40,6 +44,7 @@ Example:
 // checkRun goes on after a bad flag, which prepare does not.
 func checkRun(c *cli.Context) error {
 	settings, flagErr := parseRunFlags(c)
+	flagErr = errors.Join(flagErr, flagError("--metrics-file", checkMetricsFile(settings.MetricsFile, c.String("output"))))
 	if settings.WorkloadFile == "" || settings.NetworkFile == "" {
 		return flagErr
 	}
@@ -54,6 +59,20 @@ func checkRun(c *cli.Context) error {
 	w := bufio.NewWriter(c.App.Writer)
 	writeOutline(w, inputs, simulation.Outline(), settings)
 	return runError(w.Flush())
+}
+
+// checkMetricsFile allows for the folders that a run would make for its output.
+func checkMetricsFile(path, outputDir string) error {
+	if path == "" {
+		return nil
+	}
+	err := atomicfile.Check(path)
+	folder, _ := filepath.Abs(filepath.Dir(path))
+	output, _ := filepath.Abs(outputDir)
+	if errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(output+"/", folder+"/") {
+		return nil
+	}
+	return err
 }
 
 func writeOutline(w io.Writer, inputs sim.Inputs, o sim.Outline, settings sim.Settings) {
