@@ -35,7 +35,7 @@ dist:
 	rm -rf dist
 	set -e; for platform in $(PLATFORMS); do \
 		name=weft-$$platform; \
-		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD_ENV) $(GO) build -o dist/$$name/weft ./cmd/weft; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD_ENV) $(GO) build -buildvcs=auto -o dist/$$name/weft ./cmd/weft; \
 		cp -R README.md docs examples dist/$$name; \
 		tar -czf dist/$$name.tar.gz -C dist --exclude='*.go' $$name; \
 		rm -r dist/$$name; \
