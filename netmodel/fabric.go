@@ -91,6 +91,9 @@ func build(t *Topology, config Config, options FabricOptions, graph *route.Graph
 	p := f.protocol
 	p.plain = p.marksOnly && f.sites[0].annotator == nil && !p.retransmits && p.rewindChunkBytes == 0 && p.ackAfterBytes <= 1
 	f.makeStations()
+	if p.plain {
+		f.acceptHints()
+	}
 	f.useRoutes(routes)
 	return f, f.tuneSwitches()
 }
@@ -98,7 +101,7 @@ func build(t *Topology, config Config, options FabricOptions, graph *route.Graph
 func (f *Fabric) useRoutes(routes *route.Table) {
 	f.routes = routes
 	for _, sw := range f.switches {
-		sw.router, sw.hashed = *routes.Router(sw.node), nil
+		sw.router = *routes.Router(sw.node)
 	}
 }
 

@@ -120,7 +120,7 @@ func (p *packet) routeHeader() route.Header {
 }
 
 // flowWord holds the slot of the sender's queue pair (32 bits) and a note (32),
-// which in a packet belongs to the congestion controller.
+// which in a packet belongs to the congestion controller, or else holds hints.
 type flowWord uint64
 
 func withNote(slot, note uint32) flowWord { return flowWord(slot) | flowWord(note)<<32 }

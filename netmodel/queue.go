@@ -41,6 +41,9 @@ func newQueue() queue {
 
 func (q *queue) at(c cursor) *arrival { return (*arrival)(unsafe.Add(q.array, c)) }
 
+// following returns the entry after one of a queue's that is not at its tail.
+func following(a *arrival) *arrival { return (*arrival)(unsafe.Add(unsafe.Pointer(a), step)) }
+
 // between returns the entries from one cursor up to another.
 func (q *queue) between(from, to cursor) []arrival { return unsafe.Slice(q.at(from), (to-from)/step) }
 
@@ -60,9 +63,10 @@ func (q *queue) pop() *arrival {
 
 // push adds an entry at the end, for the caller to fill. The queue is not full.
 func (q *queue) push() *arrival {
-	q.at(q.tail + step).At = engine.Never
+	a := q.at(q.tail)
 	q.tail += step
-	return q.at(q.tail - step)
+	following(a).At = engine.Never
+	return a
 }
 
 // place moves the entry that was just pushed to where it belongs, and returns it
@@ -71,7 +75,8 @@ func (q *queue) push() *arrival {
 func (q *queue) place(hole *arrival, at engine.Time, head header) *arrival {
 	for {
 		before := (*arrival)(unsafe.Add(unsafe.Pointer(hole), -int(step)))
-		if before.At <= at && (before.At < at || before.Event.head>>32 <= head>>32) || hole == q.at(q.fixed) {
+		// An entry before fixed is in the past, so it can at most tie.
+		if before.At < at || before.At == at && (before.Event.head>>32 <= head>>32 || hole == q.at(q.fixed)) {
 			return hole
 		}
 		*hole, hole = *before, before

@@ -19,8 +19,10 @@ type queuePair struct {
 	fullPacketTime engine.Time
 	// highest is the furthest that NextByte had been at the last rewind or end.
 	highest  int64
-	dataHead header // what all its packets' headers have
-	position uint32 // in the port's turns
+	dataHead header      // what all its packets' headers have
+	hubPort  *switchPort // by which they leave the NVSwitch, if it is trusted and only passes them on
+	flow     flowWord    // of its packets, unless they are annotated
+	position uint32      // in the port's turns
 	// silent says that the last packet sent brings no ACK, so the window may not
 	// close behind it.
 	silent bool
@@ -46,9 +48,10 @@ func (q *queuePair) canSend() bool {
 
 // peer is what a site remembers about an ordered pair of nodes.
 type peer struct {
-	to       int32
-	nextPort uint16
-	path     route.Path // zero until a flow has started
+	to         int32
+	nextPort   uint16
+	fixedHints uint32     // those of every flow, if no hash has a say in them
+	path       route.Path // zero until a flow has started
 }
 
 func (s *site) peer(from, to int32) *peer {
@@ -125,14 +128,16 @@ func (s *site) startFlow(q *queuePair) {
 	s.protocol.applyRate(q)
 	s.control.Start(&q.Flow)
 	s.tally.FlowsStarted++
-	switch q.dataHead = kindData; {
+	switch q.dataHead, q.hubPort, q.flow = kindData, nil, flowWord(q.Slot); {
 	case !n.trusted:
+		q.flow = withNote(q.Slot, s.hints(q))
 		s.announce(q)
 	case max(q.from, q.to) >= s.fabric.graph.GPUs:
 		q.dataHead |= flagEndpoint
 	default:
 		hub := s.ports[n.arrival.port()].owner
-		q.dataHead |= onPort(hub.ports[hub.router.OnlyPort(q.to)].index)
+		q.hubPort = &hub.ports[hub.router.OnlyPort(q.to)]
+		q.dataHead |= onPort(q.hubPort.index)
 	}
 	n.turns.add(q)
 	// A free port takes its first flow before the others of this nanosecond start.
@@ -183,7 +188,7 @@ func (s *site) sendData(n *nic, q *queuePair) {
 	now, protocol := s.now, s.protocol
 	payload := min(protocol.payloadBytes, q.bytes-q.NextByte)
 	q.lastBytes = payload + protocol.headerBytes
-	p := packet{q.dataHead | sized(q.lastBytes), q.conn, flowWord(q.Slot), q.NextByte}
+	p := packet{q.dataHead | sized(q.lastBytes), q.conn, q.flow, q.NextByte}
 	if q.NextByte < q.highest {
 		s.tally.Retransmits++
 	}

@@ -3,7 +3,6 @@ package netmodel
 import (
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/congestion"
-	"github.com/weftsim/weft/netmodel/internal/route"
 )
 
 // site is one LP of a fabric: as a rule a server with its GPUs and NVSwitches,
@@ -40,6 +39,7 @@ type site struct {
 	stations    []station
 	stationSet  unitSet
 	nics        []nic
+	unitOfNIC   []*unit       // its station's
 	networkNICs []*nic        // those that are not trusted
 	downlinks   []*switchPort // the ports that lead to GPUs
 	ports       []switchPort
@@ -135,65 +135,6 @@ func (s *site) sortInLocal() {
 		s.sortIn(s.local)
 		s.local = s.local[:0]
 	}
-}
-
-// sortIn puts parcels in the queues of the units that will handle them. A packet
-// for a switch goes straight to the port by which it will leave.
-func (s *site) sortIn(parcels []arrival) {
-	for i := range parcels {
-		a := &parcels[i]
-		var u *unit
-		switch head := a.Event.head; {
-		case head&(flagAtSwitch|kindMask) <= kindNotice:
-			u = &s.nics[head.port()].station.unit
-		case head.kind() <= kindAck:
-			in := &s.entrances[head.port()]
-			sw := in.owner
-			port := sw.router.OnlyPort(a.Event.target())
-			if port == route.None {
-				if port = s.routeFar(sw, a); port == route.None {
-					continue
-				}
-			}
-			out := &sw.ports[port]
-			in.heldBytes += head.bytes()
-			out.heldBytes += head.bytes()
-			sw.heldBytes += head.bytes()
-			u = &out.unit
-		case head.kind() == kindPFC:
-			s.sortInPFC(a)
-			continue
-		case head.kind() == kindGap:
-			s.noteGap(a.Event)
-			continue
-		default:
-			s.openInbound(a.Event)
-			continue
-		}
-		if u.queue.isFull() {
-			u.queue.makeRoom()
-		}
-		*u.queue.place(u.queue.push(), a.At, a.Event.head) = *a
-		u.wake(a.At)
-	}
-}
-
-// routeFar returns the port for a packet that has no one way to go,
-// or takes the packet and returns route.None.
-func (s *site) routeFar(sw *networkSwitch, a *arrival) int {
-	if a.Event.target() == sw.node { // an NVSwitch, whose NICs mirror its ports
-		own := *a
-		index := sw.firstNIC + own.Event.head.port() - sw.ports[0].index
-		own.Event.head = own.Event.head&(contentMask|classInstant) | onPort(index)
-		s.nics[index].station.queue.insert(&own)
-		s.nics[index].station.wake(own.At)
-		return route.None
-	}
-	port := sw.hashedPort(&a.Event)
-	if port == route.None {
-		*s.c.Schedule(a.At) = packet{head: kindNoRoute, flow: a.Event.flow}
-	}
-	return port
 }
 
 // runEvent handles what the engine keeps in order.

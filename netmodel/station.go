@@ -21,13 +21,14 @@ type nic struct {
 	paused           bool
 	// trusted marks a port whose flows cannot lose or reorder a packet and
 	// have one way back, so that their receiver needs no state.
-	trusted bool
-	index   uint32
-	turns   turns
+	trusted             bool
+	index               uint32
+	turns               turns
+	plainAck, plainData plainFrame
 
 	node   int32
 	random rand.PCG
-	_      [40]byte // to whole cache lines, so that the fields above fill three
+	_      [8]byte // to whole cache lines
 }
 
 // wake lets the port choose a frame, once it is free and all that arrives in
@@ -76,7 +77,11 @@ func (s *site) runStation(u *station, end engine.Time) {
 	for {
 		n := u.first
 		if u.plain && !n.paused {
-			s.runPlain(u, n, box, min(end, u.timerAt, n.timerAt))
+			timer := min(u.timerAt, n.timerAt)
+			if s.runPlain(u, n, box, min(end, timer)) && timer >= end {
+				u.due = min(u.queue.next(), n.serveAt, timer)
+				break
+			}
 		}
 		for _, other := range u.others {
 			if other.due() < n.due() {
@@ -86,10 +91,8 @@ func (s *site) runStation(u *station, end engine.Time) {
 		arrives := u.queue.next()
 		now := min(arrives, u.timerAt, n.due())
 		if now >= end {
-			if u.due = now; u.queue.head > 3*step {
-				u.queue.rewind()
-			}
-			return
+			u.due = now
+			break
 		}
 		switch s.now = now; now {
 		case arrives:
@@ -104,6 +107,9 @@ func (s *site) runStation(u *station, end engine.Time) {
 			n.timerAt = engine.Never
 			n.wake(now)
 		}
+	}
+	if u.queue.head > 3*step {
+		u.queue.rewind()
 	}
 }
 
@@ -188,8 +194,7 @@ func (s *site) transmit(n *nic, p packet) {
 	case p.head.has(n.careful):
 		s.carry(&n.wire, s.now, p)
 	case n.trusted:
-		s.ports[out].queue.insert(&arrival{At: at, Event: p})
-		s.ports[out].wake(at)
+		s.ports[out].add(&arrival{At: at, Event: p})
 	default:
 		s.ship(n.site, at, p)
 	}

@@ -19,44 +19,27 @@ type networkSwitch struct {
 	node      int32
 	firstNIC  uint32 // of an NVSwitch
 
-	hashed    []hashedRoute // a cache, made when it is first needed
-	entrances []entrance    // a part of the site's
+	entrances []entrance // a part of the site's
 	buffer
 	// pfcPending counts the ports that are pausing, and the PFC frames that are
 	// still to be sent or handled.
 	pfcPending int
 }
 
-// hashedRoute remembers the ports for a connection's data and ACKs, plus 1.
-type hashedRoute struct {
-	conn  connection
-	ports [2]int32
-}
-
-// hashedRoutesPerPort is enough for all-to-all among a few dozen ranks.
-const hashedRoutesPerPort = 32
-
-// hashedPort returns a packet's port among several, or route.None.
-func (sw *networkSwitch) hashedPort(p *packet) int {
-	if sw.hashed == nil {
-		sw.hashed = make([]hashedRoute, min(hashedRoutesPerPort*len(sw.ports), 4096))
+// portFor returns the port by which a packet leaves, or route.None.
+func (sw *networkSwitch) portFor(p *packet) int {
+	if port := sw.router.OnlyPort(p.target()); port != route.None {
+		return port
 	}
-	index, _ := bits.Mul64(uint64(p.conn)*golden, uint64(len(sw.hashed)))
-	entry := &sw.hashed[index]
-	if entry.conn != p.conn {
-		*entry = hashedRoute{conn: p.conn}
-	}
-	port := &entry.ports[p.head&kindAck]
-	if *port == 0 {
-		*port = int32(sw.router.Port(p.routeHeader())) + 1
-	}
-	return int(*port) - 1
+	return sw.router.Port(p.routeHeader())
 }
 
 // entrance is the little that a packet needs of the port by which it comes in.
 type entrance struct {
 	owner     *networkSwitch
 	heldBytes int64
+	// hinted has all bits if the port is a GPU's first hop and notes hold hints.
+	hinted uint16
 }
 
 // switchPort is a switch's port. Its queue holds the packets that will leave by
@@ -161,7 +144,7 @@ func (s *site) drain(out *switchPort, end engine.Time) {
 // and whose wire has no faults.
 func (s *site) drainShortQueue(out *switchPort, end engine.Time) {
 	q, box, sentBefore := &out.queue, s.box(out.site), out.sentBytes
-	for s.drainPlain(out, box, end) {
+	for !s.drainPlain(out, box, end) {
 		a := q.at(q.head)
 		start, p := max(a.At, out.freeAt), a.Event
 		out.longestWait = max(out.longestWait, start-a.At)
@@ -178,46 +161,25 @@ func (s *site) drainShortQueue(out *switchPort, end engine.Time) {
 	q.rewind()
 }
 
-// drainPlain makes no calls, so that its state stays in registers. It reports
-// whether it stopped before end, at a packet that needs one.
-func (s *site) drainPlain(out *switchPort, box *[]arrival, end engine.Time) bool {
-	room := (*box)[len(*box):cap(*box)]
-	sent := 0
-	a := out.queue.at(out.queue.head)
-	for ; sent < len(room) && !a.Event.head.has(flagNotice); sent++ {
-		start := max(a.At, out.freeAt)
-		if start >= end {
-			break
-		}
-		out.longestWait = max(out.longestWait, start-a.At)
-		s.entrances[a.Event.head.port()].heldBytes -= a.Event.head.bytes()
-		next := &room[sent]
-		next.Event = packet{out.occupy(start, a.Event.head), a.Event.conn, a.Event.flow, a.Event.seq}
-		next.At = out.freeAt + out.delay
-		out.queue.head += step
-		a = out.queue.at(out.queue.head)
-	}
-	*box = (*box)[:len(*box)+sent]
-	s.hops += int64(sent)
-	return max(a.At, out.freeAt) < end
-}
-
 // drainIntoStation is drain for an NVSwitch's port to a trusted one. Nothing can
 // pause it, mark its packets or overtake them, so each packet's time at the far
 // end is settled as it arrives, and no bytes are counted as held. A packet keeps
 // the port that it came in by, which is where its ACK will leave.
 func (s *site) drainIntoStation(out *switchPort, end engine.Time) {
 	q, far := &out.queue, &out.station.queue
-	for a := q.at(q.head); a.At < end; a = q.at(q.head) {
+	for a := q.at(q.head); a.At < end; a = following(a) {
 		if far.isFull() {
 			far.makeRoom()
 		}
 		start := max(a.At, out.freeAt)
-		out.longestWait = max(out.longestWait, start-a.At)
+		if start-a.At > out.longestWait {
+			out.longestWait = start - a.At
+		}
 		s.hops++
 		out.occupy(start, a.Event.head)
 		next := far.push()
-		next.At, next.Event = out.freeAt+out.delay, a.Event
+		*next = *a
+		next.At = out.freeAt + out.delay
 		q.head += step
 	}
 	q.fixed = q.head

@@ -28,3 +28,8 @@ func (u *unit) wake(at engine.Time) {
 		u.set.active[u.index/64] |= 1 << (u.index % 64)
 	}
 }
+
+func (u *unit) add(a *arrival) {
+	u.queue.insert(a)
+	u.wake(a.At)
+}

@@ -25,7 +25,7 @@ func (s *site) warm(parcels [][]arrival) {
 		}
 	case s.remoteFlows > 0 && (count > 0 || s.stationSet.due < s.c.WindowEnd()):
 		for _, n := range s.networkNICs {
-			sum += touch(unsafe.Pointer(n), unsafe.Offsetof(n.turns)+unsafe.Offsetof(n.turns.more))
+			sum += touch(unsafe.Pointer(n), unsafe.Offsetof(n.node))
 		}
 		for _, n := range s.networkNICs {
 			sum += touch(unsafe.Pointer(n.station), unsafe.Offsetof(n.station.timers))

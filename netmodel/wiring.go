@@ -201,6 +201,11 @@ func (s *site) groupNICs() {
 			s.ports[n.arrival.port()].station = n.station
 		}
 	}
+	s.unitOfNIC = make([]*unit, len(s.nics))
+	for i := range s.nics {
+		n := &s.nics[i]
+		s.unitOfNIC[i], n.plainAck, n.plainData = &n.station.unit, n.plainFrame(s.protocol.ackHead), n.plainFrame(s.protocol.fullHead)
+	}
 	for _, n := range s.networkNICs {
 		if len(n.station.others) == 0 && len(s.fabric.config.Failures) == 0 {
 			s.host(n.node).uplink = n

@@ -121,6 +121,12 @@ func (t *Table) Reaches(from, to int32) bool {
 	return len(t.nearest(from, to, buffer[:0])) > 0
 }
 
+// HasOneFirstHop reports whether just one port of an endpoint begins a shortest path.
+func (t *Table) HasOneFirstHop(from, to int32) bool {
+	var buffer [8]uint16
+	return len(t.nearest(from, to, buffer[:0])) == 1
+}
+
 // nearest appends an endpoint's ports that begin a shortest path.
 func (t *Table) nearest(from, to int32, ports []uint16) []uint16 {
 	g := t.graph
