@@ -220,6 +220,8 @@ func TestNewFabricRefuses(t *testing.T) {
 		"payload is 65001":     func(s *scenario) { s.config.PayloadBytes = 65_001 },
 		"send latency":         func(s *scenario) { s.config.SendLatency = -1 },
 		"DCQCN's intervals":    func(s *scenario) { s.config.Congestion.RecoveryInterval = 0 },
+		"rate step":            func(s *scenario) { s.config.Congestion.Increase = -1 },
+		"negative time":        func(s *scenario) { s.config.Failures = []netmodel.Failure{{A: 0, B: 2, At: -1}} },
 		"PINT base":            func(s *scenario) { s.config.Congestion.PINTLogBase = 1 },
 		"link 0-1 is to fail":  func(s *scenario) { s.config.Failures = []netmodel.Failure{{A: 0, B: 1}} },
 		"link 77-1 is to fail": func(s *scenario) { s.config.Failures = []netmodel.Failure{{A: 77, B: 1}} },

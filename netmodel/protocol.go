@@ -3,6 +3,7 @@ package netmodel
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/congestion"
@@ -97,6 +98,10 @@ func (c *Config) check() error {
 		return fmt.Errorf("the payload is %d bytes; expected 1 to %d", c.PayloadBytes, maxPayloadBytes)
 	case c.SendLatency < 0:
 		return errors.New("the send latency is negative")
+	case min(cc.MinRate, cc.Increase, cc.HyperIncrease, cc.DCTCPIncrease) < 0:
+		return errors.New("the least rate or a rate step is negative")
+	case slices.ContainsFunc(c.Failures, func(f Failure) bool { return f.At < 0 }):
+		return errors.New("a link is to fail at a negative time")
 	case min(cc.AlphaInterval, cc.CutInterval, cc.RecoveryInterval) < 1:
 		return errors.New("DCQCN's intervals must be at least 1 ns")
 	case cc.TelemetryScale < 1 || cc.TargetUtilisation <= 0 || cc.PINTLogBase <= 1:

@@ -80,6 +80,9 @@ func writeOutline(w io.Writer, inputs sim.Inputs, o sim.Outline, settings sim.Se
 		fmt.Fprintf(w, "%-16s%s\n", label, fmt.Sprintf(format, args...))
 	}
 	line("Cluster", "%s", describeCluster(inputs))
+	if inputs.Topology != nil {
+		line("Largest path", "round trip %d ns, bandwidth-delay product %d bytes", o.RTT, o.BDPBytes)
+	}
 	line("Workload", "%d rows of %s (tp %d, dp %d, ep %d, pp %d)",
 		len(inputs.Workload.Rows), inputs.Workload.Policy, o.Layout.TP, o.Layout.DP, o.Layout.EP, o.Layout.PP)
 	for _, use := range o.Groups {

@@ -216,6 +216,9 @@ func addSlowRank(s *sim.Settings, value string) error {
 	if err := errors.Join(errRank, errFactor); err != nil {
 		return err
 	}
+	if _, given := s.SlowRanks[int(rank)]; given {
+		return fmt.Errorf("rank %d has two factors", rank)
+	}
 	if s.SlowRanks == nil {
 		s.SlowRanks = map[int]float64{}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/workload"
 )
 
@@ -16,6 +17,9 @@ type Outline struct {
 	// PacketHops is a rough count, 0 on an analytical network. ServerPacketHops
 	// is the part of the groups that lie within a server.
 	PacketHops, ServerPacketHops float64
+	// The largest of a fabric, which SimAI prints as maxRtt and maxBdp.
+	RTT      engine.Time
+	BDPBytes int64
 }
 
 // GroupUse says how often rank 0 communicates in one kind of group.
@@ -40,6 +44,7 @@ func (s *Simulation) Outline() Outline {
 			packets := max(flows, flows/2+bytes/float64(s.inputs.Config.Network.PayloadBytes)) // the last is half full
 			return 2 * packets * links                                                         // each has its ACK
 		}
+		o.RTT, o.BDPBytes = s.fabric.Largest()
 		v := o.Volume
 		o.ServerPacketHops = hops(v.ServerFlows, v.ServerBytes, linksInServer)
 		o.PacketHops = o.ServerPacketHops + hops(v.Flows-v.ServerFlows, v.Bytes-v.ServerBytes, linksAcrossServers)
