@@ -142,6 +142,33 @@ func TestDocsListEveryCommandAndFlagOfRun(t *testing.T) {
 	}
 }
 
+func TestDocsLinksResolve(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([^):]+)\)`) // without a colon, so not a URL
+	forEachPage(t, func(t *testing.T, path string, page manualPage) {
+		for _, match := range link.FindAllStringSubmatch(page.prose, -1) {
+			file, anchor, _ := strings.Cut(match[1], "#")
+			target := path
+			if file != "" {
+				target = filepath.Join(filepath.Dir(path), file)
+			}
+			if _, err := os.Stat(target); err != nil {
+				t.Errorf("link to %s: %v", match[1], err)
+			} else if anchor != "" && !slices.Contains(readPage(t, target).anchors(), anchor) {
+				t.Errorf("link to %s: no such heading", match[1])
+			}
+		}
+	})
+}
+
+// anchors names the headings as GitHub does.
+func (p manualPage) anchors() (anchors []string) {
+	punctuation := regexp.MustCompile(`[^\pL\pN _-]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)$`).FindAllStringSubmatch(p.prose, -1) {
+		anchors = append(anchors, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
+	}
+	return anchors
+}
+
 func TestDocsHelpHasAnExample(t *testing.T) {
 	for _, command := range newApp().Commands {
 		var help strings.Builder
