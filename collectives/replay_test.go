@@ -11,6 +11,7 @@ import (
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/seeded"
+	"github.com/weftsim/weft/internal/topogen"
 	"github.com/weftsim/weft/netmodel"
 )
 
@@ -206,5 +207,36 @@ func TestReplayHeedsWhatCameBefore(t *testing.T) {
 		if text := difference(tr.finish(t).facts, simulated.facts); text != "" {
 			t.Errorf("%s: got %s", name, text)
 		}
+	}
+}
+
+func TestReplayedRecordsDoNotPileUp(t *testing.T) {
+	const calls, flowsPerCall = 400, 896
+	topology, err := topogen.Topology("-g 8 -psn 1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	fabric, _, err := netmodel.NewFabric(topology, netmodel.DefaultConfig(), netmodel.FabricOptions{RecordFlows: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	job := collectives.Job{Ranks: 8, Scripts: make([][]collectives.Step, 1)}
+	for call := range int32(calls) {
+		job.Calls = append(job.Calls, collectives.Call{Op: collectives.AllReduce, Bytes: 4096, Group: consecutive(8)})
+		job.Scripts[0] = append(job.Scripts[0], compute(1000), issue(call), await(call))
+	}
+	runtime, _, err := collectives.New(fabric, job, collectives.Options{Replay: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var flows []netmodel.FlowRecord
+	most, total := 0, 0
+	err = runtime.Run(t.Context(), func(engine.Time) engine.Time {
+		flows, _ = fabric.TakeRecords(flows[:0], nil)
+		most, total = max(most, len(flows)), total+len(flows)
+		return engine.Never
+	})
+	if err != nil || runtime.Status().Replayed != calls || total != calls*flowsPerCall || most > 70_000 {
+		t.Errorf("%+v, error %v: %d of %d records came at once, want at most one stint's 70,000", runtime.Status(), err, most, total)
 	}
 }

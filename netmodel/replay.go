@@ -205,6 +205,8 @@ func (s *site) Replay(ranks []int32, r *Recording) {
 		flow.Start += s.c.Now()
 		s.tally.keep(flow)
 	}
+	// Records count as work, so that the engine pauses before many pile up.
+	s.c.Report(int64(len(r.flows)), s.due())
 	for _, p := range r.peers {
 		s.peer(nodes[p.from], nodes[p.to]).nextPort += p.flows
 	}
