@@ -2,10 +2,10 @@ package netmodel
 
 import "github.com/weftsim/weft/netmodel/internal/route"
 
-// packet is the fabric's one type of event and parcel. It is four words, the most that
-// the compiler keeps in registers; a struct of narrow fields would be built in
-// memory and stall every copy. Events that are not packets reuse the words, as
-// their kinds say.
+// packet is the fabric's one type of event and parcel. It is four words, the
+// most that the compiler keeps in registers; a struct of narrow fields would be
+// built in memory and stall every copy. Events that are not packets reuse the
+// words, as their kinds say.
 type packet struct {
 	head header
 	conn connection
