@@ -90,6 +90,9 @@ type nvlink struct {
 // nvlink returns a rank's link if it is the only path inside the server and has
 // no faults, and otherwise none.
 func (s *site) nvlink(rank int32) (link nvlink, found bool) {
+	if s.fabric.siteOf[rank] != s.id { // a server's GPUs need not share a site
+		return link, false
+	}
 	nics := s.fabric.nicsOf(rank)
 	for i := range nics {
 		if up := &nics[i]; up.trusted {
@@ -111,9 +114,6 @@ func (s *site) Describe(ranks []int32, key []byte) ([]byte, bool) {
 		return key, false
 	}
 	for _, rank := range ranks {
-		if s.fabric.siteOf[rank] != s.id {
-			return key, false
-		}
 		link, found := s.nvlink(rank)
 		if !found || link.up.peer != first.up.peer || link.up.delay == 0 ||
 			s.host(rank).localFlows > 0 || !link.up.isIdle() || !link.endpoint.isIdle() {

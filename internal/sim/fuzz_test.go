@@ -4,6 +4,7 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/weftsim/weft/collectives"
@@ -27,6 +28,8 @@ func FuzzRun(f *testing.F) {
 	f.Add(servers, transformer("2 pp: 2 ga: 2 pp_comm: 0", row, row), "CC_MODE 3 PACKET_PAYLOAD_SIZE 1000", uint8(0))
 	f.Add(servers, transformer("1 pp: 2 ga: 1 pp_comm: 9000", row), "CC_MODE 7 ERROR_RATE_PER_LINK 0.01 L2_BACK_TO_ZERO 1", uint8(1))
 	f.Add(servers, "HYBRID_DLRM 0\n2\na -1 5 ALLTOALL 900 5 ALLTOALL 900 5 NONE 0 9\nb -1 5 NONE 0 5 NONE 0 5 ALLREDUCE 50000 9\n", "CC_MODE 10 HAS_WIN 0", uint8(2))
+	// Rank 3 is wired to the other server, so its own server spans two sites.
+	f.Add(strings.Replace(servers, "3 5 900Gbps", "3 0 900Gbps", 1), transformer("2 ep: 2", row), "CC_MODE 1", uint8(74))
 	f.Add(direct, "MICRO\n1\na -1 0 NONE 0 0 NONE 0 0 ALLGATHER 100000 1\n", "CC_MODE 8 BUFFER_SIZE 1 L2_ACK_INTERVAL 20000", uint8(16))
 	f.Fuzz(func(t *testing.T, topology, workload, config string, switches uint8) {
 		s := newScenario(topology, workload)
