@@ -71,7 +71,7 @@ func (r *Runtime) checkRoutes() error {
 		if p.algorithm == nil || checked[key] || r.job.Calls[p.call].isSignal() {
 			continue
 		}
-		checked[key] = true
+		checked[key] = !r.options.Reference
 		for rank := range int32(r.job.Ranks) {
 			if err := r.checkRoutesFrom(p, rank); err != nil {
 				return err
@@ -97,7 +97,7 @@ func (p *phase) ends() route {
 func (r *Runtime) checkRoutesFrom(p *phase, rank int32) (err error) {
 	reached := [2]int32{-1, -1} // spares a ring one question for each step
 	r.eachSend(p, rank, func(from int32, flow plan.Flow) {
-		if ends := [2]int32{from, flow.Peer}; ends != reached && err == nil {
+		if ends := [2]int32{from, flow.Peer}; (ends != reached || r.options.Reference) && err == nil {
 			if reached = ends; !r.network.Reaches(from, flow.Peer) {
 				err = fmt.Errorf("%s: rank %d must send to rank %d, and the topology has no route between them",
 					r.options.CallName(p.call), from, flow.Peer)

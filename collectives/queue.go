@@ -27,10 +27,11 @@ type recentStreams struct {
 func (r *rank) stream(phase uint32) *stream {
 	recent := &r.recent
 	if i := slices.Index(recent.phases[:], phase); i >= 0 {
+		r.shard.fastPaths.StreamCacheHits++
 		return recent.streams[i]
 	}
 	s, found := r.shard.streams.Load(streamKey{r.id, phase})
-	if found {
+	if found && !r.shard.runtime.options.Reference {
 		i := int(recent.oldest) % len(recent.phases)
 		recent.phases[i], recent.streams[i] = phase, s
 		recent.oldest++
@@ -56,7 +57,8 @@ func (r *rank) enqueue(id uint32, priority int) int {
 // placeOf walks a newcomer from the front of the queue until it may go ahead of
 // a waiting stream.
 func (q *queue) placeOf(s *stream, order QueueOrder) int {
-	if order == ByPriority { // the queue is sorted, which spares the walk
+	if shard := s.rank.shard; order == ByPriority && len(q.waiting) > 0 && !shard.runtime.options.Reference {
+		shard.fastPaths.QueueSearches++ // the queue is sorted, which spares the walk
 		return sort.Search(len(q.waiting), func(place int) bool { return q.waiting[place].priority < s.priority })
 	}
 	if op := s.phase.spec.Op; op != plan.ReduceScatter && op != plan.AllGather {

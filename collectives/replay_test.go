@@ -10,7 +10,6 @@ import (
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
-	"github.com/weftsim/weft/internal/seeded"
 	"github.com/weftsim/weft/internal/topogen"
 	"github.com/weftsim/weft/netmodel"
 )
@@ -120,32 +119,6 @@ func difference(got, want facts) string {
 		}
 	}
 	return ""
-}
-
-func TestReplayChangesNothing(t *testing.T) {
-	var replayed, declined int64
-	seeded.Check(t, 100, func(t *rapid.T) {
-		tr := randomFabric(t)
-		tr.job = randomJob(t, tr.job.Ranks)
-		tr.options = collectives.Options{
-			Algorithm: oneOf(t, "algorithm", "", "tree", "nvls", "nvls-tree"), PXN: rapid.Bool().Draw(t, "PXN"),
-			StopAt: oneOf[engine.Time](t, "stop", 0, 0, 0, 1, 7) * span(t, "stop time"), System: randomSystem(t),
-		}
-		simulated := tr.attempt(t, engine.Never)
-		if simulated.Failure != "" && tr.options.StopAt == 0 && tr.config.Failures == nil {
-			t.Fatal(simulated.Failure)
-		}
-		tr.options.Replay = true
-		r := tr.attempt(t, engine.Never)
-		if text := difference(r.facts, simulated.facts); text != "" {
-			t.Fatalf("with %d collectives replayed, got %s", r.status.Replayed, text)
-		}
-		replayed, declined = replayed+r.status.Replayed, declined+r.status.Declined
-	})
-	t.Logf("%d collectives were replayed and %d declined", replayed, declined)
-	if replayed < 20 || declined < 20 {
-		t.Error("the cases do not try both replay and its refusal")
-	}
 }
 
 func TestWhenReplayFires(t *testing.T) {

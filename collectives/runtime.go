@@ -39,6 +39,10 @@ type Options struct {
 	// Replay lets a collective that has a server's links to itself be simulated
 	// once for all its repeats. It changes no result.
 	Replay bool
+	// Reference turns off every fast path, Replay included, and leaves the general
+	// code that they are tested against. It changes no result. System.Boost is a
+	// part of the model, and stays.
+	Reference bool
 	// StopAt, if not 0, ends the run before the events of that time.
 	StopAt engine.Time
 
@@ -89,7 +93,7 @@ func New(network netmodel.Network, job Job, options Options) (r *Runtime, warnin
 		return nil, nil, err
 	}
 	// A rehearsal knows nothing of the state of a bus, or of other servers' ranks.
-	if options.Replay && r.schedule.bus == nil && !options.Lockstep {
+	if options.Replay && !options.Reference && r.schedule.bus == nil && !options.Lockstep {
 		r.outcomes = newOutcomeCache()
 	}
 	r.makeRanks()

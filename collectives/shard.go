@@ -15,7 +15,7 @@ type shard struct {
 	runtime  *Runtime
 	site     netmodel.Site
 	now      engine.Time // of the last callback
-	lockstep bool
+	inline   bool        // a receive may stay in its stream
 	receives match.Table[*lane]
 	streams  *xsync.MapOf[streamKey, *stream] // waiting and running
 	stage    plan.Stage                       // scratch
@@ -24,7 +24,11 @@ type shard struct {
 
 	finishedRanks int
 	status        Status
+	fastPaths     fastPaths
 }
+
+// fastPaths counts how often each fast path was taken, so that tests can tell.
+type fastPaths struct{ InlineReceives, StreamCacheHits, QueueSearches int64 }
 
 type streamKey struct {
 	rank  int32
@@ -39,7 +43,7 @@ func newShard(r *Runtime, site int) *shard {
 	ranks := min(r.layout.RanksPerServer, r.job.Ranks)
 	s := &shard{
 		runtime:  r,
-		lockstep: r.options.Lockstep,
+		inline:   r.options.Lockstep && !r.options.Reference,
 		receives: match.New[*lane](8 * ranks),
 		streams:  xsync.NewMapOfWithHasher[streamKey, *stream](hashStream, xsync.WithPresize(2*ranks), xsync.WithGrowOnly()),
 	}

@@ -16,16 +16,17 @@ type soleReceive struct {
 // if the table may hold the message already.
 func (l *lane) postSole(key match.Key, bytes int64) bool {
 	s := l.stream
-	if !s.rank.shard.lockstep || s.sole.lane != nil || s.rank.earlyMessages > 0 || l.Node != s.rank.id {
+	if !s.rank.shard.inline || s.sole.lane != nil || s.rank.earlyMessages > 0 || l.Node != s.rank.id {
 		return false
 	}
 	s.sole = soleReceive{l, missingFlow{key, bytes}}
+	s.rank.shard.fastPaths.InlineReceives++
 	return true
 }
 
 // deliverSole returns the lane whose sole receive a message is, or nil.
 func (s *shard) deliverSole(key match.Key) *lane {
-	if !s.lockstep || int(key.To) >= len(s.runtime.ranks) {
+	if !s.inline || int(key.To) >= len(s.runtime.ranks) {
 		return nil
 	}
 	receiver := s.runtime.ranks[key.To].stream(phaseOf(key.Tag))

@@ -1,7 +1,6 @@
 package collectives_test
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
-	"github.com/weftsim/weft/internal/seeded"
 	"github.com/weftsim/weft/netmodel"
 )
 
@@ -97,7 +95,7 @@ func randomClassicSystem(t *rapid.T) *collectives.System {
 	s := classicSystem()
 	s.Splits, s.Queues, s.ActiveChunks = oneOf(t, "splits", 1, 1, 1, 3), oneOf(t, "queues", 1, 2), oneOf(t, "active chunks", 1, 3)
 	s.Policy, s.HopDelay = oneOf(t, "policy", collectives.LIFO, collectives.FIFO), oneOf[engine.Time](t, "hop delay", 10, 0)
-	s.QueueOrder = collectives.QueueOrder(rapid.IntRange(0, 3).Draw(t, "queue order"))
+	s.QueueOrder = oneOf(t, "queue order", collectives.ByPriority, collectives.KeepPairs, collectives.ByPriority, collectives.SmallestFirst, collectives.FewestPhasesFirst)
 	s.DimensionOrder = collectives.DimensionOrder(rapid.IntRange(0, 3).Draw(t, "dimension order"))
 	s.Hierarchical, s.Version2, s.MemoryBandwidth = rapid.Bool().Draw(t, "hierarchical"), rapid.Bool().Draw(t, "version 2"), 100
 	s.Bus = oneOf(t, "bus", nil, nil, nil, &collectives.Bus{}, &collectives.Bus{Latency: 100, Overhead: 20, Gap: 500, NsPerByte: 0.01})
@@ -124,48 +122,6 @@ func randomClassicJob(t *rapid.T) (collectives.Job, collectives.Options) {
 	return randomJob(t, 8), collectives.Options{
 		System: randomClassicSystem(t), Dimensions: []collectives.Dimension{{Size: 4, Bandwidth: 7}, {Size: 2, Bandwidth: 1}},
 	}
-}
-
-func TestClassicJobsFinishAndReplayChangesNothing(t *testing.T) {
-	var replayed int64
-	seeded.Check(t, 100, func(t *rapid.T) {
-		tr := railTrial(t, "-g 8 -gps 4")
-		tr.job, tr.options = randomClassicJob(t)
-		simulated := tr.finish(t)
-		tr.options.Replay = true
-		r := tr.finish(t)
-		if text := difference(r.facts, simulated.facts); text != "" {
-			t.Fatalf("with %d collectives replayed, got %s", r.status.Replayed, text)
-		}
-		replayed += r.status.Replayed
-	})
-	if replayed < 10 {
-		t.Errorf("only %d collectives were replayed", replayed)
-	}
-}
-
-func TestLockstepFinishesWhenRanksDisagree(t *testing.T) {
-	seeded.Check(t, 100, func(t *rapid.T) {
-		network, err := netmodel.NewAnalytical([]netmodel.AnalyticalDimension{
-			{Size: 4, Links: 2, LinkLatency: 100, LinkBandwidth: 50},
-			{Shape: netmodel.SwitchShape, Size: 2, Links: 1, LinkBandwidth: 10, MemoryBandwidth: 7, MemoryScale: oneOf(t, "memory", 0.0, 1)},
-		})
-		if err != nil {
-			t.Fatal(err)
-		}
-		job, options := randomClassicJob(t)
-		options.Lockstep, options.System.Boost = true, rapid.Bool().Draw(t, "boost")
-		runtime, _, err := collectives.New(network, job, options)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if err := runtime.Run(context.Background(), nil); err != nil {
-			t.Fatal(err)
-		}
-		if c, pending := network.Counters(), runtime.Status().PendingReceives; c.Flows != c.FlowsStarted || pending != 0 {
-			t.Fatalf("%d of %d flows arrived, and %d receives are pending", c.Flows, c.FlowsStarted, pending)
-		}
-	})
 }
 
 func TestUnusableSystemsAreRefused(t *testing.T) {

@@ -62,9 +62,10 @@ type facts struct {
 
 type trialResult struct {
 	facts
-	status   collectives.Status
-	volume   collectives.Volume
-	warnings []string
+	status    collectives.Status
+	volume    collectives.Volume
+	warnings  []string
+	fastPaths map[string]int64
 }
 
 func (tr trial) prepare(t rapid.TB) (*netmodel.Fabric, *collectives.Runtime, []string, error) {
@@ -100,7 +101,7 @@ func (tr trial) attempt(t rapid.TB, pauseEvery engine.Time) (r trialResult) {
 	slices.SortFunc(r.Flows, func(a, b netmodel.FlowRecord) int {
 		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To), cmp.Compare(a.SourcePort, b.SourcePort))
 	})
-	r.status, r.volume, r.warnings = runtime.Status(), runtime.Volume(), warnings
+	r.status, r.volume, r.warnings, r.fastPaths = runtime.Status(), runtime.Volume(), warnings, collectives.FastPaths(runtime)
 	return r
 }
 

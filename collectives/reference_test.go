@@ -1,0 +1,154 @@
+package collectives_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/seeded"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// coverage counts the cases in which each fast path was taken.
+type coverage map[string]int
+
+// compare runs a case in reference mode and on the fast paths, and wants the same facts.
+func (c coverage) compare(t *rapid.T, options collectives.Options, run func(collectives.Options) trialResult) trialResult {
+	options.Replay, options.Reference = true, true
+	want := run(options)
+	options.Reference = false
+	got := run(options)
+	if text := difference(got.facts, want.facts); text != "" {
+		t.Fatalf("with the fast paths %v, got %s", got.fastPaths, text)
+	}
+	for name, times := range got.fastPaths {
+		if want.fastPaths[name] > 0 {
+			t.Fatalf("reference mode took the fast path %q", name)
+		}
+		c[name] += int(min(times, 1))
+	}
+	return got
+}
+
+func (c coverage) require(t *testing.T, names ...string) {
+	t.Logf("cases by fast path: %v", c)
+	for _, name := range names {
+		if c[name] < 10 && !t.Failed() {
+			t.Errorf("only %d cases took the fast path %q", c[name], name)
+		}
+	}
+}
+
+func TestFastPathsEqualTheReferenceOnAFabric(t *testing.T) {
+	taken := coverage{}
+	seeded.Check(t, 400, func(t *rapid.T) {
+		var tr trial
+		if oneOf(t, "classic", false, false, true) {
+			tr = railTrial(t, "-g 8 -gps 4")
+			tr.job, tr.options = randomClassicJob(t)
+		} else {
+			tr = randomFabric(t)
+			tr.job = randomJob(t, tr.job.Ranks)
+			tr.options = collectives.Options{
+				Algorithm: oneOf(t, "algorithm", "", "tree", "nvls", "nvls-tree"), PXN: rapid.Bool().Draw(t, "PXN"),
+				StopAt: oneOf[engine.Time](t, "stop", 0, 0, 0, 1, 7) * span(t, "stop time"), System: randomSystem(t),
+			}
+		}
+		r := taken.compare(t, tr.options, func(options collectives.Options) trialResult {
+			tr.options = options
+			return tr.attempt(t, engine.Never)
+		})
+		if r.Failure != "" && tr.options.StopAt == 0 && tr.config.Failures == nil || r.Failure == "" && r.status.PendingReceives != 0 {
+			t.Fatalf("%d receives are pending: %s", r.status.PendingReceives, r.Failure)
+		}
+		taken["replay declined"] += int(min(r.status.Declined, 1))
+	})
+	taken.require(t, "replay", "replay declined", "stream cache", "queue search")
+}
+
+func TestFastPathsEqualTheReferenceOnTheAnalyticalNetwork(t *testing.T) {
+	taken := coverage{}
+	seeded.Check(t, 400, func(t *rapid.T) {
+		dimensions := []netmodel.AnalyticalDimension{
+			{Size: 4, Links: 2, LinkLatency: 100, LinkBandwidth: 50},
+			{Shape: netmodel.SwitchShape, Size: 2, Links: 1, LinkBandwidth: 10, MemoryBandwidth: 7, MemoryScale: oneOf(t, "memory", 0.0, 1)},
+		}
+		job, options := randomClassicJob(t)
+		options.Lockstep, options.System.Boost = oneOf(t, "lockstep", true, true, false), rapid.Bool().Draw(t, "boost")
+		options.Record = []int{0, 1, 2, 3, 4, 5, 6, 7}
+		stalls := oneOf(t, "a rank is missing", false, false, false, true)
+		if stalls {
+			job.Scripts[oneOf(t, "missing rank", options.Record...)] = nil
+		}
+		r := taken.compare(t, options, func(options collectives.Options) trialResult { return runAnalytical(t, dimensions, job, options) })
+		if c := r.Counters; !stalls && (r.Failure != "" || c.Flows != c.FlowsStarted || r.status.PendingReceives != 0) {
+			t.Fatalf("%d of %d flows arrived, and %d receives are pending: %s", c.Flows, c.FlowsStarted, r.status.PendingReceives, r.Failure)
+		}
+	})
+	taken.require(t, "inline receive", "stream cache", "queue search")
+}
+
+func runAnalytical(t *rapid.T, dimensions []netmodel.AnalyticalDimension, job collectives.Job, options collectives.Options) (r trialResult) {
+	network, err := netmodel.NewAnalytical(dimensions)
+	if err != nil {
+		t.Fatal(err)
+	}
+	runtime, _, err := collectives.New(network, job, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := runtime.Run(context.Background(), nil); err != nil {
+		r.Failure = err.Error()
+	}
+	for _, rank := range options.Record {
+		r.Timelines = append(r.Timelines, runtime.Timeline(rank))
+	}
+	r.Counters, r.status, r.fastPaths = network.Counters(), runtime.Status(), collectives.FastPaths(runtime)
+	return r
+}
+
+// askedNetwork counts the questions about its routes.
+type askedNetwork struct {
+	netmodel.Network
+	questions int64
+}
+
+func (n *askedNetwork) Reaches(from, to int32) bool {
+	n.questions++
+	return n.Network.Reaches(from, to)
+}
+
+func TestTheRouteCheckEqualsTheReference(t *testing.T) {
+	taken := coverage{}
+	seeded.Check(t, 100, func(t *rapid.T) {
+		tr := railTrial(t, "-g 8 -gps 4")
+		cutOff := rapid.IntRange(0, 7).Draw(t, "GPU without a NIC")
+		tr.topology.Links = slices.DeleteFunc(tr.topology.Links, func(l netmodel.Link) bool {
+			return l.A == cutOff && tr.topology.Nodes[l.B] == netmodel.Switch
+		})
+		job := randomJob(t, 8)
+		check := func(reference bool) (verdict string, questions int64) {
+			fabric, _, err := netmodel.NewFabric(tr.topology, tr.config, netmodel.FabricOptions{Workers: 1})
+			if err != nil {
+				t.Fatal(err)
+			}
+			network := &askedNetwork{Network: fabric}
+			_, _, err = collectives.New(network, job, collectives.Options{Reference: reference})
+			return fmt.Sprint(err), network.questions
+		}
+		got, asked := check(false)
+		want, askedInFull := check(true)
+		if got != want {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+		if asked < askedInFull {
+			taken[map[bool]string{true: "accepted early", false: "refused early"}[got == "<nil>"]]++
+		}
+	})
+	taken.require(t, "accepted early", "refused early")
+}
