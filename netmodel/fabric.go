@@ -16,6 +16,8 @@ type FabricOptions struct {
 	Workers int
 	// RecordFlows and RecordPauses keep records for Fabric.TakeRecords.
 	RecordFlows, RecordPauses bool
+	// Reference turns off every short cut, which is many times slower.
+	Reference bool
 }
 
 // Fabric is a Network that takes every packet and ACK through NICs, NVSwitches
@@ -76,7 +78,7 @@ func build(t *Topology, config Config, options FabricOptions, graph *route.Graph
 	parts := cut(t, graph, components)
 	options.Workers = max(1, min(options.Workers, parts.Count))
 	f := &Fabric{
-		config: config, options: options, protocol: newProtocol(&config, largest), graph: graph,
+		config: config, options: options, protocol: newProtocol(&config, largest, options.Reference), graph: graph,
 		layout: Layout{
 			Ranks: int(graph.GPUs), RanksPerServer: t.GPUsPerServer, Sites: parts.Count,
 			FullyConnected: routes.JoinsAll(), NVLS: t.GPUType == "H100" || t.GPUType == "H800",
@@ -159,7 +161,7 @@ func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
 	// While all flows stay in their servers, a new one takes the send latency to
 	// reach a link. With faults, packets can outlive their flows.
 	quiet := min(f.protocol.lookahead, holdBack)
-	if !f.protocol.retransmits {
+	if !f.protocol.retransmits && !f.options.Reference {
 		quiet += f.protocol.sendLatency
 	}
 	f.engine = engine.New(processes, engine.Options{

@@ -23,6 +23,7 @@ func (s *site) hints(q *queuePair) uint32 {
 	if q.peer.fixedHints != 0 || !s.protocol.plain || s.isLocal(q) {
 		return q.peer.fixedHints
 	}
+	s.tally.took[sourceRoutes] = true
 	data, dataIsFixed := s.fabric.hint(q.conn.dataHeader(), q.lane)
 	ack, ackIsFixed := s.fabric.hint(q.conn.ackHeader(), -1)
 	if dataIsFixed && ackIsFixed {

@@ -39,6 +39,7 @@ type tally struct {
 	flows     [][]FlowRecord // blocks, which unlike one slice grow without leaving garbage
 	flowCount int
 	pauses    []PauseRecord
+	took      [shortCuts]bool
 	_         [128]byte // keeps the next worker's off these cache lines
 }
 

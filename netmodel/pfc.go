@@ -26,7 +26,9 @@ func (sw *networkSwitch) isCalm() bool {
 // runCrowded runs a switch up to end a nanosecond at a time: first all that
 // arrives, then all that leaves.
 func (s *site) runCrowded(sw *networkSwitch, end engine.Time) {
-	s.recount(sw)
+	if !s.protocol.reference {
+		s.recount(sw)
+	}
 	for {
 		now, ready := engine.Never, s.ready[:0]
 		for i := range sw.ports {

@@ -22,6 +22,7 @@ type protocol struct {
 	ackAfterBytes    int64
 	rewindChunkBytes int64 // 0 unless a NACK goes back to a chunk's start
 	marksOnly        bool
+	reference        bool
 	plain            bool // runPlain may be used
 	retransmits      bool
 	pace             bool
@@ -40,17 +41,21 @@ type protocol struct {
 	newController func() congestion.Controller
 }
 
-func newProtocol(c *Config, largest route.Extremes) *protocol {
+func newProtocol(c *Config, largest route.Extremes, reference bool) *protocol {
 	largest = route.Extremes{RTT: max(largest.RTT, 1), BDP: max(largest.BDP, 1)}
 	cc := &c.Congestion
 	scheme := congestion.Lookup(cc.Mode)
+	if reference && scheme.Reference != nil {
+		scheme.Setup = scheme.Reference
+	}
 	p := &protocol{
+		reference:       reference,
 		payloadBytes:    int64(c.PayloadBytes),
 		headerBytes:     int64(scheme.HeaderBytes),
 		ackHead:         kindAck | sized(int64(scheme.AckBytes)),
 		fullHead:        kindData | sized(int64(c.PayloadBytes+scheme.HeaderBytes)),
 		ackAfterBytes:   c.AckAfterBytes,
-		marksOnly:       scheme.MarksOnly,
+		marksOnly:       scheme.MarksOnly && !reference,
 		pace:            c.Pace,
 		repace:          scheme.Repace && c.Pace,
 		acksIgnorePause: c.AcksIgnorePause,

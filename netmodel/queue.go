@@ -75,8 +75,7 @@ func (q *queue) push() *arrival {
 func (q *queue) place(hole *arrival, at engine.Time, head header) *arrival {
 	for {
 		before := (*arrival)(unsafe.Add(unsafe.Pointer(hole), -int(step)))
-		// An entry before fixed is in the past, so it can at most tie.
-		if before.At < at || before.At == at && (before.Event.head>>32 <= head>>32 || hole == q.at(q.fixed)) {
+		if before.At < at || before.At == at && before.Event.head>>32 <= head>>32 || hole == q.at(q.fixed) {
 			return hole
 		}
 		*hole, hole = *before, before

@@ -75,6 +75,7 @@ func (s *site) receiveData(n *nic, p *packet) {
 			return
 		}
 		if !in.tracked {
+			s.tally.took[untrackedReceiver] = true
 			in.expected, in.tracked = min(p.seq, in.firstLost), in.firstLost != math.MaxInt64
 		}
 		// After a rewind to a chunk's start, a packet may begin before the expected byte.

@@ -197,6 +197,7 @@ func (s *site) copyServer(ranks []int32) (*Fabric, error) {
 // their state can change at once; the counters wait for its end.
 func (s *site) Replay(ranks []int32, r *Recording) {
 	first, _ := s.nvlink(ranks[0])
+	s.tally.took[replayed] = true
 	var buffer [16]int32
 	nodes := append(append(buffer[:0], ranks...), first.up.peer)
 	for _, flow := range r.flows {

@@ -41,14 +41,21 @@ type send struct {
 
 // scenario is a run of a fabric whose clients send at fixed times.
 type scenario struct {
-	topology *netmodel.Topology
-	config   netmodel.Config
-	sends    []send
-	workers  int
+	topology  *netmodel.Topology
+	config    netmodel.Config
+	sends     []send
+	workers   int
+	reference bool
 	// watch, if set, is called at each multiple of interval until it reports false.
 	watch    func(f *netmodel.Fabric, now engine.Time) bool
 	interval engine.Time
 	watchEnd engine.Time // if set, the run goes on unwatched from then
+	stopAt   engine.Time // if set, the run ends before the events of that time
+}
+
+func (s *scenario) hasFaults() bool {
+	return s.config.Loss > 0 || len(s.config.Failures) > 0 ||
+		slices.ContainsFunc(s.topology.Links, func(link netmodel.Link) bool { return link.Loss > 0 })
 }
 
 func newScenario(topology *netmodel.Topology, sends ...send) *scenario {
@@ -102,7 +109,7 @@ type tester interface {
 func (s *scenario) build(t tester) (*netmodel.Fabric, []string) {
 	t.Helper()
 	f, warnings, err := netmodel.NewFabric(s.topology, s.config, netmodel.FabricOptions{
-		Workers: s.workers, RecordFlows: true, RecordPauses: true,
+		Workers: s.workers, RecordFlows: true, RecordPauses: true, Reference: s.reference,
 	})
 	if err != nil {
 		t.Fatalf("NewFabric: %v", err)
@@ -114,12 +121,17 @@ func (s *scenario) build(t tester) (*netmodel.Fabric, []string) {
 func (s *scenario) run(t tester) *outcome {
 	t.Helper()
 	f, warnings := s.build(t)
+	return s.runOn(t, f, warnings)
+}
+
+func (s *scenario) runOn(t tester, f *netmodel.Fabric, warnings []string) *outcome {
+	t.Helper()
 	o := &outcome{sent: make([][]engine.Time, len(s.sends)), delivered: make([][]delivery, len(s.sends)), warnings: warnings}
 	for site := range f.Layout().Sites {
 		r := &recorder{sends: s.sends, outcome: o}
 		r.site = f.Attach(site, r)
 	}
-	started, overran, watchAt := false, false, engine.Never
+	started, overran, watchAt, stopAt := false, false, engine.Never, cmp.Or(s.stopAt, engine.Never)
 	if s.watch != nil {
 		watchAt = s.interval
 	}
@@ -129,18 +141,18 @@ func (s *scenario) run(t tester) *outcome {
 				f.WakeAt(m.at, m.from, uint64(tag))
 			}
 			started = true
-			return watchAt, true
+			return min(watchAt, stopAt), true
 		}
-		for ; next != engine.Never && watchAt <= next; watchAt += s.interval {
+		for next != engine.Never && watchAt <= min(next, stopAt) {
 			if !s.watch(f, watchAt) {
 				return 0, false
 			}
-		}
-		if s.watchEnd > 0 && watchAt > s.watchEnd {
-			watchAt = engine.Never
+			if watchAt += s.interval; s.watchEnd > 0 && watchAt > s.watchEnd {
+				watchAt = engine.Never
+			}
 		}
 		overran = next != engine.Never && next > endless
-		return watchAt, !overran
+		return min(watchAt, stopAt), !overran && next < stopAt
 	})
 	if overran {
 		t.Fatalf("the run does not end")

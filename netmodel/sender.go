@@ -211,7 +211,7 @@ func (s *site) sendData(n *nic, q *queuePair) {
 		s.callBackAt(n.freeAt, callback(kindSent, q.from, q.tag))
 		q.highest = q.bytes
 	}
-	if protocol.retransmits && !n.trusted {
+	if protocol.retransmits && !n.reliable {
 		s.armRetransmitTimer(q)
 	}
 }
@@ -282,6 +282,7 @@ func (s *site) armControlTimer(q *queuePair, at engine.Time) {
 
 // fireControlTimer does not wake the port, as SimAI's timers do not.
 func (s *site) fireControlTimer(q *queuePair) {
+	s.tally.took[lazyTimers] = s.protocol.marksOnly
 	s.armControlTimer(q, s.control.Timer(&q.Flow, s.now))
 	s.protocol.applyRate(q)
 	q.nic.turns.setReady(q.position, q.canSend())

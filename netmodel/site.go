@@ -66,6 +66,9 @@ func (s *site) Run(c *engine.Context[packet]) {
 	if s.c != c {
 		s.c, s.tally = c, &s.fabric.tallies[c.Worker()]
 	}
+	if c.WindowEnd()-c.Now() > s.protocol.lookahead {
+		s.tally.took[wideWindows] = true
+	}
 	if s.cold {
 		s.warm(c.Parcels())
 	}
@@ -99,6 +102,7 @@ func (s *site) runFrame() engine.Time {
 	default:
 		// From one station to another a packet crosses two links. So the
 		// NVSwitch can run a link ahead, and then the stations two.
+		s.tally.took[twoLinkSubwindows] = true
 		link := s.shortFrame
 		start = min(s.stationSet.due, s.c.Peek(), min(s.portSet.due, windowEnd)+link)
 		s.runPorts(min(start+link, windowEnd))
@@ -107,6 +111,9 @@ func (s *site) runFrame() engine.Time {
 		return end
 	}
 	end := min(start+length, windowEnd)
+	if end > start+1 {
+		s.tally.took[subwindows] = true
+	}
 	s.runUnits(end)
 	return end
 }
@@ -119,8 +126,10 @@ func (s *site) runUnits(end engine.Time) {
 	}
 	if s.portSet.due < end {
 		for _, sw := range s.switches {
-			if !sw.isCalm() {
+			if s.protocol.reference || !sw.isCalm() {
 				s.runCrowded(sw, end)
+			} else {
+				s.tally.took[independentPorts] = true
 			}
 		}
 		s.runPorts(end)

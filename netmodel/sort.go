@@ -7,9 +7,12 @@ import "github.com/weftsim/weft/netmodel/internal/route"
 func (s *site) sortIn(parcels []arrival) {
 	for len(parcels) > 0 {
 		switch {
+		case s.protocol.reference:
 		case len(s.switches) == 0:
+			s.tally.took[fastSortAtHosts] = true
 			parcels = parcels[s.sortPlainForHosts(parcels):]
 		case len(s.switches) == 1 && len(s.nics) == 0:
+			s.tally.took[fastSortAtSwitch] = true
 			parcels = parcels[s.switches[0].sortPlainForSwitch(parcels):]
 		}
 		if len(parcels) > 0 {

@@ -22,6 +22,7 @@ type nic struct {
 	// trusted marks a port whose flows cannot lose or reorder a packet and
 	// have one way back, so that their receiver needs no state.
 	trusted             bool
+	reliable            bool // could be trusted, in any mode
 	index               uint32
 	turns               turns
 	plainAck, plainData plainFrame
@@ -79,6 +80,7 @@ func (s *site) runStation(u *station, end engine.Time) {
 		if u.plain && !n.paused {
 			timer := min(u.timerAt, n.timerAt)
 			if s.runPlain(u, n, box, min(end, timer)) && timer >= end {
+				s.tally.took[fastNIC] = true
 				u.due = min(u.queue.next(), n.serveAt, timer)
 				break
 			}

@@ -83,8 +83,10 @@ func (s *site) runPorts(end engine.Time) {
 			switch {
 			case out.due >= end:
 			case out.station != nil:
+				s.tally.took[trustedLink] = true
 				s.drainIntoStation(out, end)
-			case out.heldBytes <= out.watchBytes && out.careful != allPackets:
+			case out.heldBytes <= out.watchBytes && out.careful != allPackets && !s.protocol.reference:
+				s.tally.took[fastDeparture] = true
 				s.drainShortQueue(out, end)
 			default:
 				s.drain(out, end)
@@ -162,12 +164,13 @@ func (s *site) drainShortQueue(out *switchPort, end engine.Time) {
 }
 
 // drainIntoStation is drain for an NVSwitch's port to a trusted one. Nothing can
-// pause it, mark its packets or overtake them, so each packet's time at the far
-// end is settled as it arrives, and no bytes are counted as held. A packet keeps
+// pause it, mark its packets or overtake them, so they go straight into the far
+// end's queue, and no bytes are counted as held. A packet keeps
 // the port that it came in by, which is where its ACK will leave.
 func (s *site) drainIntoStation(out *switchPort, end engine.Time) {
 	q, far := &out.queue, &out.station.queue
-	for a := q.at(q.head); a.At < end; a = following(a) {
+	sentBefore := out.sentBytes
+	for a := q.at(q.head); max(a.At, out.freeAt) < end; a = following(a) {
 		if far.isFull() {
 			far.makeRoom()
 		}
@@ -182,8 +185,10 @@ func (s *site) drainIntoStation(out *switchPort, end engine.Time) {
 		next.At = out.freeAt + out.delay
 		q.head += step
 	}
-	q.fixed = q.head
-	if out.due = q.next(); q.head > 3*step {
+	if out.queueBytes -= out.sentBytes - sentBefore; q.fixed < q.head {
+		q.fixed, out.queueBytes = q.head, 0
+	}
+	if out.settle(end); q.head > 3*step {
 		q.rewind()
 	}
 	out.station.wake(far.next())

@@ -151,7 +151,10 @@ func (f *Fabric) makeStations() {
 		if f.isTrustworthy(sw) {
 			for i, port := range f.graph.Ports[sw.node] {
 				up := &f.nicsOf(port.Peer)[port.PeerPort]
-				f.nicsOf(sw.node)[i].trusted, up.trusted, up.careful = true, true, flagEndpoint
+				f.nicsOf(sw.node)[i].reliable, up.reliable = true, true
+				if !f.options.Reference {
+					f.nicsOf(sw.node)[i].trusted, up.trusted, up.careful = true, true, flagEndpoint
+				}
 			}
 		}
 	}
@@ -162,6 +165,9 @@ func (f *Fabric) makeStations() {
 		s.longFrame = holdBack
 		if len(s.nics) > 0 {
 			s.longFrame = max(1, min(holdBack, f.protocol.sendLatency))
+		}
+		if f.options.Reference {
+			s.longFrame = 1
 		}
 		s.shortFrame, s.onlyTrustedLinks = s.longFrame, true
 	}
@@ -207,7 +213,7 @@ func (s *site) groupNICs() {
 		s.unitOfNIC[i], n.plainAck, n.plainData = &n.station.unit, n.plainFrame(s.protocol.ackHead), n.plainFrame(s.protocol.fullHead)
 	}
 	for _, n := range s.networkNICs {
-		if len(n.station.others) == 0 && len(s.fabric.config.Failures) == 0 {
+		if len(n.station.others) == 0 && len(s.fabric.config.Failures) == 0 && !s.protocol.reference {
 			s.host(n.node).uplink = n
 		}
 	}

@@ -14,7 +14,7 @@ import (
 // ends, so the test must not be parallel.
 func Check(t *testing.T, cases int, property func(*rapid.T)) {
 	t.Helper()
-	for name, value := range map[string]int{"rapid.seed": 1, "rapid.checks": cases} {
+	for name, value := range map[string]int{"rapid.seed": 1, "rapid.checks": cases, "rapid.nofailfile": 1} {
 		setting := flag.Lookup(name)
 		if setting.Value.String() != setting.DefValue {
 			continue

@@ -18,12 +18,14 @@ type Scheme struct {
 	Repace bool
 	// Setup returns what makes each LP's controller for one run.
 	Setup func(*Params) func() Controller
+	// Reference, if not nil, is Setup without lazy timers. It sees every ACK.
+	Reference func(*Params) func() Controller
 }
 
 // schemes is keyed by SimAI's CC_MODE.
 func schemes() map[int]Scheme {
 	return map[int]Scheme{
-		1:  {HeaderBytes: 52, AckBytes: 60, MarksOnly: true, Setup: setupDCQCN},
+		1:  {HeaderBytes: 52, AckBytes: 60, MarksOnly: true, Setup: setupDCQCN, Reference: setupTickingDCQCN},
 		3:  {HeaderBytes: 94, AckBytes: 92, Repace: true, Setup: setupHPCC},
 		7:  {HeaderBytes: 60, AckBytes: 60, Setup: setupTIMELY},
 		8:  {HeaderBytes: 52, AckBytes: 60, Setup: setupDCTCP},

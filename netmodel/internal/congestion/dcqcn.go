@@ -2,19 +2,69 @@ package congestion
 
 import "github.com/weftsim/weft/engine"
 
+// dcqcnRate holds what DCQCN's timers change, besides the rate itself.
+type dcqcnRate struct {
+	alpha  float64
+	target int64
+	stage  int
+}
+
+// blendMark applies one alpha tick.
+func (s *dcqcnRate) blendMark(p *Params, marked bool) {
+	mark := 0.0
+	if marked {
+		mark = 1
+	}
+	s.alpha = blend(s.alpha, mark, p.Gain)
+}
+
+// decay applies alpha ticks without a mark.
+func (s *dcqcnRate) decay(p *Params, ticks engine.Time) {
+	for factor := 1 - p.Gain; ticks > 0; ticks, factor = ticks/2, factor*factor {
+		if ticks%2 == 1 {
+			s.alpha *= factor
+		}
+	}
+}
+
+// cut applies a cut tick that follows a mark, and returns the next recovery tick.
+func (s *dcqcnRate) cut(p *Params, f *Flow, now engine.Time) engine.Time {
+	if s.stage > 0 || p.ClampTarget {
+		s.target = f.Rate
+	}
+	f.Rate, s.stage = p.bound(f, float64(f.Rate)*(1-s.alpha/2)), 0
+	return now + p.RecoveryInterval
+}
+
+// recover applies a recovery tick, and returns the next.
+func (s *dcqcnRate) recover(p *Params, f *Flow, now engine.Time) engine.Time {
+	rate, target := f.Rate, s.target
+	switch {
+	case s.stage == p.FastRecoveries:
+		s.target += p.Increase
+	case s.stage > p.FastRecoveries:
+		s.target += p.HyperIncrease
+	}
+	s.target = min(s.target, f.LineRate)
+	f.Rate = p.bound(f, float64(f.Rate/2+s.target/2))
+	if s.stage++; s.stage > p.FastRecoveries+1 && f.Rate == rate && s.target == target {
+		return engine.Never // later ticks would change nothing, and would keep a stalled run alive
+	}
+	return now + p.RecoveryInterval
+}
+
 // dcqcn cuts the rate on ECN marks and recovers it on a timer.
 //
-// Of its three periodic timers, only ticks that change the rate are events.
-// Alpha catches up when it is next needed, and a cut tick is armed only when a
-// mark has come.
+// Its three periodic timers are lazy: only ticks that change the rate are
+// events. Alpha catches up when it is next needed, and a cut tick is armed only
+// when a mark has come.
 type dcqcn struct {
 	*Params
 	flows states[dcqcnFlow]
 }
 
 type dcqcnFlow struct {
-	alpha     float64
-	target    int64
+	dcqcnRate
 	firstMark engine.Time
 	alphaTick engine.Time // the next
 	cutAt     engine.Time
@@ -22,7 +72,6 @@ type dcqcnFlow struct {
 	// armedFor is when the one pending recovery event fires. A cut moves
 	// recoverAt past it, and the event then arms itself again.
 	armedFor    engine.Time
-	stage       int
 	started     bool
 	alphaMarked bool
 }
@@ -38,7 +87,7 @@ func (c *dcqcn) Ack(f *Flow, ack Ack) engine.Time {
 		s.alphaMarked = true
 	} else {
 		*s = dcqcnFlow{
-			started: true, alpha: 1, target: f.Rate, firstMark: ack.Now, alphaTick: ack.Now + c.AlphaInterval,
+			dcqcnRate: dcqcnRate{alpha: 1, target: f.Rate}, started: true, firstMark: ack.Now, alphaTick: ack.Now + c.AlphaInterval,
 			cutAt: engine.Never, recoverAt: engine.Never, armedFor: engine.Never,
 		}
 	}
@@ -56,59 +105,26 @@ func (c *dcqcn) catchUp(s *dcqcnFlow, now engine.Time) {
 	if now < s.alphaTick {
 		return
 	}
-	mark := 0.0
-	if s.alphaMarked {
-		mark = 1
-	}
-	s.alpha, s.alphaMarked = blend(s.alpha, mark, c.Gain), false
 	quiet := (now - s.alphaTick) / c.AlphaInterval
-	s.alphaTick += (quiet + 1) * c.AlphaInterval
-	for decay := 1 - c.Gain; quiet > 0; quiet, decay = quiet/2, decay*decay {
-		if quiet%2 == 1 {
-			s.alpha *= decay
-		}
-	}
+	s.blendMark(c.Params, s.alphaMarked)
+	s.decay(c.Params, quiet)
+	s.alphaMarked, s.alphaTick = false, s.alphaTick+(quiet+1)*c.AlphaInterval
 }
 
 func (c *dcqcn) Timer(f *Flow, now engine.Time) engine.Time {
 	s := &c.flows[f.Slot]
 	if now == s.armedFor {
 		if now == s.recoverAt {
-			c.recover(f, s, now)
+			s.recoverAt = s.recover(c.Params, f, now)
 		}
 		s.armedFor = s.recoverAt
 		return s.armedFor
 	}
-	c.cut(f, s, now)
+	c.catchUp(s, now)
+	s.cutAt, s.recoverAt = engine.Never, s.cut(c.Params, f, now)
 	if s.armedFor != engine.Never {
 		return engine.Never
 	}
 	s.armedFor = s.recoverAt
 	return s.armedFor
-}
-
-func (c *dcqcn) cut(f *Flow, s *dcqcnFlow, now engine.Time) {
-	c.catchUp(s, now)
-	if s.stage > 0 || c.ClampTarget {
-		s.target = f.Rate
-	}
-	f.Rate = c.bound(f, float64(f.Rate)*(1-s.alpha/2))
-	s.stage, s.cutAt, s.recoverAt = 0, engine.Never, now+c.RecoveryInterval
-}
-
-func (c *dcqcn) recover(f *Flow, s *dcqcnFlow, now engine.Time) {
-	rate, target := f.Rate, s.target
-	switch {
-	case s.stage == c.FastRecoveries:
-		s.target += c.Increase
-	case s.stage > c.FastRecoveries:
-		s.target += c.HyperIncrease
-	}
-	s.target = min(s.target, f.LineRate)
-	f.Rate = c.bound(f, float64(f.Rate/2+s.target/2))
-	s.stage++
-	s.recoverAt = now + c.RecoveryInterval
-	if s.stage > c.FastRecoveries+1 && f.Rate == rate && s.target == target {
-		s.recoverAt = engine.Never // later ticks would change nothing, and would keep a stalled run alive
-	}
 }
