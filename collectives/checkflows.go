@@ -49,7 +49,7 @@ func (r *Runtime) checkFlowsAtOnce() error {
 // openingFlows returns how many flows rank 0 sends in a phase before it has received any.
 func (r *Runtime) openingFlows(p *phase) (flows int) {
 	var stage plan.Stage
-	for _, lane := range p.algorithm.Lanes(p.spec, r.set(p.group, 0), 0, nil) {
+	for _, lane := range p.algorithm.Blocks(p.spec, r.set(p.group, 0), 0, nil) {
 		for index := range min(lane.Window, lane.Stages) {
 			stage.Reset()
 			lane.Stage(index, &stage)
@@ -110,7 +110,7 @@ func (r *Runtime) checkRoutesFrom(p *phase, rank int32) (err error) {
 // eachSend visits the flows that a rank's part of a phase sends.
 func (r *Runtime) eachSend(p *phase, rank int32, visit func(from int32, flow plan.Flow)) {
 	var stage plan.Stage
-	for _, lane := range p.algorithm.Lanes(p.spec, r.set(p.group, rank), p.group.index(rank), nil) {
+	for _, lane := range p.algorithm.Blocks(p.spec, r.set(p.group, rank), p.group.index(rank), nil) {
 		for index := range lane.Stages {
 			stage.Reset()
 			lane.Stage(index, &stage)

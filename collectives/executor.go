@@ -25,9 +25,9 @@ type stream struct {
 	sole         soleReceive
 }
 
-// lane is the progress of one plan.Lane.
+// lane is the progress of one plan.ThreadBlock.
 type lane struct {
-	plan.Lane
+	plan.ThreadBlock
 	stream      *stream
 	index       int
 	hops        int // begun
@@ -45,11 +45,11 @@ func (s *stream) execute() {
 		s.finish()
 		return
 	}
-	shard.lanes = p.algorithm.Lanes(p.spec, shard.runtime.set(p.group, r.id), p.group.index(r.id), shard.lanes[:0])
+	shard.lanes = p.algorithm.Blocks(p.spec, shard.runtime.set(p.group, r.id), p.group.index(r.id), shard.lanes[:0])
 	s.lanes, s.openLanes = make([]lane, len(shard.lanes)), len(shard.lanes)
 	channels := 0
 	for i, planned := range shard.lanes {
-		s.lanes[i] = lane{Lane: planned, stream: s, index: i}
+		s.lanes[i] = lane{ThreadBlock: planned, stream: s, index: i}
 		channels = max(channels, planned.Channel+1)
 	}
 	s.releases = make([]int, channels)

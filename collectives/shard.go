@@ -19,7 +19,7 @@ type shard struct {
 	receives match.Table[*lane]
 	streams  *xsync.MapOf[streamKey, *stream] // waiting and running
 	stage    plan.Stage                       // scratch
-	lanes    []plan.Lane                      // scratch
+	lanes    []plan.ThreadBlock               // scratch
 	replay   replayScratch
 
 	finishedRanks int

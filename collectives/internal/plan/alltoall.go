@@ -1,8 +1,8 @@
 package plan
 
-// allToAllLanes sends every other member its share at once, lowest rank first.
-func allToAllLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
-	return append(lanes, Lane{
+// allToAllBlocks sends every other member its share at once, lowest rank first.
+func allToAllBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
+	return append(blocks, ThreadBlock{
 		Node: g.Rank(member), Stages: 1, Window: 1,
 		Hop: func(int) Hop { return Hop{Kind: Release} },
 		Stage: func(_ int, s *Stage) {

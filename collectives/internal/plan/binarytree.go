@@ -6,10 +6,10 @@ type treeStep struct {
 	sends, receives []int32
 }
 
-// binaryTreeLanes reduces the whole buffer up one tree and sends it back down.
+// binaryTreeBlocks reduces the whole buffer up one tree and sends it back down.
 // The root has one child, which heads a perfect tree of the other members. As
 // in ASTRA-sim, an inner member pays for a reduction on the way down too.
-func binaryTreeLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
+func binaryTreeBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
 	shift := 1
 	if spec.RootFirst {
 		shift = 0
@@ -37,7 +37,7 @@ func binaryTreeLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
 		}
 	}
 	p := pipe{bytes: max(bytes, 1)}
-	return append(lanes, Lane{
+	return append(blocks, ThreadBlock{
 		Node: g.Rank(member), Stages: len(steps), Window: window,
 		Hop: func(index int) Hop { return steps[index].hop },
 		Stage: func(index int, s *Stage) {

@@ -1,10 +1,10 @@
 package plan
 
-// chainLanes broadcasts from the lowest rank: each channel passes its share
+// chainBlocks broadcasts from the lowest rank: each channel passes its share
 // along its ring, up to the rank before the root.
-func chainLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
+func chainBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
 	for channel := range g.channels() {
-		own := g.seatOf(member, channel)
+		own := g.positionOf(member, channel)
 		p := pipe{node: own.rank(), channel: channel, chunks: 1, bytes: share(spec.Bytes, g.channels()), pinned: true}
 		if member != 0 {
 			p.sources = []int32{own.previous().rank()}
@@ -12,7 +12,7 @@ func chainLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
 		if next := own.next().rank(); next != g.Rank(0) {
 			p.targets = []int32{next}
 		}
-		lanes = p.appendTo(lanes)
+		blocks = p.appendTo(blocks)
 	}
-	return lanes
+	return blocks
 }

@@ -2,7 +2,7 @@ package plan
 
 import "math/bits"
 
-// ClassicAlgorithm is one of ASTRA-sim's algorithms. Each has one lane, and
+// ClassicAlgorithm is one of ASTRA-sim's algorithms. Each has one block, and
 // takes the size of an all-gather to be one rank's contribution.
 type ClassicAlgorithm struct {
 	Algorithm
@@ -14,13 +14,13 @@ type ClassicAlgorithm struct {
 func Classic() []ClassicAlgorithm {
 	all := []Op{AllReduce, ReduceScatter, AllGather, AllToAll}
 	return []ClassicAlgorithm{
-		{Algorithm: Algorithm{"ring", all, nil, classicRingLanes}},
-		{Algorithm: Algorithm{"direct", all, nil, directLanes}, Windowed: true},
-		{Algorithm: Algorithm{"halvingDoubling", all[:3], needsPowerOfTwo, halvingDoublingLanes}},
-		{Algorithm: Algorithm{"doubleBinaryTree", all[:1], needsPowerOfTwo, binaryTreeLanes}},
-		{Algorithm: Algorithm{"oneRing", all, nil, classicRingLanes}, Flat: true},
-		{Algorithm: Algorithm{"oneDirect", all, nil, directLanes}, Flat: true, Windowed: true},
-		{Algorithm: Algorithm{"oneHalvingDoubling", all[:3], needsPowerOfTwo, halvingDoublingLanes}, Flat: true},
+		{Algorithm: Algorithm{"ring", all, nil, classicRingBlocks}},
+		{Algorithm: Algorithm{"direct", all, nil, directBlocks}, Windowed: true},
+		{Algorithm: Algorithm{"halvingDoubling", all[:3], needsPowerOfTwo, halvingDoublingBlocks}},
+		{Algorithm: Algorithm{"doubleBinaryTree", all[:1], needsPowerOfTwo, binaryTreeBlocks}},
+		{Algorithm: Algorithm{"oneRing", all, nil, classicRingBlocks}, Flat: true},
+		{Algorithm: Algorithm{"oneDirect", all, nil, directBlocks}, Flat: true, Windowed: true},
+		{Algorithm: Algorithm{"oneHalvingDoubling", all[:3], needsPowerOfTwo, halvingDoublingBlocks}, Flat: true},
 	}
 }
 

@@ -39,11 +39,11 @@ func TestClassicContributionsArriveExactlyOnce(t *testing.T) {
 
 // takingWholeBuffers gives an all-gather the size that the harness speaks of.
 func takingWholeBuffers(a Algorithm) Algorithm {
-	return Algorithm{Lanes: func(spec Spec, g *Group, member int, lanes []Lane) []Lane {
+	return Algorithm{Blocks: func(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
 		if spec.Op == AllGather {
 			spec.Bytes /= int64(g.Size)
 		}
-		return a.Lanes(spec, g, member, lanes)
+		return a.Blocks(spec, g, member, blocks)
 	}}
 }
 
@@ -101,23 +101,23 @@ func TestClassicPeers(t *testing.T) {
 	g := NewGroup(newCluster(8, 1), 0, 1, 8)
 	for _, c := range []struct {
 		name   string
-		lanes  func(Spec, *Group, int, []Lane) []Lane
+		blocks func(Spec, *Group, int, []ThreadBlock) []ThreadBlock
 		spec   Spec
 		member int
 		want   []int32
 	}{
-		{"ring", classicRingLanes, Spec{Op: AllGather}, 7, []int32{0, 0, 0, 0, 0, 0, 0}},
-		{"ring backwards", classicRingLanes, Spec{Op: AllGather, Anticlockwise: true}, 0, []int32{7, 7, 7, 7, 7, 7, 7}},
-		{"direct backwards", directLanes, Spec{Op: AllToAll, Anticlockwise: true}, 2, []int32{1, 0, 7, 6, 5, 4, 3}},
-		{"halving and doubling", halvingDoublingLanes, Spec{}, 5, []int32{4, 7, 1, 1, 7, 4}},
-		{"under the last rank", binaryTreeLanes, Spec{}, 3, []int32{7, 1, 5}},
-		{"under the first rank", binaryTreeLanes, Spec{RootFirst: true}, 4, []int32{0, 2, 6}},
+		{"ring", classicRingBlocks, Spec{Op: AllGather}, 7, []int32{0, 0, 0, 0, 0, 0, 0}},
+		{"ring backwards", classicRingBlocks, Spec{Op: AllGather, Anticlockwise: true}, 0, []int32{7, 7, 7, 7, 7, 7, 7}},
+		{"direct backwards", directBlocks, Spec{Op: AllToAll, Anticlockwise: true}, 2, []int32{1, 0, 7, 6, 5, 4, 3}},
+		{"halving and doubling", halvingDoublingBlocks, Spec{}, 5, []int32{4, 7, 1, 1, 7, 4}},
+		{"under the last rank", binaryTreeBlocks, Spec{}, 3, []int32{7, 1, 5}},
+		{"under the first rank", binaryTreeBlocks, Spec{RootFirst: true}, 4, []int32{0, 2, 6}},
 	} {
 		var got []int32
-		lane := c.lanes(c.spec, g, c.member, nil)[0]
-		for index := range lane.Stages {
+		block := c.blocks(c.spec, g, c.member, nil)[0]
+		for index := range block.Stages {
 			var stage Stage
-			lane.Stage(index, &stage)
+			block.Stage(index, &stage)
 			for _, flow := range stage.Sends {
 				got = append(got, flow.Peer)
 			}

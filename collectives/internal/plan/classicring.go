@@ -1,9 +1,9 @@
 package plan
 
-// classicRingLanes sends every message to the next member, once the one before
+// classicRingBlocks sends every message to the next member, once the one before
 // it has come from the previous member. An all-to-all forwards each share until
 // it is home.
-func classicRingLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
+func classicRingBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
 	op, size, messages := spec.Op, g.Size, g.Size-1
 	switch op {
 	case AllReduce:
@@ -12,7 +12,7 @@ func classicRingLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
 		messages = messages * size / 2
 	}
 	to, from, bytes := spec.along(g, member, 1), spec.along(g, member, -1), spec.shareBytes(g)
-	return append(lanes, Lane{
+	return append(blocks, ThreadBlock{
 		Node: g.Rank(member), Stages: messages + 1, Window: 1,
 		Hop: func(index int) Hop { return cyclicHop(op, index, size, bytes) },
 		Stage: func(index int, s *Stage) {

@@ -1,8 +1,8 @@
 package plan
 
-// directLanes sends each other member its share, the nearest first. An
+// directBlocks sends each other member its share, the nearest first. An
 // all-reduce does so twice, and its second round waits for all of the first.
-func directLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
+func directBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
 	peers, bytes := g.Size-1, spec.shareBytes(g)
 	messages, window := peers, peers
 	if spec.Op == AllReduce {
@@ -11,7 +11,7 @@ func directLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
 	if spec.Window > 0 {
 		window = min(spec.Window, peers)
 	}
-	return append(lanes, Lane{
+	return append(blocks, ThreadBlock{
 		// Every receive starts a hop, so the last window of stages is empty.
 		Node: g.Rank(member), Stages: messages + window, Window: window,
 		Hop: func(index int) Hop { return directHop(spec.Op, index/window, bytes) },

@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-// This file is the harness of the data-flow tests. It runs every member's lanes
+// This file is the harness of the data-flow tests. It runs every member's blocks
 // in a random order that respects only their declared dependencies, and moves
 // data with each flow. A test has to say just which pieces a flow carries.
 
@@ -45,11 +45,11 @@ type followedFlow struct {
 	values                 []contributors // as they were at the hand-over
 	sentBytes, postedBytes int64
 	delivered              bool
-	waiter                 *followedLane
+	waiter                 *followedBlock
 }
 
-type followedLane struct {
-	Lane
+type followedBlock struct {
+	ThreadBlock
 	hops, ended, handed, outstanding int
 }
 
@@ -76,11 +76,11 @@ func followData(t *rapid.T, algorithm Algorithm, spec Spec, g *Group, carried ca
 		t: t, spec: spec, g: g, cargo: carried,
 		flows: map[flowKey]*followedFlow{}, held: map[slot]contributors{}, pieceBytes: map[piece]int64{},
 	}
-	var lanes []*followedLane
+	var blocks []*followedBlock
 	for member := range g.Size {
-		for _, planned := range algorithm.Lanes(spec, g, member, nil) {
-			l := &followedLane{Lane: planned}
-			lanes = append(lanes, l)
+		for _, planned := range algorithm.Blocks(spec, g, member, nil) {
+			l := &followedBlock{ThreadBlock: planned}
+			blocks = append(blocks, l)
 			for range l.Window {
 				f.beginHop(l)
 			}
@@ -88,7 +88,7 @@ func followData(t *rapid.T, algorithm Algorithm, spec Spec, g *Group, carried ca
 	}
 	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "order"), 0))
 	for len(f.due) > 0 {
-		// Mostly taking the newest lets some lanes run far ahead of the others.
+		// Mostly taking the newest lets some blocks run far ahead of the others.
 		i := len(f.due) - 1
 		if random.IntN(4) == 0 {
 			i = random.IntN(len(f.due))
@@ -97,18 +97,18 @@ func followData(t *rapid.T, algorithm Algorithm, spec Spec, g *Group, carried ca
 		f.due = slices.Delete(f.due, i, i+1)
 		happen()
 	}
-	f.checkPairs(lanes)
+	f.checkPairs(blocks)
 	f.checkResult()
 }
 
-func (f *follower) beginHop(l *followedLane) {
+func (f *follower) beginHop(l *followedBlock) {
 	if l.hops < l.Stages {
 		l.hops++
 		f.due = append(f.due, func() { f.endHop(l) })
 	}
 }
 
-func (f *follower) endHop(l *followedLane) {
+func (f *follower) endHop(l *followedBlock) {
 	for l.ended++; l.ended > 0; l.ended-- {
 		var stage Stage
 		if l.Stage(l.handed, &stage); stage.Gate && l.outstanding > 0 {
@@ -138,7 +138,7 @@ func (f *follower) flow(key flowKey) *followedFlow {
 func (f *follower) send(node int32, flow Flow) {
 	key := flowKey{node, flow.Peer, flow.Channel, flow.Step}
 	sent := f.flow(key)
-	if sent.sentBytes > 0 || flow.Bytes < 1 || flow.Peer == node || flow.Channel >= MaxLanes {
+	if sent.sentBytes > 0 || flow.Bytes < 1 || flow.Peer == node || flow.Channel >= MaxBlocks {
 		f.t.Fatalf("node %d sends %+v, which is malformed or has the tag of another flow", node, flow)
 	}
 	sent.sentBytes, sent.moves = flow.Bytes, f.cargo(f.spec, f.g, node, flow)
@@ -152,7 +152,7 @@ func (f *follower) send(node int32, flow Flow) {
 	})
 }
 
-func (f *follower) post(l *followedLane, flow Flow) {
+func (f *follower) post(l *followedBlock, flow Flow) {
 	posted := f.flow(flowKey{flow.Peer, l.Node, flow.Channel, flow.Step})
 	if posted.waiter != nil {
 		f.t.Fatalf("node %d posts %+v twice", l.Node, flow)
@@ -199,15 +199,15 @@ func isMember(g *Group, node int32) bool {
 	return member >= 0 && member < g.Size && g.Rank(member) == node
 }
 
-func (f *follower) checkPairs(lanes []*followedLane) {
+func (f *follower) checkPairs(blocks []*followedBlock) {
 	for key, flow := range f.flows {
 		if flow.sentBytes != flow.postedBytes {
 			f.t.Fatalf("%+v: %d bytes are sent and %d expected", key, flow.sentBytes, flow.postedBytes)
 		}
 	}
-	for _, l := range lanes {
+	for _, l := range blocks {
 		if l.handed != l.Stages {
-			f.t.Fatalf("a lane of node %d on channel %d got through %d of %d stages", l.Node, l.Channel, l.handed, l.Stages)
+			f.t.Fatalf("a block of node %d on channel %d got through %d of %d stages", l.Node, l.Channel, l.handed, l.Stages)
 		}
 	}
 }

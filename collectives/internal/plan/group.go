@@ -2,7 +2,7 @@ package plan
 
 import "sort"
 
-// maxChannels keeps the lanes of every algorithm below MaxLanes.
+// maxChannels keeps the blocks of every algorithm below MaxBlocks.
 const maxChannels = 1024
 
 // Cluster is what plans need to know about the network.
@@ -42,60 +42,60 @@ func (g *Group) Servers() int { return len(g.starts) - 1 }
 // channels is the number of members on a server, on average if they differ.
 func (g *Group) channels() int { return min(g.Size/g.Servers(), maxChannels) }
 
-// seat is a place on one channel's way through one server. Channel c visits a
+// position is a place on one channel's way through one server. Channel c visits a
 // server's members from number c on, so each channel enters by another rail.
-type seat struct {
+type position struct {
 	g       *Group
 	server  int
 	channel int
 	place   int // 0 is the head
 }
 
-func (g *Group) seatOf(member, channel int) seat {
-	s := seat{g: g, server: sort.SearchInts(g.starts, member+1) - 1, channel: channel}
-	s.place = (member - g.starts[s.server] + s.count() - channel%s.count()) % s.count()
-	return s
+func (g *Group) positionOf(member, channel int) position {
+	p := position{g: g, server: sort.SearchInts(g.starts, member+1) - 1, channel: channel}
+	p.place = (member - g.starts[p.server] + p.count() - channel%p.count()) % p.count()
+	return p
 }
 
-// count returns the number of members on the seat's server.
-func (s seat) count() int { return s.g.starts[s.server+1] - s.g.starts[s.server] }
+// count returns the number of members on the position's server.
+func (p position) count() int { return p.g.starts[p.server+1] - p.g.starts[p.server] }
 
-func (s seat) rank() int32  { return s.g.Rank(s.g.starts[s.server] + (s.channel+s.place)%s.count()) }
-func (s seat) isHead() bool { return s.place == 0 }
-func (s seat) isTail() bool { return s.place == s.count()-1 }
+func (p position) rank() int32  { return p.g.Rank(p.g.starts[p.server] + (p.channel+p.place)%p.count()) }
+func (p position) isHead() bool { return p.place == 0 }
+func (p position) isTail() bool { return p.place == p.count()-1 }
 
-func (s seat) at(place int) seat {
-	s.place = place
-	return s
+func (p position) at(place int) position {
+	p.place = place
+	return p
 }
 
 // headOf returns the channel's head on a server, counted round the ring.
-func (s seat) headOf(server int) seat {
-	s.server, s.place = (server+s.g.Servers())%s.g.Servers(), 0
-	return s
+func (p position) headOf(server int) position {
+	p.server, p.place = (server+p.g.Servers())%p.g.Servers(), 0
+	return p
 }
 
-func (s seat) next() seat {
-	if s.isTail() {
-		return s.headOf(s.server + 1)
+func (p position) next() position {
+	if p.isTail() {
+		return p.headOf(p.server + 1)
 	}
-	return s.at(s.place + 1)
+	return p.at(p.place + 1)
 }
 
-func (s seat) previous() seat {
-	if s.isHead() {
-		s = s.headOf(s.server - 1)
-		return s.at(s.count() - 1)
+func (p position) previous() position {
+	if p.isHead() {
+		p = p.headOf(p.server - 1)
+		return p.at(p.count() - 1)
 	}
-	return s.at(s.place - 1)
+	return p.at(p.place - 1)
 }
 
 // others returns the ranks of the server's other members.
-func (s seat) others() []int32 {
+func (p position) others() []int32 {
 	var ranks []int32
-	for place := range s.count() {
-		if place != s.place {
-			ranks = append(ranks, s.at(place).rank())
+	for place := range p.count() {
+		if place != p.place {
+			ranks = append(ranks, p.at(place).rank())
 		}
 	}
 	return ranks

@@ -2,16 +2,16 @@ package plan
 
 import "math/bits"
 
-// halvingDoublingLanes pairs members whose indices differ in one bit. A
+// halvingDoublingBlocks pairs members whose indices differ in one bit. A
 // reduce-scatter halves the message as the distance doubles, an all-gather does
 // the reverse, and an all-reduce does one and then the other.
-func halvingDoublingLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
+func halvingDoublingBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
 	rounds := bits.Len(uint(g.Size)) - 1
 	messages := rounds
 	if spec.Op == AllReduce {
 		messages *= 2
 	}
-	return append(lanes, Lane{
+	return append(blocks, ThreadBlock{
 		Node: g.Rank(member), Stages: messages + 1, Window: 1,
 		Hop: func(index int) Hop {
 			_, bytes := halvingDoublingMessage(spec, rounds, index)

@@ -4,22 +4,22 @@ import "slices"
 
 const nvlsChunks = 4
 
-// nvlsLanes sends the buffer to the server's NVSwitch in chunks, and gets each
+// nvlsBlocks sends the buffer to the server's NVSwitch in chunks, and gets each
 // back reduced. Several NVSwitches take equal shares.
-func nvlsLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
+func nvlsBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
 	rank := g.Rank(member)
 	switches := g.Cluster.NVSwitches(rank)
 	switches = switches[:min(len(switches), maxChannels)]
 	for channel, node := range switches {
 		p := pipe{node: rank, channel: channel, chunks: nvlsChunks, bytes: share(spec.Bytes, nvlsChunks*len(switches))}
-		lanes = upAndDown(p, []int32{node}, nil, lanes)
+		blocks = upAndDown(p, []int32{node}, nil, blocks)
 		if member == 0 {
 			p.node = node
-			members := append([]int32{rank}, g.seatOf(0, 0).others()...)
-			lanes = p.between(members, members).appendTo(lanes)
+			members := append([]int32{rank}, g.positionOf(0, 0).others()...)
+			blocks = p.between(members, members).appendTo(blocks)
 		}
 	}
-	return lanes
+	return blocks
 }
 
 func nvlsUnfit(g *Group) string {
@@ -36,7 +36,7 @@ func switchesUnfit(g *Group) string {
 	}
 	for member := range g.Size {
 		own := g.Cluster.NVSwitches(g.Rank(member))
-		if len(own) == 0 || !slices.Equal(own, g.Cluster.NVSwitches(g.seatOf(member, 0).at(0).rank())) {
+		if len(own) == 0 || !slices.Equal(own, g.Cluster.NVSwitches(g.positionOf(member, 0).at(0).rank())) {
 			return "the GPUs of a server do not share NVSwitches"
 		}
 	}

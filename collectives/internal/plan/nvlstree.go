@@ -1,16 +1,16 @@
 package plan
 
-// nvlsTreeLanes is the tree with an NVSwitch in place of each server's chain:
+// nvlsTreeBlocks is the tree with an NVSwitch in place of each server's chain:
 // the other members hang under the switch, and the switch under the head. A
 // channel's share goes as one chunk.
-func nvlsTreeLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
+func nvlsTreeBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
 	switches := g.Cluster.NVSwitches(g.Rank(member))
 	for channel := range 2 * g.channels() {
-		own := g.seatOf(member, channel/2)
+		own := g.positionOf(member, channel/2)
 		hub := []int32{switches[channel%len(switches)]}
 		p := pipe{node: own.rank(), channel: channel, chunks: 1, bytes: share(spec.Bytes, 2*g.channels())}
 		if !own.isHead() {
-			lanes = upAndDown(p, hub, nil, lanes)
+			blocks = upAndDown(p, hub, nil, blocks)
 			continue
 		}
 		parent, children := treeNeighbours(own, channel%2)
@@ -18,12 +18,12 @@ func nvlsTreeLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
 			children = append(children, hub...)
 			inSwitch := p
 			inSwitch.node = hub[0]
-			lanes = inSwitch.between(own.others(), []int32{own.rank()}).appendTo(lanes)
-			lanes = inSwitch.between([]int32{own.rank()}, own.others()).appendTo(lanes)
+			blocks = inSwitch.between(own.others(), []int32{own.rank()}).appendTo(blocks)
+			blocks = inSwitch.between([]int32{own.rank()}, own.others()).appendTo(blocks)
 		}
-		lanes = upAndDown(p, parent, children, lanes)
+		blocks = upAndDown(p, parent, children, blocks)
 	}
-	return lanes
+	return blocks
 }
 
 func nvlsTreeUnfit(g *Group) string {

@@ -1,6 +1,6 @@
 package plan
 
-// pipe is a lane that passes chunks on: once chunk k has come from every
+// pipe is a block that passes chunks on: once chunk k has come from every
 // source, it goes to every target. Without sources, each chunk goes when the
 // one before it has left.
 type pipe struct {
@@ -13,14 +13,14 @@ type pipe struct {
 	pinned           bool
 }
 
-// appendTo adds the pipe's lane, unless it has nothing to do.
-func (p pipe) appendTo(lanes []Lane) []Lane {
+// appendTo adds the pipe's block, unless it has nothing to do.
+func (p pipe) appendTo(blocks []ThreadBlock) []ThreadBlock {
 	if len(p.sources)+len(p.targets) == 0 {
-		return lanes
+		return blocks
 	}
 	// Stage k posts the receives of chunk k, so chunk k is sent a stage later.
 	lag := min(len(p.sources), len(p.targets), 1)
-	return append(lanes, Lane{
+	return append(blocks, ThreadBlock{
 		Node: p.node, Channel: p.channel, Stages: p.chunks + lag, Window: 1,
 		Hop: func(index int) Hop {
 			if index < lag || len(p.targets) == 0 {

@@ -31,17 +31,18 @@ type Spec struct {
 	Window        int  // the most messages under way at once; 0 for no limit
 }
 
-// Lane is one strand of a rank's part in a plan. Lanes run side by side.
+// ThreadBlock is, as in NCCL, a sequential piece of a rank's part in a plan, on
+// one channel. A rank's blocks run side by side.
 //
-// A lane is a series of stages. Each begins with a hop, a delay inside the
+// A block is a series of stages. Each begins with a hop, a delay inside the
 // rank; when that ends, the stage's flows are handed over and its receives
-// posted. The first Window hops start with the lane, and each stage, once it is
+// posted. The first Window hops start with the block, and each stage, once it is
 // through, starts one more.
-type Lane struct {
+type ThreadBlock struct {
 	// Node sends and receives. It is the rank itself, or one of its
 	// NVSwitches, which is passive and so is run by a rank.
 	Node    int32
-	Channel int // whose releases this lane's hops count towards
+	Channel int // whose releases this block's hops count towards
 	Stages  int
 	// Window is at least 1. Above 1, hops may end in any order, each handing
 	// over the next stage, and no stage may have more than one receive.
@@ -84,7 +85,7 @@ const (
 	ReductionWhileToggled // the toggle flips whenever a channel begins a cycle
 )
 
-// Stage is one step of a lane. It is through when all its receives are, and
+// Stage is one step of a block. It is through when all its receives are, and
 // one without receives never is, unless AwaitSent is set.
 type Stage struct {
 	Sends, Receives []Flow
@@ -99,38 +100,38 @@ func (s *Stage) Reset() { *s = Stage{Sends: s.Sends[:0], Receives: s.Receives[:0
 // step tell it from the plan's others.
 type Flow struct {
 	Peer    int32
-	Channel int // below MaxLanes
+	Channel int // below MaxBlocks
 	Step    int
 	Bytes   int64
 	// Pinned sends it through NVSwitch Channel modulo their number.
 	Pinned bool
 }
 
-// MaxLanes bounds a rank's lanes in one plan, and the channels of its flows.
-const MaxLanes = 1<<14 - 2
+// MaxBlocks bounds a rank's blocks in one plan, and the channels of its flows.
+const MaxBlocks = 1<<14 - 2
 
-// Algorithm turns a Spec into lanes.
+// Algorithm turns a Spec into thread blocks.
 type Algorithm struct {
 	Name string
 	Ops  []Op
 	// Unfit, if not nil, says why the algorithm cannot run on a group, or "".
 	Unfit func(g *Group) string
-	// Lanes appends the lanes of the group's member with the given index. In a
+	// Blocks appends the blocks of the group's member with the given index. In a
 	// group within one server, they may depend on ranks only through indices.
-	Lanes func(spec Spec, g *Group, member int, lanes []Lane) []Lane
+	Blocks func(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock
 }
 
 // NCCL returns the algorithms of the NCCL model. The first that has an
 // operation is its default.
 func NCCL() []Algorithm {
 	return []Algorithm{
-		{Name: "ring", Ops: []Op{AllReduce, AllGather, ReduceScatter}, Lanes: ringLanes},
-		{Name: "direct", Ops: []Op{AllToAll}, Lanes: allToAllLanes},
-		{Name: "chain", Ops: []Op{Broadcast}, Lanes: chainLanes},
-		{Name: "send", Ops: []Op{Transfer}, Lanes: transferLanes},
-		{Name: "tree", Ops: []Op{AllReduce}, Lanes: treeLanes},
-		{Name: "nvls", Ops: []Op{AllReduce}, Unfit: nvlsUnfit, Lanes: nvlsLanes},
-		{Name: "nvls-tree", Ops: []Op{AllReduce}, Unfit: nvlsTreeUnfit, Lanes: nvlsTreeLanes},
+		{Name: "ring", Ops: []Op{AllReduce, AllGather, ReduceScatter}, Blocks: ringBlocks},
+		{Name: "direct", Ops: []Op{AllToAll}, Blocks: allToAllBlocks},
+		{Name: "chain", Ops: []Op{Broadcast}, Blocks: chainBlocks},
+		{Name: "send", Ops: []Op{Transfer}, Blocks: transferBlocks},
+		{Name: "tree", Ops: []Op{AllReduce}, Blocks: treeBlocks},
+		{Name: "nvls", Ops: []Op{AllReduce}, Unfit: nvlsUnfit, Blocks: nvlsBlocks},
+		{Name: "nvls-tree", Ops: []Op{AllReduce}, Unfit: nvlsTreeUnfit, Blocks: nvlsTreeBlocks},
 	}
 }
 

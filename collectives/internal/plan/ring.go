@@ -1,11 +1,11 @@
 package plan
 
-// ringLanes gives each channel a ring through all members. In every step a rank
+// ringBlocks gives each channel a ring through all members. In every step a rank
 // sends one share to the next, once it has the last step's from the previous.
 //
 // With PXN a server's tail sends to its own head, which relays to the next
 // server's head on the same rail.
-func ringLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
+func ringBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
 	steps, reduce := g.Size-1, NoReduction
 	switch spec.Op {
 	case AllReduce:
@@ -15,18 +15,18 @@ func ringLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
 	}
 	bytes := share(spec.Bytes, g.Size*g.channels())
 	for channel := range g.channels() {
-		own := g.seatOf(member, channel)
+		own := g.positionOf(member, channel)
 		from, to := own.previous().rank(), own.next().rank()
 		if spec.PXN && g.Servers() > 1 {
 			switch {
 			case own.isHead():
 				from = own.headOf(own.server - 1).rank()
-				lanes = relay(own, pipe{chunks: steps, bytes: bytes, reduce: reduce}, lanes)
+				blocks = relay(own, pipe{chunks: steps, bytes: bytes, reduce: reduce}, blocks)
 			case own.isTail():
 				to = own.at(0).rank()
 			}
 		}
-		lanes = append(lanes, Lane{
+		blocks = append(blocks, ThreadBlock{
 			Node: own.rank(), Channel: channel, Stages: steps, Window: 1,
 			Hop: func(int) Hop { return Hop{Kind: Release, Reduce: reduce} },
 			Stage: func(step int, s *Stage) {
@@ -35,14 +35,14 @@ func ringLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
 			},
 		})
 	}
-	return lanes
+	return blocks
 }
 
-// relay adds a head's PXN lane, unless it is its server's only member.
-func relay(head seat, p pipe, lanes []Lane) []Lane {
+// relay adds a head's PXN block, unless it is its server's only member.
+func relay(head position, p pipe, blocks []ThreadBlock) []ThreadBlock {
 	if head.isTail() {
-		return lanes
+		return blocks
 	}
 	p.node, p.channel = head.rank(), head.channel
-	return p.between([]int32{head.at(head.count() - 1).rank()}, []int32{head.headOf(head.server + 1).rank()}).appendTo(lanes)
+	return p.between([]int32{head.at(head.count() - 1).rank()}, []int32{head.headOf(head.server + 1).rank()}).appendTo(blocks)
 }

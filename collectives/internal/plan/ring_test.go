@@ -13,13 +13,13 @@ import (
 func firstSends(spec Spec, g *Group, channel int) map[int32][]int32 {
 	peers := map[int32][]int32{}
 	for member := range g.Size {
-		for _, lane := range ringLanes(spec, g, member, nil) {
+		for _, block := range ringBlocks(spec, g, member, nil) {
 			var stage Stage
-			for index := 0; lane.Channel == channel && len(stage.Sends) == 0; index++ {
-				lane.Stage(index, &stage)
+			for index := 0; block.Channel == channel && len(stage.Sends) == 0; index++ {
+				block.Stage(index, &stage)
 			}
 			for _, flow := range stage.Sends {
-				peers[lane.Node] = append(peers[lane.Node], flow.Peer)
+				peers[block.Node] = append(peers[block.Node], flow.Peer)
 			}
 		}
 	}
@@ -42,7 +42,7 @@ func TestRingsAreSimAIs(t *testing.T) {
 	} {
 		g := NewGroup(newCluster(8, 1), 0, c.stride, len(c.ring))
 		spec := Spec{Op: AllReduce, Bytes: 1 << 20}
-		if got := len(ringLanes(spec, g, 0, nil)); got != c.channels {
+		if got := len(ringBlocks(spec, g, 0, nil)); got != c.channels {
 			t.Errorf("%v: got %d channels, want %d", c.ring, got, c.channels)
 		}
 		peers := firstSends(spec, g, c.channel)

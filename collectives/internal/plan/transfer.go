@@ -1,7 +1,7 @@
 package plan
 
-// transferLanes sends one flow from one member to another.
-func transferLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
+// transferBlocks sends one flow from one member to another.
+func transferBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
 	p := pipe{node: g.Rank(member), chunks: 1, bytes: spec.Bytes}
 	switch member {
 	case spec.From:
@@ -9,5 +9,5 @@ func transferLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
 	case spec.To:
 		p.sources = []int32{g.Rank(spec.From)}
 	}
-	return p.appendTo(lanes)
+	return p.appendTo(blocks)
 }

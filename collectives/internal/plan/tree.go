@@ -12,14 +12,14 @@ const (
 	smallestChunkBytes = 256 << 10
 )
 
-// treeLanes reduces up and broadcasts down two binary trees over the servers.
+// treeBlocks reduces up and broadcasts down two binary trees over the servers.
 // Each tree has a channel for every member of a server, which chains that
 // server's members from its tail to its head.
-func treeLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
+func treeBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
 	channelBytes := share(spec.Bytes, 2*g.channels())
 	chunks := int(min(max(channelBytes/smallestChunkBytes, 1), maxTreeChunks))
 	for channel := range 2 * g.channels() {
-		own := g.seatOf(member, channel/2)
+		own := g.positionOf(member, channel/2)
 		var parent, children []int32
 		if own.isHead() {
 			parent, children = treeNeighbours(own, channel%2)
@@ -30,27 +30,27 @@ func treeLanes(spec Spec, g *Group, member int, lanes []Lane) []Lane {
 			children = append(children, own.next().rank())
 		}
 		p := pipe{node: own.rank(), channel: channel, chunks: chunks, bytes: share(channelBytes, chunks), pinned: true}
-		lanes = upAndDown(p, parent, children, lanes)
+		blocks = upAndDown(p, parent, children, blocks)
 	}
-	return lanes
+	return blocks
 }
 
-// upAndDown adds the lanes of one node of a tree. The root has no parent.
-func upAndDown(p pipe, parent, children []int32, lanes []Lane) []Lane {
+// upAndDown adds the blocks of one node of a tree. The root has no parent.
+func upAndDown(p pipe, parent, children []int32, blocks []ThreadBlock) []ThreadBlock {
 	up := p.between(children, parent)
 	if len(children) > 0 {
 		up.reduce = Reduction
 	}
 	if len(parent) == 0 {
-		return up.between(children, children).appendTo(lanes)
+		return up.between(children, children).appendTo(blocks)
 	}
-	return p.between(parent, children).appendTo(up.appendTo(lanes))
+	return p.between(parent, children).appendTo(up.appendTo(blocks))
 }
 
 // treeNeighbours returns the heads above and below a head. The second tree is
 // the first with the servers shifted by one, so that most servers are a leaf in
 // one tree and an inner node in the other.
-func treeNeighbours(head seat, shift int) (parent, children []int32) {
+func treeNeighbours(head position, shift int) (parent, children []int32) {
 	servers := head.g.Servers()
 	node := (head.server - shift + servers) % servers
 	if node != 0 {
