@@ -1,12 +1,10 @@
 package collectives
 
-// FastPaths returns how often a run took each of the executor's fast paths.
+// FastPaths returns how often a run took each fast path.
 func FastPaths(r *Runtime) map[string]int64 {
-	taken := map[string]int64{"replay": r.Status().Replayed}
-	for _, s := range r.shards {
-		taken["inline receive"] += s.fastPaths.InlineReceives
-		taken["stream cache"] += s.fastPaths.StreamCacheHits
-		taken["queue search"] += s.fastPaths.QueueSearches
+	taken := r.executor.FastPaths()
+	return map[string]int64{
+		"replay": r.Status().Replayed, "inline receive": taken.InlineReceives,
+		"stream cache": taken.StreamCacheHits, "queue search": taken.QueueSearches,
 	}
-	return taken
 }

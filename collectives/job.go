@@ -1,129 +1,83 @@
 package collectives
 
-import (
-	"github.com/weftsim/weft/collectives/internal/plan"
-	"github.com/weftsim/weft/engine"
-)
+import "github.com/weftsim/weft/collectives/internal/program"
 
 // Job is what the ranks of one run do: a table of calls, and scripts that
-// compute, issue those calls and wait for them.
-type Job struct {
-	Ranks int // ranks 0 to Ranks-1 take part
-	// Calls should be in the order in which they are issued: a System deals out
-	// queues and dimensions in this order.
-	Calls []Call
-	// Scripts divides the ranks into equal consecutive parts, one per script,
-	// as pipeline stages do. A script issues a call at most once.
-	Scripts [][]Step
-	// Slowdown multiplies the Compute steps of single ranks.
-	Slowdown map[int]float64
-	// Cut, if above 1, is a number of consecutive ranks at which a logical
-	// dimension ends, whether or not the Group of any call shows it.
-	Cut int
-}
+// compute, issue those calls and wait for them. Its fields:
+//
+//   - Ranks int: ranks 0 to Ranks-1 take part.
+//   - Calls []Call should be in the order in which they are issued: a [System]
+//     deals out queues and dimensions in this order.
+//   - Scripts [][]Step divides the ranks into equal consecutive parts, one per
+//     script, as pipeline stages do. A script issues a call at most once.
+//   - Slowdown map[int]float64 multiplies the Compute steps of single ranks.
+//   - Cut int, if above 1, is a number of consecutive ranks at which a logical
+//     dimension ends, whether or not the Group of any call shows it.
+type Job = program.Job
 
-// issuers returns the number of ranks that issue each call.
-func (j *Job) issuers() []int {
-	counts := make([]int, len(j.Calls))
-	for _, script := range j.Scripts {
-		for _, step := range script {
-			if step.Kind == Issue {
-				counts[step.Call] += j.ranksPerScript()
-			}
-		}
-	}
-	return counts
-}
-
-func (j *Job) ranksPerScript() int { return j.Ranks / len(j.Scripts) }
-
-// Op is a communication operation.
-type Op uint8
+// Op is a communication operation. Its String method gives its name in nccl-tests.
+type Op = program.Op
 
 // The operations. Transfer is point to point; the others are collective.
 const (
-	AllReduce     = Op(plan.AllReduce)
-	AllGather     = Op(plan.AllGather)
-	ReduceScatter = Op(plan.ReduceScatter)
-	AllToAll      = Op(plan.AllToAll)
-	Broadcast     = Op(plan.Broadcast)
-	Transfer      = Op(plan.Transfer)
+	AllReduce     Op = program.AllReduce
+	AllGather     Op = program.AllGather
+	ReduceScatter Op = program.ReduceScatter
+	AllToAll      Op = program.AllToAll
+	Broadcast     Op = program.Broadcast
+	Transfer      Op = program.Transfer
 )
 
-// String returns the operation's name in nccl-tests.
-func (op Op) String() string {
-	return [...]string{"all_reduce", "all_gather", "reduce_scatter", "alltoall", "broadcast", "sendrecv"}[op]
-}
-
 // Group divides the ranks into sets of Size ranks that lie Stride apart. Rank r
-// has the index r / Stride % Size in its set.
-type Group struct{ Stride, Size int }
-
-func (g Group) index(rank int32) int { return int(rank) / g.Stride % g.Size }
-
-// first returns the lowest rank of a rank's set.
-func (g Group) first(rank int32) int { return int(rank) - g.index(rank)*g.Stride }
+// has the index r / Stride % Size in its set. Its fields are Stride, Size int.
+type Group = program.Group
 
 // Call is one operation, run by every set of its Group whose ranks issue it.
 // A collective of no bytes, or on a group of one, is done as it is issued and
-// has no update delay.
-type Call struct {
-	Op    Op
-	Bytes int64
-	Group Group
-	// UpdateDelay lies between the end of a rank's flows and the call being done.
-	UpdateDelay engine.Time
-
-	// Queue is the level of stream queues, 0 or 1, of a collective that the NCCL
-	// model runs. A classic algorithm waits in the level of its dimension.
-	Queue int
-	// Cycle is the number of a channel's releases from one zero-latency release
-	// to the next.
-	Cycle int
-	// Tensor marks a tensor-parallel call, the only kind for which NVLS is
-	// chosen automatically.
-	Tensor bool
-	// Order overrides System.Policy.
-	Order Order
-
-	// From and To are the indices in Group of a Transfer's two ends, and both
-	// ends issue it. It waits in no queue. With no bytes it is done at the
-	// receiver at the instant that the sender issues it, and the sender's
-	// script must let at least 1 ns pass just before.
-	From, To int
-}
-
-func (c *Call) isFree() bool { return c.Op != Transfer && (c.Bytes == 0 || c.Group.Size == 1) }
-
-// isSignal reports whether a call orders two ranks without using the network.
-func (c *Call) isSignal() bool { return c.Op == Transfer && c.Bytes == 0 }
+// has no update delay. Its fields:
+//
+//   - Op Op, Bytes int64 and Group Group say what is done.
+//   - UpdateDelay engine.Time lies between the end of a rank's flows and the call
+//     being done.
+//   - Queue int is the level of stream queues, 0 or 1, of a collective that the
+//     NCCL model runs. A classic algorithm waits in the level of its dimension.
+//   - Cycle int is the number of a channel's releases from one zero-latency
+//     release to the next.
+//   - Tensor bool marks a tensor-parallel call, the only kind for which NVLS is
+//     chosen automatically.
+//   - Order Order overrides the Policy of the [System].
+//   - From, To int are the indices in Group of a Transfer's two ends, and both
+//     ends issue it. It waits in no queue. With no bytes it is done at the
+//     receiver at the instant that the sender issues it, and the sender's script
+//     must let at least 1 ns pass just before.
+type Call = program.Call
 
 // Order says how a call ranks among the calls that wait with it.
-type Order uint8
+type Order = program.Order
 
 // The orders.
 const (
-	DefaultOrder Order = iota // as the scheduling policy says
-	LIFO                      // as if the policy were LIFO
-	FIFO                      // as if the policy were FIFO
-	Highest                   // ahead of all others
+	DefaultOrder Order = program.DefaultOrder // as the scheduling policy says
+	LIFO         Order = program.LIFO         // as if the policy were LIFO
+	FIFO         Order = program.FIFO         // as if the policy were FIFO
+	Highest      Order = program.Highest      // ahead of all others
 )
 
 // StepKind says what a Step does.
-type StepKind uint8
+type StepKind = program.StepKind
 
 // The kinds of step.
 const (
-	Compute StepKind = iota // pass Duration, times the rank's slowdown
-	Idle                    // pass Duration
-	Issue                   // issue Call and go on
-	Wait                    // wait until Call, issued earlier, is done
+	Compute StepKind = program.Compute // pass Duration, times the rank's slowdown
+	Idle    StepKind = program.Idle    // pass Duration
+	Issue   StepKind = program.Issue   // issue Call and go on
+	Wait    StepKind = program.Wait    // wait until Call, issued earlier, is done
 )
 
 // Step is one instruction of a script. A rank has finished when its script has
-// ended and every call that it issued is done.
-type Step struct {
-	Kind     StepKind
-	Call     int32 // index into Job.Calls
-	Duration engine.Time
-}
+// ended and every call that it issued is done. Its fields:
+//
+//   - Kind StepKind says what it does.
+//   - Call int32 is an index into the Calls of the [Job], for Issue and Wait.
+//   - Duration engine.Time is for Compute and Idle.
+type Step = program.Step

@@ -1,19 +1,14 @@
-// Package collectives runs the ranks of a job on a network: it turns each call
-// into point-to-point flows, schedules calls in each rank's stream queues, and
-// matches sends to receives.
-//
-// All state that changes belongs to one site of the network. A rank learns of
-// other ranks only through messages, so the sites can run in parallel.
 package collectives
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
-	"github.com/puzpuzpuz/xsync/v3"
-
-	"github.com/weftsim/weft/collectives/internal/plan"
+	"github.com/weftsim/weft/collectives/internal/exec"
+	"github.com/weftsim/weft/collectives/internal/placement"
+	"github.com/weftsim/weft/collectives/internal/preflight"
+	"github.com/weftsim/weft/collectives/internal/replay"
+	"github.com/weftsim/weft/collectives/internal/schedule"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel"
 )
@@ -55,106 +50,44 @@ type Options struct {
 	OnDone func(call int32, took engine.Time)
 }
 
+func (o Options) withDefaults(ranks int) Options {
+	if o.StopAt == 0 {
+		o.StopAt = engine.Never
+	}
+	if o.System == nil {
+		o.System = new(DefaultSystem())
+	}
+	if len(o.Dimensions) == 0 {
+		o.Dimensions = []Dimension{{Size: ranks, Bandwidth: 1}}
+	}
+	if o.CallName == nil {
+		o.CallName = func(call int32) string { return fmt.Sprintf("call %d", call) }
+	}
+	return o
+}
+
 // Runtime is one run of a job.
 type Runtime struct {
-	job      Job
-	options  Options
-	network  netmodel.Network
-	layout   netmodel.Layout
-	cluster  plan.Cluster
-	schedule *schedule
-	groups   *xsync.MapOf[groupKey, *plan.Group]
-	outcomes *outcomeCache // nil without replay
-	barrier  *barrier      // nil without lockstep
-	ranks    []rank        // each belongs to its shard
-	shards   []*shard      // of the sites that have ranks
-	ctx      context.Context
+	schedule *schedule.Schedule
+	executor *exec.Executor
+	replay   *replay.Run // nil without replay
 }
 
-type groupKey struct {
-	Group
-	first int
-}
-
-// New prepares a job for a network that has no other user. It refuses a job
-// whose ranks must exchange data and have no route, or with a call that starts
-// over 2^24 flows at once. The warnings tell of algorithms and settings that
-// were asked for and cannot be used.
+// New prepares a job for a network that has no other user, with each rank on the
+// GPU of its number. It refuses a job whose ranks must exchange data and have no
+// route, or with a call that starts over 2^24 flows at once. The warnings tell of
+// algorithms and settings that were asked for and cannot be used.
 func New(network netmodel.Network, job Job, options Options) (r *Runtime, warnings []string, err error) {
-	r = newRuntime(network, job, options)
-	if err := errors.Join(r.checkJob(), r.checkSystem()); err != nil {
-		return nil, nil, err
-	}
-	if r.schedule, warnings, err = r.makeSchedule(); err != nil {
-		return nil, nil, err
-	}
-	warnings = append(warnings, r.makeBarrier()...)
-	if err := errors.Join(r.checkSignals(), r.checkFlows()); err != nil {
-		return nil, nil, err
-	}
-	// A rehearsal knows nothing of the state of a bus, or of other servers' ranks.
-	if options.Replay && !options.Reference && r.schedule.bus == nil && !options.Lockstep {
-		r.outcomes = newOutcomeCache()
-	}
-	r.makeRanks()
-	return r, warnings, nil
-}
-
-func newRuntime(network netmodel.Network, job Job, options Options) *Runtime {
+	options = options.withDefaults(job.Ranks)
 	layout := network.Layout()
-	if options.StopAt == 0 {
-		options.StopAt = engine.Never
+	if err := check(layout, &job, &options); err != nil {
+		return nil, nil, err
 	}
-	if options.System == nil {
-		options.System = new(DefaultSystem())
-	}
-	if len(options.Dimensions) == 0 {
-		options.Dimensions = []Dimension{{Size: job.Ranks, Bandwidth: 1}}
-	}
-	if options.CallName == nil {
-		options.CallName = func(call int32) string { return fmt.Sprintf("call %d", call) }
-	}
-	return &Runtime{
-		job: job, options: options, network: network, layout: layout,
-		cluster: plan.Cluster{RanksPerServer: layout.RanksPerServer, NVLS: layout.NVLS, NVSwitches: network.NVSwitches},
-		groups:  xsync.NewMapOf[groupKey, *plan.Group](),
-	}
-}
-
-func (r *Runtime) makeRanks() {
-	r.ranks = make([]rank, r.job.Ranks)
-	bySite := make([]*shard, r.layout.Sites)
-	for id := range r.ranks {
-		site := r.network.SiteOf(int32(id))
-		if bySite[site] == nil {
-			bySite[site] = newShard(r, site)
-			r.shards = append(r.shards, bySite[site])
-		}
-		r.ranks[id] = rank{
-			id: int32(id), shard: bySite[site], script: r.job.Scripts[id/r.job.ranksPerScript()], slowdown: 1,
-			queues: make([]queue, len(r.schedule.queueSlots)), blockedOn: notBlocked, totals: RankTotals{Finish: engine.Never},
-		}
-		if r.schedule.bus != nil {
-			r.ranks[id].bus = &sharedBus{Bus: r.schedule.bus, rank: &r.ranks[id]}
-		}
-	}
-	for id, factor := range r.job.Slowdown {
-		r.ranks[id].slowdown = factor
-	}
-	for _, id := range r.options.Record {
-		r.ranks[id].timeline = newTimeline(id, len(r.ranks[id].script), r.schedule.transferQueue())
-	}
-}
-
-// set returns the set of a group that holds a rank.
-func (r *Runtime) set(g Group, rank int32) *plan.Group {
-	key := groupKey{g, g.first(rank)}
-	set, _ := r.groups.LoadOrCompute(key, func() *plan.Group { return plan.NewGroup(&r.cluster, key.first, g.Stride, g.Size) })
-	return set
+	return assemble(network, placement.Identity(job.Ranks, layout.RanksPerServer), job, options)
 }
 
 // ErrStopped is returned by Run when it reaches Options.StopAt.
-var ErrStopped = errors.New("the run reached its stop time")
+var ErrStopped = exec.ErrStopped
 
 // Run runs the job, once. It returns nil only if every rank finished: otherwise
 // ErrStopped, the context's cause, the network's error, or one that says what
@@ -164,93 +97,19 @@ var ErrStopped = errors.New("the run reached its stop time")
 // at the end, with a time before which all has happened. It returns a time at
 // which it must be called next, or engine.Never.
 func (r *Runtime) Run(ctx context.Context, observe func(now engine.Time) engine.Time) error {
-	r.ctx = ctx
-	var stopped error
-	started := false
-	err := r.network.Run(r.signalLead(), func(next engine.Time) (engine.Time, bool) {
-		switch {
-		case !started:
-			started, next = true, 0
-			for id := range r.ranks {
-				r.network.WakeAt(0, int32(id), scriptTag)
-			}
-		case next == engine.Never:
-			next = r.breakDeadlock()
-		}
-		until := r.options.StopAt
-		if r.finished() {
-			// Repeated packets may still be on their way. Pauses follow the wall
-			// clock, so to end at one would make the counters differ between runs.
-			if next < until {
-				return until, true
-			}
-			next = engine.Never
-		}
-		switch {
-		case next == engine.Never:
-			next, until = r.lastCallback()+1, 0
-		case next >= r.options.StopAt:
-			next, stopped = r.options.StopAt, ErrStopped
-		default:
-			stopped = context.Cause(ctx)
-		}
-		if observe != nil {
-			if due := observe(next); until > 0 {
-				until = min(until, due)
-			}
-		}
-		return until, stopped == nil && until > 0
-	})
-	switch {
-	case err != nil:
-		if observe != nil { // the engine does not pause after a failure
-			observe(r.lastCallback() + 1)
-		}
-		return err
-	case r.finished():
-		return nil
-	case stopped != nil:
-		return stopped
-	default:
-		return r.stallError()
-	}
-}
-
-func (r *Runtime) finished() bool {
-	count := 0
-	for _, s := range r.shards {
-		count += s.finishedRanks
-	}
-	return count == len(r.ranks)
-}
-
-// lastCallback returns the latest time at which any rank did anything.
-func (r *Runtime) lastCallback() engine.Time {
-	var last engine.Time
-	for _, s := range r.shards {
-		last = max(last, s.now)
-	}
-	return last
-}
-
-// RankTotals sums up one rank. In a run that was cut short, Finish is
-// engine.Never and Compute includes the step under way.
-type RankTotals struct {
-	Finish  engine.Time
-	Compute engine.Time
+	return r.executor.Run(ctx, observe)
 }
 
 // Totals returns the totals of every rank, after Run.
-func (r *Runtime) Totals() []RankTotals {
-	totals := make([]RankTotals, len(r.ranks))
-	for id := range r.ranks {
-		totals[id] = r.ranks[id].totals
-	}
-	return totals
-}
+func (r *Runtime) Totals() []RankTotals { return r.executor.Totals() }
 
 // Timeline returns the history of a rank in Options.Record, after Run.
-func (r *Runtime) Timeline(rank int) Timeline { return *r.ranks[rank].timeline }
+func (r *Runtime) Timeline(rank int) Timeline { return r.executor.Timeline(rank) }
+
+// Volume returns the traffic of the whole job. It goes by the first set of each
+// group, and in a large set by its first members, so it is an estimate for
+// large trees and for sets that are spread unevenly over servers.
+func (r *Runtime) Volume() Volume { return preflight.Estimate(r.schedule) }
 
 // Status holds facts about a run's execution.
 type Status struct {
@@ -263,12 +122,10 @@ type Status struct {
 
 // Status may be called while Run observes, and after it.
 func (r *Runtime) Status() Status {
-	var total Status
-	for _, s := range r.shards {
-		total.PendingReceives += s.status.PendingReceives
-		total.Replayed += s.status.Replayed
-		total.Declined += s.status.Declined
-		total.ReplayedFlows += s.status.ReplayedFlows
+	status := Status{PendingReceives: r.executor.PendingReceives()}
+	if r.replay != nil {
+		counts := r.replay.Counts()
+		status.Replayed, status.Declined, status.ReplayedFlows = counts.Replayed, counts.Declined, counts.Flows
 	}
-	return total
+	return status
 }

@@ -1,92 +1,62 @@
 package collectives
 
 import (
-	"errors"
-	"fmt"
-	"math"
-
 	"github.com/weftsim/weft/collectives/internal/plan"
-	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/collectives/internal/system"
 )
 
 // System says how calls are cut into chunks and phases, which algorithms run
 // them and how they share the queues. It is the content of ASTRA-sim's system
-// file. Start from DefaultSystem.
-type System struct {
-	// Classic holds the classic algorithms of an operation. For these, the size
-	// of an all-gather is one rank's contribution. The NCCL model runs every
-	// operation that has no entry.
-	Classic map[Op]Implementation
-	// Hierarchical runs a classic all-reduce as reduce-scatters, one all-reduce
-	// and all-gathers, instead of one all-reduce in each dimension.
-	Hierarchical bool
-	// Splits is the number of chunks in a call. A remainder makes more.
-	Splits int
-
-	Policy         Order // LIFO or FIFO
-	QueueOrder     QueueOrder
-	DimensionOrder DimensionOrder
-	// Queues is the number of queues in each level: one level for each
-	// dimension, and two for the NCCL model. Phases take them in turn, and rings
-	// in the upper half run anticlockwise.
-	Queues int
-	// ActiveChunks is how many phases a level runs at once, rounded up to a
-	// multiple of Queues.
-	ActiveChunks int
-	// Version2 follows ASTRA-sim 2. A hierarchical all-reduce reduces in the
-	// lower half of a level and gathers in the upper, and a classic chunk that is
-	// not gathered has at least a byte for each rank.
-	Version2 bool
-
-	// HopDelay is the time to move a message between memory and network adapter.
-	HopDelay engine.Time
-	// Bus, if not nil, replaces HopDelay.
-	Bus *Bus
-	// MemoryBandwidth, in bytes per ns, gives the time of a classic reduction.
-	MemoryBandwidth float64
-
-	// Boost simulates one set of ranks in place of all. It needs Options.Lockstep.
-	Boost bool
-}
+// file. Start from [DefaultSystem]. Its fields:
+//
+//   - Classic map[Op]Implementation holds the classic algorithms of an operation.
+//     For these, the size of an all-gather is one rank's contribution. The NCCL
+//     model runs every operation that has no entry.
+//   - Hierarchical bool runs a classic all-reduce as reduce-scatters, one
+//     all-reduce and all-gathers, instead of one all-reduce in each dimension.
+//   - Splits int is the number of chunks in a call. A remainder makes more.
+//   - Policy Order is LIFO or FIFO.
+//   - QueueOrder QueueOrder and DimensionOrder DimensionOrder: see those types.
+//   - Queues int is the number of queues in each level: one level for each
+//     dimension, and two for the NCCL model. Phases take them round robin, and
+//     rings in the upper half run anticlockwise.
+//   - ActiveChunks int is how many phases a level runs at once, rounded up to a
+//     multiple of Queues.
+//   - Version2 bool follows ASTRA-sim 2. A hierarchical all-reduce reduces in the
+//     lower half of a level and gathers in the upper, and a classic chunk that is
+//     not gathered has at least a byte for each rank.
+//   - HopDelay engine.Time is the time to move a message between memory and
+//     network adapter.
+//   - Bus *Bus, if not nil, replaces HopDelay.
+//   - MemoryBandwidth float64, in bytes per ns, gives the time of a classic
+//     reduction.
+//   - Boost bool simulates one set of ranks in place of all. It needs
+//     [Options.Lockstep].
+type System = system.System
 
 // DefaultSystem returns SimAI's fixed system layer: the NCCL model runs each
 // call whole, one at a time in each of two queues, the most recent first.
-func DefaultSystem() System {
-	return System{Splits: 1, Policy: LIFO, Queues: 1, ActiveChunks: 1, HopDelay: 10, MemoryBandwidth: 500_000}
-}
-
-func (s *System) isClassic(call *Call) bool {
-	_, found := s.Classic[call.Op]
-	return found
-}
+func DefaultSystem() System { return system.Default() }
 
 // Limits on a System.
 const (
-	MaxSplits = 1 << 14
-	MaxQueues = 64
+	MaxSplits = system.MaxSplits // 16,384
+	MaxQueues = system.MaxQueues // 64
 )
 
-// Implementation lists the classic algorithms of one operation.
-type Implementation struct {
-	Source string // names the list in messages
-	// Algorithms has an entry for each of Options.Dimensions. The operation
-	// leaves out the dimensions that have none.
-	Algorithms []Algorithm
-}
+// Implementation lists the classic algorithms of one operation. Its fields:
+//
+//   - Source string names the list in messages.
+//   - Algorithms []Algorithm has an entry for each of [Options.Dimensions]. The
+//     operation leaves out the dimensions that have none.
+type Implementation = system.Implementation
 
-// Algorithm is a classic algorithm.
-type Algorithm struct {
-	Name   string // one of ClassicAlgorithms
-	Window int    // the most messages under way at once; 0 for no limit
-}
-
-// String returns the algorithm as a system file spells it.
-func (a Algorithm) String() string {
-	if a.Window > 0 {
-		return fmt.Sprint(a.Name, a.Window)
-	}
-	return a.Name
-}
+// Algorithm is a classic algorithm. Its String method spells it as a system file
+// does. Its fields:
+//
+//   - Name string is one of [ClassicAlgorithms].
+//   - Window int is the most messages under way at once, or 0 for no limit.
+type Algorithm = system.Algorithm
 
 // ClassicAlgorithms returns the names of the classic algorithms, and of those
 // among them that can have a window.
@@ -99,70 +69,42 @@ func ClassicAlgorithms() (names, windowed []string) {
 	return names, windowed
 }
 
-// Dimension is one axis of the grid of ranks. The first varies fastest.
-type Dimension struct {
-	Size int
-	// Bandwidth is what one rank has in this dimension, in any unit. The greedy
-	// orders weigh the dimensions by it.
-	Bandwidth float64
-}
+// Dimension is one axis of the grid of ranks. The first varies fastest. Its fields:
+//
+//   - Size int is the number of ranks along it.
+//   - Bandwidth float64 is what one rank has in this dimension, in any unit. The
+//     greedy orders weigh the dimensions by it.
+type Dimension = system.Dimension
 
 // QueueOrder says where a reduce-scatter or all-gather phase joins its queue.
 // Other phases always join ByPriority.
-type QueueOrder uint8
+type QueueOrder = system.QueueOrder
 
 // The orders within a queue.
 const (
-	ByPriority QueueOrder = iota
+	ByPriority QueueOrder = system.ByPriority
 	// KeepPairs is by priority too, but never displaces the next phase of a busy
 	// queue or parts a reduce-scatter from an all-gather beside it.
-	KeepPairs
-	SmallestFirst
-	FewestPhasesFirst // that the chunk has left
+	KeepPairs         QueueOrder = system.KeepPairs
+	SmallestFirst     QueueOrder = system.SmallestFirst
+	FewestPhasesFirst QueueOrder = system.FewestPhasesFirst // that the chunk has left
 )
 
 // DimensionOrder says in which order a chunk goes through the dimensions.
-type DimensionOrder uint8
+type DimensionOrder = system.DimensionOrder
 
 // The orders of dimensions.
 const (
-	Ascending  DimensionOrder = iota // but descending for an all-gather
-	RoundRobin                       // each chunk starts one dimension further on
-	Greedy                           // Themis: the least loaded dimension first
-	GreedyFlex                       // Themis, with chunks sized to even out the loads
+	Ascending  DimensionOrder = system.Ascending  // but descending for an all-gather
+	RoundRobin DimensionOrder = system.RoundRobin // each chunk starts one dimension further on
+	Greedy     DimensionOrder = system.Greedy     // Themis: the least loaded dimension first
+	GreedyFlex DimensionOrder = system.GreedyFlex // Themis, with chunks sized to even out the loads
 )
 
 // Bus holds the LogGP parameters of a rank's buses to memory and to its adapter.
-type Bus struct {
-	Latency, Overhead, Gap engine.Time
-	NsPerByte              float64     // of the bus to the adapter
-	ReductionDelay         engine.Time // for each 100 bytes
-}
-
-func (r *Runtime) checkSystem() error {
-	s, ranks := r.options.System, 1.0
-	for _, d := range r.options.Dimensions {
-		if ranks *= float64(max(d.Size, 0)); d.Size > 1 && !isPositive(d.Bandwidth) {
-			return errors.New("a dimension needs a positive bandwidth")
-		}
-	}
-	switch {
-	case ranks != float64(r.job.Ranks):
-		return fmt.Errorf("the dimensions hold %.0f ranks, and the job has %d", ranks, r.job.Ranks)
-	case r.options.Lockstep && r.layout.Sites > 1:
-		return errors.New("lockstep needs a network of one site")
-	case s.Splits < 1 || s.Splits > MaxSplits || s.Queues < 1 || s.Queues > MaxQueues || s.ActiveChunks < 1:
-		return errors.New("the system's splits, queues or active chunks are out of range")
-	case s.Policy != LIFO && s.Policy != FIFO:
-		return errors.New("the system's policy is neither LIFO nor FIFO")
-	case s.HopDelay < 0 || s.HopDelay > longestScript || !isPositive(s.MemoryBandwidth) || s.Bus != nil && !s.Bus.isValid():
-		return errors.New("the system's delays or memory bandwidth are out of range")
-	}
-	return nil
-}
-
-func (b *Bus) isValid() bool {
-	return min(b.Latency, b.Overhead, b.Gap, b.ReductionDelay) >= 0 && (b.NsPerByte == 0 || isPositive(b.NsPerByte))
-}
-
-func isPositive(x float64) bool { return x > 0 && !math.IsInf(x, 1) }
+// Its fields:
+//
+//   - Latency, Overhead, Gap engine.Time are LogGP's L, o and g.
+//   - NsPerByte float64 is G, of the bus to the adapter.
+//   - ReductionDelay engine.Time is for each 100 bytes.
+type Bus = system.Bus

@@ -72,12 +72,23 @@ func (t Table[W]) Deliver(key Key, bytes int64) (waiter W, complete bool) {
 	return waiter, complete
 }
 
-// Posted calls visit for each receive that is not complete, in no fixed order.
-func (t Table[W]) Posted(visit func(key Key, missingBytes int64, waiter W)) {
+// Posted calls yield for each receive that is not complete, in no fixed order.
+func (t Table[W]) Posted(yield func(key Key, missingBytes int64, waiter W)) {
 	var nobody W
 	t.entries.Range(func(key Key, e entry[W]) bool {
 		if e.waiter != nobody {
-			visit(key, e.bytes, e.waiter)
+			yield(key, e.bytes, e.waiter)
+		}
+		return true
+	})
+}
+
+// Early calls yield for each key whose bytes no receive has taken, in no fixed order.
+func (t Table[W]) Early(yield func(key Key, bytes int64)) {
+	var nobody W
+	t.entries.Range(func(key Key, e entry[W]) bool {
+		if e.waiter == nobody {
+			yield(key, e.bytes)
 		}
 		return true
 	})

@@ -14,21 +14,21 @@ func binaryTreeBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []T
 	if spec.RootFirst {
 		shift = 0
 	}
-	rankOf := func(node int) int32 { return g.Rank((node - shift + g.Size) % g.Size) }
+	gpuOf := func(node int) int32 { return g.GPU((node - shift + g.Size) % g.Size) }
 	bytes := spec.Bytes
 	reducing := Hop{Kind: Returning, Reduce: Reduction, Bytes: bytes}
 	var steps []treeStep
 	window := 1
 	switch node := (member + shift) % g.Size; {
 	case node == 0:
-		child := []int32{rankOf(g.Size / 2)}
+		child := []int32{gpuOf(g.Size / 2)}
 		steps = []treeStep{{receives: child}, {hop: reducing, sends: child}}
 	case node%2 == 1:
-		parent := []int32{rankOf(treeParent(node, g.Size))}
+		parent := []int32{gpuOf(treeParent(node, g.Size))}
 		steps = []treeStep{{Hop{Kind: Outbound, Bytes: bytes}, parent, parent}, {hop: Hop{Kind: Inbound, Bytes: bytes}}}
 	default:
-		parent, reach := []int32{rankOf(treeParent(node, g.Size))}, (node&-node)/2
-		children := []int32{rankOf(node - reach), rankOf(node + reach)}
+		parent, reach := []int32{gpuOf(treeParent(node, g.Size))}, (node&-node)/2
+		children := []int32{gpuOf(node - reach), gpuOf(node + reach)}
 		window, steps = 2, []treeStep{
 			{receives: children[:1]}, {receives: children[1:]},
 			{hop: Hop{Kind: Inbound, Reduce: Reduction, Bytes: bytes}}, // for the child that is heard first
@@ -38,7 +38,7 @@ func binaryTreeBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []T
 	}
 	p := pipe{bytes: max(bytes, 1)}
 	return append(blocks, ThreadBlock{
-		Node: g.Rank(member), Stages: len(steps), Window: window,
+		Node: g.GPU(member), Stages: len(steps), Window: window,
 		Hop: func(index int) Hop { return steps[index].hop },
 		Stage: func(index int, s *Stage) {
 			s.Sends, s.Receives = p.flows(s.Sends, steps[index].sends, 0), p.flows(s.Receives, steps[index].receives, 0)

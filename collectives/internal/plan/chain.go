@@ -5,11 +5,11 @@ package plan
 func chainBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
 	for channel := range g.channels() {
 		own := g.positionOf(member, channel)
-		p := pipe{node: own.rank(), channel: channel, chunks: 1, bytes: share(spec.Bytes, g.channels()), pinned: true}
+		p := pipe{node: own.gpu(), channel: channel, chunks: 1, bytes: share(spec.Bytes, g.channels()), pinned: true}
 		if member != 0 {
-			p.sources = []int32{own.previous().rank()}
+			p.sources = []int32{own.previous().gpu()}
 		}
-		if next := own.next().rank(); next != g.Rank(0) {
+		if next := own.next().gpu(); next != g.GPU(0) {
 			p.targets = []int32{next}
 		}
 		blocks = p.appendTo(blocks)

@@ -1,6 +1,10 @@
 package plan
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/weftsim/weft/collectives/internal/program"
+)
 
 // ClassicAlgorithm is one of ASTRA-sim's algorithms. Each has one block, and
 // takes the size of an all-gather to be one rank's contribution.
@@ -12,7 +16,7 @@ type ClassicAlgorithm struct {
 
 // Classic returns the algorithms that a system file can name.
 func Classic() []ClassicAlgorithm {
-	all := []Op{AllReduce, ReduceScatter, AllGather, AllToAll}
+	all := []program.Op{program.AllReduce, program.ReduceScatter, program.AllGather, program.AllToAll}
 	return []ClassicAlgorithm{
 		{Algorithm: Algorithm{"ring", all, nil, classicRingBlocks}},
 		{Algorithm: Algorithm{"direct", all, nil, directBlocks}, Windowed: true},
@@ -31,18 +35,18 @@ func needsPowerOfTwo(g *Group) string {
 	return ""
 }
 
-// along returns the rank that lies some places after a member, in the spec's
+// along returns the GPU that lies some places after a member, in the spec's
 // direction. Places may be as low as -g.Size.
 func (spec Spec) along(g *Group, member, places int) int32 {
 	if spec.Anticlockwise {
 		places = -places
 	}
-	return g.Rank((member + places + g.Size) % g.Size)
+	return g.GPU((member + places + g.Size) % g.Size)
 }
 
 // shareBytes returns the size of a message that carries one rank's share.
 func (spec Spec) shareBytes(g *Group) int64 {
-	if spec.Op == AllGather {
+	if spec.Op == program.AllGather {
 		return spec.Bytes
 	}
 	return spec.Bytes / int64(g.Size)
@@ -50,7 +54,7 @@ func (spec Spec) shareBytes(g *Group) int64 {
 
 // cyclicHop is the hop before message index of an algorithm that sends one
 // message at a time. Each cycle begins with data from memory.
-func cyclicHop(op Op, index, cycle int, bytes int64) Hop {
+func cyclicHop(op program.Op, index, cycle int, bytes int64) Hop {
 	hop := Hop{Kind: Returning, Bytes: bytes}
 	switch index % cycle {
 	case 0:
@@ -59,7 +63,7 @@ func cyclicHop(op Op, index, cycle int, bytes int64) Hop {
 	case cycle - 1:
 		hop.Kind = Inbound
 	}
-	if op == ReduceScatter || op == AllReduce && index < cycle {
+	if op == program.ReduceScatter || op == program.AllReduce && index < cycle {
 		hop.Reduce = Reduction
 	}
 	return hop

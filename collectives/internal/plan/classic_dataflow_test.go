@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/weftsim/weft/collectives/internal/program"
 	"github.com/weftsim/weft/internal/seeded"
 )
 
@@ -23,7 +24,7 @@ func TestClassicContributionsArriveExactlyOnce(t *testing.T) {
 			seeded.Check(t, 100, func(t *rapid.T) {
 				g := groups().Draw(t, "group")
 				if algorithm.Unfit != nil && algorithm.Unfit(g) != "" {
-					g = NewGroup(g.Cluster, g.First, g.Stride, 1<<bits.Len(uint(g.Size)))
+					g = newGroup(g.Cluster, int(g.GPU(0)), int(g.GPU(1)-g.GPU(0)), 1<<bits.Len(uint(g.Size)))
 				}
 				spec := Spec{
 					Op:            rapid.SampledFrom(algorithm.Ops).Draw(t, "op"),
@@ -40,7 +41,7 @@ func TestClassicContributionsArriveExactlyOnce(t *testing.T) {
 // takingWholeBuffers gives an all-gather the size that the harness speaks of.
 func takingWholeBuffers(a Algorithm) Algorithm {
 	return Algorithm{Blocks: func(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
-		if spec.Op == AllGather {
+		if spec.Op == program.AllGather {
 			spec.Bytes /= int64(g.Size)
 		}
 		return a.Blocks(spec, g, member, blocks)
@@ -57,7 +58,7 @@ func behind(spec Spec, g *Group, rank int32, places int) int {
 
 // classicRingCargo has an all-to-all take its shares one place, then two, and so on.
 func classicRingCargo(spec Spec, g *Group, from int32, flow Flow) []move {
-	if spec.Op != AllToAll {
+	if spec.Op != program.AllToAll {
 		return inPlace(0, behind(spec, g, from, flow.Step))
 	}
 	distance, travelled := 1, flow.Step
@@ -75,7 +76,7 @@ func classicRingCargo(spec Spec, g *Group, from int32, flow Flow) []move {
 }
 
 func classicDirectCargo(spec Spec, g *Group, from int32, flow Flow) []move {
-	if spec.Op == ReduceScatter || spec.Op == AllReduce && flow.Step < g.Size-1 {
+	if spec.Op == program.ReduceScatter || spec.Op == program.AllReduce && flow.Step < g.Size-1 {
 		return inPlace(0, memberOf(g, flow.Peer))
 	}
 	return inPlace(0, memberOf(g, from))
@@ -86,7 +87,7 @@ func classicDirectCargo(spec Spec, g *Group, from int32, flow Flow) []move {
 func halvingDoublingCargo(spec Spec, g *Group, from int32, flow Flow) (moves []move) {
 	owner, peer := memberOf(g, from), memberOf(g, flow.Peer)
 	lowBits := 2*(owner^peer) - 1
-	if spec.Op != AllGather && 1<<flow.Step < g.Size {
+	if spec.Op != program.AllGather && 1<<flow.Step < g.Size {
 		owner = peer
 	}
 	for index := range g.Size {
@@ -98,7 +99,7 @@ func halvingDoublingCargo(spec Spec, g *Group, from int32, flow Flow) (moves []m
 }
 
 func TestClassicPeers(t *testing.T) {
-	g := NewGroup(newCluster(8, 1), 0, 1, 8)
+	g := newGroup(newCluster(8, 1), 0, 1, 8)
 	for _, c := range []struct {
 		name   string
 		blocks func(Spec, *Group, int, []ThreadBlock) []ThreadBlock
@@ -106,9 +107,9 @@ func TestClassicPeers(t *testing.T) {
 		member int
 		want   []int32
 	}{
-		{"ring", classicRingBlocks, Spec{Op: AllGather}, 7, []int32{0, 0, 0, 0, 0, 0, 0}},
-		{"ring backwards", classicRingBlocks, Spec{Op: AllGather, Anticlockwise: true}, 0, []int32{7, 7, 7, 7, 7, 7, 7}},
-		{"direct backwards", directBlocks, Spec{Op: AllToAll, Anticlockwise: true}, 2, []int32{1, 0, 7, 6, 5, 4, 3}},
+		{"ring", classicRingBlocks, Spec{Op: program.AllGather}, 7, []int32{0, 0, 0, 0, 0, 0, 0}},
+		{"ring backwards", classicRingBlocks, Spec{Op: program.AllGather, Anticlockwise: true}, 0, []int32{7, 7, 7, 7, 7, 7, 7}},
+		{"direct backwards", directBlocks, Spec{Op: program.AllToAll, Anticlockwise: true}, 2, []int32{1, 0, 7, 6, 5, 4, 3}},
 		{"halving and doubling", halvingDoublingBlocks, Spec{}, 5, []int32{4, 7, 1, 1, 7, 4}},
 		{"under the last rank", binaryTreeBlocks, Spec{}, 3, []int32{7, 1, 5}},
 		{"under the first rank", binaryTreeBlocks, Spec{RootFirst: true}, 4, []int32{0, 2, 6}},

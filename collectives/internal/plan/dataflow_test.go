@@ -6,16 +6,18 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/weftsim/weft/collectives/internal/placement"
 	"github.com/weftsim/weft/internal/seeded"
 )
 
-// firstNVSwitch is above every rank of the tests.
+// firstNVSwitch is above every GPU of the tests, in which a rank is on the GPU of its number.
 const firstNVSwitch = 1000
 
 func newCluster(ranksPerServer, switchesPerServer int) *Cluster {
-	return &Cluster{RanksPerServer: ranksPerServer, NVLS: true, NVSwitches: func(rank int32) (nodes []int32) {
+	placed := placement.Identity(firstNVSwitch, ranksPerServer)
+	return &Cluster{Placement: placed, NVLS: true, NVSwitches: func(rank int32) (nodes []int32) {
 		for i := range switchesPerServer {
-			nodes = append(nodes, int32(firstNVSwitch+int(rank)/ranksPerServer*switchesPerServer+i))
+			nodes = append(nodes, int32(firstNVSwitch+placed.Server(rank)*switchesPerServer+i))
 		}
 		return nodes
 	}}
@@ -26,7 +28,7 @@ func newCluster(ranksPerServer, switchesPerServer int) *Cluster {
 func groups() *rapid.Generator[*Group] {
 	return rapid.Custom(func(t *rapid.T) *Group {
 		cluster := newCluster(rapid.SampledFrom([]int{8, 4, 1, 2, 3, 16}).Draw(t, "ranks per server"), rapid.IntRange(1, 4).Draw(t, "NVSwitches"))
-		return NewGroup(cluster, rapid.IntRange(0, 9).Draw(t, "first"), rapid.IntRange(1, 5).Draw(t, "stride"), rapid.IntRange(2, 18).Draw(t, "size"))
+		return newGroup(cluster, rapid.IntRange(0, 9).Draw(t, "first"), rapid.IntRange(1, 5).Draw(t, "stride"), rapid.IntRange(2, 18).Draw(t, "size"))
 	})
 }
 
@@ -83,15 +85,15 @@ func ringCargo(spec Spec, g *Group, from int32, flow Flow) []move {
 	}
 }
 
-func serverOf(g *Group, rank int32) int { return int(rank) / g.Cluster.RanksPerServer }
+func serverOf(g *Group, rank int32) int { return g.Cluster.Placement.Server(rank) }
 
 // ringOrder goes through the servers in turn, with each one's members rotated
 // by the channel.
 func ringOrder(g *Group, channel int) (ring []int32) {
 	var own []int32
 	for member := range g.Size {
-		own = append(own, g.Rank(member))
-		if member+1 == g.Size || serverOf(g, g.Rank(member+1)) != serverOf(g, own[0]) {
+		own = append(own, g.GPU(member))
+		if member+1 == g.Size || serverOf(g, g.GPU(member+1)) != serverOf(g, own[0]) {
 			ring, own = slices.Concat(ring, own[channel%len(own):], own[:channel%len(own)]), nil
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"pgregory.net/rapid"
+
+	"github.com/weftsim/weft/collectives/internal/program"
 )
 
 // This file is the harness of the data-flow tests. It runs every member's blocks
@@ -170,7 +172,7 @@ func (f *follower) receiveIfMatched(flow *followedFlow) {
 	}
 	for i, m := range flow.moves {
 		to, value := slot{l.Node, m.to}, flow.values[i]
-		if (f.spec.Op == AllReduce || f.spec.Op == ReduceScatter) && value != f.everyone() {
+		if (f.spec.Op == program.AllReduce || f.spec.Op == program.ReduceScatter) && value != f.everyone() {
 			if twice := f.value(to) & value; twice != 0 {
 				f.t.Fatalf("%+v gets the members %b a second time", to, twice)
 			}
@@ -192,12 +194,9 @@ func (f *follower) value(s slot) contributors {
 	return 1 << memberOf(f.g, s.node)
 }
 
-func memberOf(g *Group, rank int32) int { return (int(rank) - g.First) / g.Stride }
+func memberOf(g *Group, node int32) int { return slices.Index(g.gpus, node) }
 
-func isMember(g *Group, node int32) bool {
-	member := memberOf(g, node)
-	return member >= 0 && member < g.Size && g.Rank(member) == node
-}
+func isMember(g *Group, node int32) bool { return memberOf(g, node) >= 0 }
 
 func (f *follower) checkPairs(blocks []*followedBlock) {
 	for key, flow := range f.flows {
@@ -217,17 +216,17 @@ func (f *follower) checkResult() {
 	whole, part := f.spec.Bytes, f.spec.Bytes/int64(f.g.Size)
 	for member := range f.g.Size {
 		switch f.spec.Op {
-		case AllReduce:
+		case program.AllReduce:
 			f.wantBytes(member, f.everyone(), whole)
-		case ReduceScatter:
+		case program.ReduceScatter:
 			f.wantBytes(member, f.everyone(), part)
-		case AllGather, AllToAll:
+		case program.AllGather, program.AllToAll:
 			for origin := range f.g.Size {
 				f.wantBytes(member, 1<<origin, part)
 			}
-		case Broadcast:
+		case program.Broadcast:
 			f.wantBytes(member, 1, whole)
-		case Transfer:
+		case program.Transfer:
 			if member == f.spec.To {
 				f.wantBytes(member, 1<<f.spec.From, whole)
 			}
@@ -244,7 +243,7 @@ func (f *follower) checkResult() {
 func (f *follower) wantBytes(member int, value contributors, want int64) {
 	var got, pieces int64
 	for p, bytes := range f.pieceBytes {
-		if !p.scratch && f.value(slot{f.g.Rank(member), p}) == value {
+		if !p.scratch && f.value(slot{f.g.GPU(member), p}) == value {
 			got, pieces = got+bytes, pieces+1
 		}
 	}
@@ -259,15 +258,15 @@ func (f *follower) checkPiece(p piece) {
 	var seen contributors
 	sums := 0
 	for member := range f.g.Size {
-		value := f.value(slot{f.g.Rank(member), p})
+		value := f.value(slot{f.g.GPU(member), p})
 		if seen |= value; value == f.everyone() {
 			sums++
 		}
 	}
 	switch op := f.spec.Op; {
-	case op == AllReduce && sums != f.g.Size, op == ReduceScatter && sums != 1:
+	case op == program.AllReduce && sums != f.g.Size, op == program.ReduceScatter && sums != 1:
 		f.t.Fatalf("%d members end with the sum of %+v", sums, p)
-	case (op == AllGather || op == Broadcast) && bits.OnesCount64(uint64(seen)) != 1:
+	case (op == program.AllGather || op == program.Broadcast) && bits.OnesCount64(uint64(seen)) != 1:
 		f.t.Fatalf("%+v ends as the data of the members %b", p, seen)
 	}
 }

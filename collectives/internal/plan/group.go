@@ -1,31 +1,60 @@
 package plan
 
-import "sort"
+import (
+	"sort"
+
+	"github.com/puzpuzpuz/xsync/v3"
+
+	"github.com/weftsim/weft/collectives/internal/placement"
+	"github.com/weftsim/weft/collectives/internal/program"
+	"github.com/weftsim/weft/netmodel"
+)
 
 // maxChannels keeps the blocks of every algorithm below MaxBlocks.
 const maxChannels = 1024
 
-// Cluster is what plans need to know about the network.
+// Cluster is what plans need to know about the network, and where a job's ranks
+// are in it. LPs share it.
 type Cluster struct {
-	RanksPerServer int
-	NVLS           bool // the NVSwitches can reduce
-	NVSwitches     func(rank int32) []int32
+	Placement  *placement.Placement
+	NVLS       bool // the NVSwitches can reduce
+	NVSwitches func(gpu int32) []int32
+	sets       *xsync.MapOf[setKey, *Group]
 }
 
-// Group is one set of evenly spaced ranks. It never changes, so LPs share it.
+type setKey struct {
+	group program.Group
+	first int32
+}
+
+// NewCluster returns the cluster of a job that is placed on a network.
+func NewCluster(network netmodel.Network, placed *placement.Placement) *Cluster {
+	return &Cluster{placed, network.Layout().NVLS, network.NVSwitches, xsync.NewMapOf[setKey, *Group]()}
+}
+
+// Set returns the set of a group that holds a rank.
+func (c *Cluster) Set(g program.Group, rank int32) *Group {
+	first := program.First(g, rank)
+	set, _ := c.sets.LoadOrCompute(setKey{g, first}, func() *Group { return newGroup(c, int(first), g.Stride, g.Size) })
+	return set
+}
+
+// Group is one set of ranks, as placed. It never changes, so LPs share it.
 type Group struct {
-	Cluster             *Cluster
-	First, Stride, Size int
+	Cluster *Cluster
+	Size    int
+	gpus    []int32 // by member
 	// starts holds the first member on each server of the group, then Size.
 	starts []int
 }
 
-// NewGroup returns the group of size ranks from first on.
-func NewGroup(cluster *Cluster, first, stride, size int) *Group {
-	g := &Group{Cluster: cluster, First: first, Stride: stride, Size: size}
+func newGroup(cluster *Cluster, first, stride, size int) *Group {
+	g := &Group{Cluster: cluster, Size: size, gpus: make([]int32, size)}
 	server := -1
 	for member := range size {
-		if own := int(g.Rank(member)) / cluster.RanksPerServer; own != server {
+		rank := int32(first + member*stride)
+		g.gpus[member] = cluster.Placement.GPU(rank)
+		if own := cluster.Placement.Server(rank); own != server {
 			server, g.starts = own, append(g.starts, member)
 		}
 	}
@@ -33,8 +62,8 @@ func NewGroup(cluster *Cluster, first, stride, size int) *Group {
 	return g
 }
 
-// Rank returns the rank of a member.
-func (g *Group) Rank(member int) int32 { return int32(g.First + member*g.Stride) }
+// GPU returns the node of a member.
+func (g *Group) GPU(member int) int32 { return g.gpus[member] }
 
 // Servers returns the number of servers that hold members.
 func (g *Group) Servers() int { return len(g.starts) - 1 }
@@ -42,7 +71,7 @@ func (g *Group) Servers() int { return len(g.starts) - 1 }
 // channels is the number of members on a server, on average if they differ.
 func (g *Group) channels() int { return min(g.Size/g.Servers(), maxChannels) }
 
-// position is a place on one channel's way through one server. Channel c visits a
+// position is a place on one channel's way through one server. Channel c passes a
 // server's members from number c on, so each channel enters by another rail.
 type position struct {
 	g       *Group
@@ -60,7 +89,7 @@ func (g *Group) positionOf(member, channel int) position {
 // count returns the number of members on the position's server.
 func (p position) count() int { return p.g.starts[p.server+1] - p.g.starts[p.server] }
 
-func (p position) rank() int32  { return p.g.Rank(p.g.starts[p.server] + (p.channel+p.place)%p.count()) }
+func (p position) gpu() int32   { return p.g.GPU(p.g.starts[p.server] + (p.channel+p.place)%p.count()) }
 func (p position) isHead() bool { return p.place == 0 }
 func (p position) isTail() bool { return p.place == p.count()-1 }
 
@@ -90,13 +119,13 @@ func (p position) previous() position {
 	return p.at(p.place - 1)
 }
 
-// others returns the ranks of the server's other members.
+// others returns the GPUs of the server's other members.
 func (p position) others() []int32 {
-	var ranks []int32
+	var gpus []int32
 	for place := range p.count() {
 		if place != p.place {
-			ranks = append(ranks, p.at(place).rank())
+			gpus = append(gpus, p.at(place).gpu())
 		}
 	}
-	return ranks
+	return gpus
 }

@@ -1,6 +1,10 @@
 package plan
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/weftsim/weft/collectives/internal/program"
+)
 
 // halvingDoublingBlocks pairs members whose indices differ in one bit. A
 // reduce-scatter halves the message as the distance doubles, an all-gather does
@@ -8,11 +12,11 @@ import "math/bits"
 func halvingDoublingBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
 	rounds := bits.Len(uint(g.Size)) - 1
 	messages := rounds
-	if spec.Op == AllReduce {
+	if spec.Op == program.AllReduce {
 		messages *= 2
 	}
 	return append(blocks, ThreadBlock{
-		Node: g.Rank(member), Stages: messages + 1, Window: 1,
+		Node: g.GPU(member), Stages: messages + 1, Window: 1,
 		Hop: func(index int) Hop {
 			_, bytes := halvingDoublingMessage(spec, rounds, index)
 			return cyclicHop(spec.Op, index, rounds, bytes)
@@ -20,7 +24,7 @@ func halvingDoublingBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock
 		Stage: func(index int, s *Stage) {
 			if index < messages {
 				distance, bytes := halvingDoublingMessage(spec, rounds, index)
-				peer := g.Rank(member ^ distance)
+				peer := g.GPU(member ^ distance)
 				s.exchange(peer, peer, index, bytes)
 			}
 		},
@@ -31,8 +35,8 @@ func halvingDoublingBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock
 func halvingDoublingMessage(spec Spec, rounds, index int) (distance int, bytes int64) {
 	bytes = spec.Bytes
 	switch {
-	case spec.Op == AllGather:
-	case spec.Op == ReduceScatter || index < rounds:
+	case spec.Op == program.AllGather:
+	case spec.Op == program.ReduceScatter || index < rounds:
 		return 1 << index, bytes >> (index + 1)
 	default: // ASTRA-sim halves once more before it turns round
 		bytes, index = bytes>>(rounds+1)<<1, index-rounds

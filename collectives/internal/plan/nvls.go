@@ -7,15 +7,15 @@ const nvlsChunks = 4
 // nvlsBlocks sends the buffer to the server's NVSwitch in chunks, and gets each
 // back reduced. Several NVSwitches take equal shares.
 func nvlsBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
-	rank := g.Rank(member)
-	switches := g.Cluster.NVSwitches(rank)
+	gpu := g.GPU(member)
+	switches := g.Cluster.NVSwitches(gpu)
 	switches = switches[:min(len(switches), maxChannels)]
 	for channel, node := range switches {
-		p := pipe{node: rank, channel: channel, chunks: nvlsChunks, bytes: share(spec.Bytes, nvlsChunks*len(switches))}
+		p := pipe{node: gpu, channel: channel, chunks: nvlsChunks, bytes: share(spec.Bytes, nvlsChunks*len(switches))}
 		blocks = upAndDown(p, []int32{node}, nil, blocks)
 		if member == 0 {
 			p.node = node
-			members := append([]int32{rank}, g.positionOf(0, 0).others()...)
+			members := append([]int32{gpu}, g.positionOf(0, 0).others()...)
 			blocks = p.between(members, members).appendTo(blocks)
 		}
 	}
@@ -35,8 +35,8 @@ func switchesUnfit(g *Group) string {
 		return "the GPU type is neither H100 nor H800"
 	}
 	for member := range g.Size {
-		own := g.Cluster.NVSwitches(g.Rank(member))
-		if len(own) == 0 || !slices.Equal(own, g.Cluster.NVSwitches(g.positionOf(member, 0).at(0).rank())) {
+		own := g.Cluster.NVSwitches(g.GPU(member))
+		if len(own) == 0 || !slices.Equal(own, g.Cluster.NVSwitches(g.positionOf(member, 0).at(0).gpu())) {
 			return "the GPUs of a server do not share NVSwitches"
 		}
 	}

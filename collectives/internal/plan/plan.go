@@ -1,26 +1,16 @@
 // Package plan describes communication algorithms as flow plans: what each rank
 // sends and receives, and after what. Flows are computed from (rank, channel,
-// step) when they are due, never listed. One executor runs every plan.
+// step) when they are due, never listed. One executor runs every plan. The ends
+// of flows are nodes of the network, which a Group has from the placement.
 //
 // Each algorithm has one file, and one row in the table of algorithms.
 package plan
 
-// Op is a communication operation.
-type Op uint8
-
-// The operations.
-const (
-	AllReduce Op = iota
-	AllGather
-	ReduceScatter
-	AllToAll
-	Broadcast
-	Transfer
-)
+import "github.com/weftsim/weft/collectives/internal/program"
 
 // Spec is what an algorithm is asked to do, apart from with whom.
 type Spec struct {
-	Op       Op
+	Op       program.Op
 	Bytes    int64
 	PXN      bool // keep each hop between servers on one rail
 	From, To int  // the indices in the group of a Transfer's ends
@@ -39,7 +29,7 @@ type Spec struct {
 // posted. The first Window hops start with the block, and each stage, once it is
 // through, starts one more.
 type ThreadBlock struct {
-	// Node sends and receives. It is the rank itself, or one of its
+	// Node sends and receives. It is the rank's GPU, or one of its
 	// NVSwitches, which is passive and so is run by a rank.
 	Node    int32
 	Channel int // whose releases this block's hops count towards
@@ -113,11 +103,11 @@ const MaxBlocks = 1<<14 - 2
 // Algorithm turns a Spec into thread blocks.
 type Algorithm struct {
 	Name string
-	Ops  []Op
+	Ops  []program.Op
 	// Unfit, if not nil, says why the algorithm cannot run on a group, or "".
 	Unfit func(g *Group) string
 	// Blocks appends the blocks of the group's member with the given index. In a
-	// group within one server, they may depend on ranks only through indices.
+	// group within one server, they may depend on GPUs only through indices.
 	Blocks func(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock
 }
 
@@ -125,13 +115,13 @@ type Algorithm struct {
 // operation is its default.
 func NCCL() []Algorithm {
 	return []Algorithm{
-		{Name: "ring", Ops: []Op{AllReduce, AllGather, ReduceScatter}, Blocks: ringBlocks},
-		{Name: "direct", Ops: []Op{AllToAll}, Blocks: allToAllBlocks},
-		{Name: "chain", Ops: []Op{Broadcast}, Blocks: chainBlocks},
-		{Name: "send", Ops: []Op{Transfer}, Blocks: transferBlocks},
-		{Name: "tree", Ops: []Op{AllReduce}, Blocks: treeBlocks},
-		{Name: "nvls", Ops: []Op{AllReduce}, Unfit: nvlsUnfit, Blocks: nvlsBlocks},
-		{Name: "nvls-tree", Ops: []Op{AllReduce}, Unfit: nvlsTreeUnfit, Blocks: nvlsTreeBlocks},
+		{Name: "ring", Ops: []program.Op{program.AllReduce, program.AllGather, program.ReduceScatter}, Blocks: ringBlocks},
+		{Name: "direct", Ops: []program.Op{program.AllToAll}, Blocks: allToAllBlocks},
+		{Name: "chain", Ops: []program.Op{program.Broadcast}, Blocks: chainBlocks},
+		{Name: "send", Ops: []program.Op{program.Transfer}, Blocks: transferBlocks},
+		{Name: "tree", Ops: []program.Op{program.AllReduce}, Blocks: treeBlocks},
+		{Name: "nvls", Ops: []program.Op{program.AllReduce}, Unfit: nvlsUnfit, Blocks: nvlsBlocks},
+		{Name: "nvls-tree", Ops: []program.Op{program.AllReduce}, Unfit: nvlsTreeUnfit, Blocks: nvlsTreeBlocks},
 	}
 }
 

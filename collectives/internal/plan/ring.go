@@ -1,5 +1,7 @@
 package plan
 
+import "github.com/weftsim/weft/collectives/internal/program"
+
 // ringBlocks gives each channel a ring through all members. In every step a rank
 // sends one share to the next, once it has the last step's from the previous.
 //
@@ -8,26 +10,26 @@ package plan
 func ringBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
 	steps, reduce := g.Size-1, NoReduction
 	switch spec.Op {
-	case AllReduce:
+	case program.AllReduce:
 		steps, reduce = 2*steps, ReductionWhileToggled
-	case ReduceScatter:
+	case program.ReduceScatter:
 		reduce = Reduction
 	}
 	bytes := share(spec.Bytes, g.Size*g.channels())
 	for channel := range g.channels() {
 		own := g.positionOf(member, channel)
-		from, to := own.previous().rank(), own.next().rank()
+		from, to := own.previous().gpu(), own.next().gpu()
 		if spec.PXN && g.Servers() > 1 {
 			switch {
 			case own.isHead():
-				from = own.headOf(own.server - 1).rank()
+				from = own.headOf(own.server - 1).gpu()
 				blocks = relay(own, pipe{chunks: steps, bytes: bytes, reduce: reduce}, blocks)
 			case own.isTail():
-				to = own.at(0).rank()
+				to = own.at(0).gpu()
 			}
 		}
 		blocks = append(blocks, ThreadBlock{
-			Node: own.rank(), Channel: channel, Stages: steps, Window: 1,
+			Node: own.gpu(), Channel: channel, Stages: steps, Window: 1,
 			Hop: func(int) Hop { return Hop{Kind: Release, Reduce: reduce} },
 			Stage: func(step int, s *Stage) {
 				s.Sends = append(s.Sends, Flow{Peer: to, Channel: channel, Step: step, Bytes: bytes, Pinned: true})
@@ -43,6 +45,6 @@ func relay(head position, p pipe, blocks []ThreadBlock) []ThreadBlock {
 	if head.isTail() {
 		return blocks
 	}
-	p.node, p.channel = head.rank(), head.channel
-	return p.between([]int32{head.at(head.count() - 1).rank()}, []int32{head.headOf(head.server + 1).rank()}).appendTo(blocks)
+	p.node, p.channel = head.gpu(), head.channel
+	return p.between([]int32{head.at(head.count() - 1).gpu()}, []int32{head.headOf(head.server + 1).gpu()}).appendTo(blocks)
 }

@@ -24,12 +24,12 @@ func treeBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadB
 		if own.isHead() {
 			parent, children = treeNeighbours(own, channel%2)
 		} else {
-			parent = []int32{own.previous().rank()}
+			parent = []int32{own.previous().gpu()}
 		}
 		if !own.isTail() {
-			children = append(children, own.next().rank())
+			children = append(children, own.next().gpu())
 		}
-		p := pipe{node: own.rank(), channel: channel, chunks: chunks, bytes: share(channelBytes, chunks), pinned: true}
+		p := pipe{node: own.gpu(), channel: channel, chunks: chunks, bytes: share(channelBytes, chunks), pinned: true}
 		blocks = upAndDown(p, parent, children, blocks)
 	}
 	return blocks
@@ -54,12 +54,12 @@ func treeNeighbours(head position, shift int) (parent, children []int32) {
 	servers := head.g.Servers()
 	node := (head.server - shift + servers) % servers
 	if node != 0 {
-		parent = []int32{head.headOf(treeParent(node, servers) + shift).rank()}
+		parent = []int32{head.headOf(treeParent(node, servers) + shift).gpu()}
 	}
 	for distance := 1; distance < 1<<bits.Len(uint(servers)); distance *= 2 {
 		for _, other := range [...]int{node - distance, node + distance} {
 			if other > 0 && other < servers && treeParent(other, servers) == node {
-				children = append(children, head.headOf(other+shift).rank())
+				children = append(children, head.headOf(other+shift).gpu())
 			}
 		}
 	}

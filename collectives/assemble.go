@@ -1,0 +1,69 @@
+package collectives
+
+import (
+	"errors"
+
+	"github.com/weftsim/weft/collectives/internal/exec"
+	"github.com/weftsim/weft/collectives/internal/placement"
+	"github.com/weftsim/weft/collectives/internal/plan"
+	"github.com/weftsim/weft/collectives/internal/preflight"
+	"github.com/weftsim/weft/collectives/internal/program"
+	"github.com/weftsim/weft/collectives/internal/replay"
+	"github.com/weftsim/weft/collectives/internal/schedule"
+	"github.com/weftsim/weft/collectives/internal/schedule/astra"
+	"github.com/weftsim/weft/collectives/internal/schedule/simai"
+	"github.com/weftsim/weft/collectives/internal/system"
+	"github.com/weftsim/weft/netmodel"
+)
+
+func check(layout netmodel.Layout, job *Job, options *Options) error {
+	systemErr := system.Check(options.System, options.Dimensions, job.Ranks)
+	if systemErr == nil && options.Lockstep && layout.Sites > 1 {
+		systemErr = errors.New("lockstep needs a network of one site")
+	}
+	return errors.Join(program.Check(job, layout.Ranks, options.Record, options.CallName), systemErr)
+}
+
+// assemble joins the parts that run a job, once it is checked and placed.
+func assemble(network netmodel.Network, placed *placement.Placement, job Job, options Options) (*Runtime, []string, error) {
+	s, warnings, err := makeSchedule(schedule.Input{
+		Job: job, System: *options.System, Cluster: plan.NewCluster(network, placed), CallName: options.CallName,
+	}, &options)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := errors.Join(program.CheckSignals(&s.Job), preflight.Check(s, network, options.Reference)); err != nil {
+		return nil, nil, err
+	}
+	r := &Runtime{schedule: s}
+	run := exec.Options{
+		Lockstep: options.Lockstep, Reference: options.Reference, StopAt: options.StopAt, Record: options.Record, OnDone: options.OnDone,
+	}
+	if options.Replay && !options.Reference && !options.Lockstep && s.System.Bus == nil {
+		r.replay = replay.New(s, options.StopAt)
+		run.NewReplayer = r.replay.NewReplayer
+	}
+	r.executor = exec.New(network, s, run)
+	return r, warnings, nil
+}
+
+// makeSchedule is the one place that knows the scheduling models. ASTRA-sim's gets
+// the operations that have classic algorithms, and SimAI's the rest.
+func makeSchedule(in schedule.Input, options *Options) (s *schedule.Schedule, warnings []string, err error) {
+	boost := in.System.Boost && options.Lockstep && len(in.Job.Slowdown) == 0 && in.System.Bus == nil
+	nccl, err := simai.New(in, simai.Options{NVLS: options.NVLS, NVLSTree: options.NVLSTree, PXN: options.PXN, Algorithm: options.Algorithm})
+	models := []schedule.Model{nccl}
+	if len(in.System.Classic) > 0 {
+		classic, classicWarnings, classicErr := astra.New(in, astra.Options{Dimensions: options.Dimensions, Lockstep: options.Lockstep, Boost: boost})
+		models, warnings, err = []schedule.Model{classic, nccl}, classicWarnings, errors.Join(err, classicErr)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	s, more, err := schedule.Build(in, models...)
+	warnings = append(warnings, more...)
+	if in.System.Boost && !boost {
+		warnings = append(warnings, "boost-mode is exact only on the analytical network, without a shared bus or slow ranks; simulating every rank")
+	}
+	return s, warnings, err
+}

@@ -1,0 +1,89 @@
+package exec
+
+import (
+	"github.com/weftsim/weft/collectives/internal/match"
+	"github.com/weftsim/weft/collectives/internal/plan"
+	"github.com/weftsim/weft/collectives/internal/tag"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// block is the progress of one plan.ThreadBlock.
+type block struct {
+	plan.ThreadBlock
+	stream      *stream
+	index       int
+	hops        int // begun
+	ended       int // hops that have ended and not yet handed over a stage
+	handed      int // stages
+	outstanding int // receives
+	awaitedTag  uint64
+}
+
+// endHop hands over the next stage, and any that a gate held back.
+func (b *block) endHop() {
+	stage := &b.stream.rank.shard.stage
+	for b.ended++; b.ended > 0; b.ended-- {
+		stage.Reset()
+		b.Stage(b.handed, stage)
+		if stage.Gate && b.outstanding > 0 {
+			return
+		}
+		b.handed++
+		b.send(stage)
+		b.post(stage.Receives)
+	}
+	b.closeIfDone()
+}
+
+func (b *block) send(stage *plan.Stage) {
+	s := b.stream
+	for _, flow := range stage.Sends {
+		m := netmodel.Message{
+			From: b.Node, To: flow.Peer, Bytes: flow.Bytes, Tag: tag.Make(s.id, flow.Channel, flow.Step), Note: s.position, Lane: -1,
+		}
+		if flow.Pinned {
+			m.Lane = int32(flow.Channel)
+		}
+		if b.Node == s.rank.gpu {
+			s.unsent++
+		}
+		if stage.AwaitSent {
+			b.awaitedTag = m.Tag
+			s.awaitingSent++
+		}
+		s.rank.shard.site.Send(m)
+	}
+}
+
+func (b *block) post(receives []plan.Flow) {
+	s := b.stream
+	shard := s.rank.shard
+	missing := 0
+	for _, flow := range receives {
+		key := match.Key{From: flow.Peer, To: b.Node, Tag: tag.Make(s.id, flow.Channel, flow.Step)}
+		if b.postInline(key, flow.Bytes) || !shard.receives.Post(key, flow.Bytes, b) {
+			missing++
+		} else if b.Node == s.rank.gpu {
+			s.rank.earlyMessages--
+		}
+	}
+	b.outstanding += missing
+	shard.pendingReceives += int64(missing)
+	if missing == 0 && len(receives) > 0 {
+		b.beginHop()
+	}
+}
+
+func (b *block) received() {
+	if b.outstanding--; b.outstanding == 0 || b.Window > 1 {
+		b.beginHop()
+		b.closeIfDone()
+	}
+}
+
+func (b *block) closeIfDone() {
+	if b.handed == b.Stages && b.outstanding == 0 {
+		b.stream.openBlocks--
+		b.stream.leaveIfDone()
+	}
+}

@@ -1,0 +1,82 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/weftsim/weft/collectives/internal/system"
+	"github.com/weftsim/weft/collectives/internal/tag"
+	"github.com/weftsim/weft/engine"
+)
+
+// dispatcher moves one rank's streams through its queues.
+type dispatcher struct {
+	rank     *rank
+	queues   []queue
+	claims   []claim
+	searches int64 // of a sorted queue
+}
+
+// enqueue makes a phase wait, and returns its queue.
+func (d *dispatcher) enqueue(id uint32, priority int) int {
+	shard := d.rank.shard
+	s := &stream{rank: d.rank, id: id, phase: &shard.schedule.Phases[id], priority: priority}
+	d.rank.streams.add(s)
+	q, place := &d.queues[s.phase.Queue], 0
+	switch order := shard.schedule.System.QueueOrder; {
+	case len(q.waiting) == 0:
+	case order == system.ByPriority && !shard.options.Reference:
+		d.searches++
+		place = q.search(s)
+	default:
+		place = q.placeOf(s, order)
+	}
+	q.waiting = slices.Insert(q.waiting, place, s)
+	return s.phase.Queue
+}
+
+// admit starts what a queue has room for, and what other ranks have claimed.
+func (d *dispatcher) admit(index int) {
+	q := &d.queues[index]
+	for len(q.waiting) > 0 && len(q.running) < d.rank.shard.schedule.QueueSlots[index] {
+		d.start(q.waiting[0], q.started)
+	}
+	d.honourClaims()
+}
+
+// start runs a waiting stream at the given position of its queue's order.
+func (d *dispatcher) start(s *stream, position uint32) {
+	r, q := d.rank, &d.queues[s.phase.Queue]
+	shard := r.shard
+	if len(q.running) == 0 {
+		r.timeline.SetBusy(s.phase.Queue, true, shard.now)
+	}
+	q.waiting, q.running = without(q.waiting, s), append(q.running, s)
+	q.started++
+	s.running, s.position = true, position
+	d.claims = slices.DeleteFunc(d.claims, func(c claim) bool { return c.phase == s.id })
+	r.timeline.Advance(s.phase.Call, shard.now, engine.Never)
+	if shard.replayer != nil {
+		if finish, replayed := shard.replayer.Replay(r.id, s.id); replayed {
+			shard.site.WakeAt(finish, r.gpu, tag.Make(s.id, tag.ReplayChannel, 0))
+			return
+		}
+	}
+	s.execute()
+}
+
+// leave ends a stream's phase, and moves its chunk on.
+func (d *dispatcher) leave(s *stream) {
+	r, q := d.rank, &d.queues[s.phase.Queue]
+	if q.running = without(q.running, s); len(q.running) == 0 {
+		r.timeline.SetBusy(s.phase.Queue, false, r.shard.now)
+	}
+	r.streams.remove(s.id)
+	if s.phase.Next == 0 {
+		d.admit(s.phase.Queue)
+		r.script.finishChunk(s.phase.Call)
+		return
+	}
+	next := d.enqueue(s.phase.Next, s.priority)
+	d.admit(s.phase.Queue)
+	d.admit(next)
+}

@@ -1,0 +1,213 @@
+// Package exec is the one executor: it runs any schedule on any network.
+//
+// Each site of the network has a shard, which owns the ranks there. A rank's
+// script issues calls, its dispatcher takes their streams through the queues,
+// and a running stream's thread blocks send and receive.
+package exec
+
+import (
+	"context"
+	"errors"
+
+	"github.com/weftsim/weft/collectives/internal/bus"
+	"github.com/weftsim/weft/collectives/internal/invariant"
+	"github.com/weftsim/weft/collectives/internal/match"
+	"github.com/weftsim/weft/collectives/internal/program"
+	"github.com/weftsim/weft/collectives/internal/schedule"
+	"github.com/weftsim/weft/collectives/internal/tag"
+	"github.com/weftsim/weft/collectives/internal/timeline"
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// Options says how a schedule is run and what is kept of it. The fields that
+// collectives.Options has too mean the same.
+type Options struct {
+	Lockstep  bool
+	Reference bool
+	StopAt    engine.Time // engine.Never for none
+	Record    []int
+	OnDone    func(call int32, took engine.Time)
+	// NewReplayer, if not nil, is called for each site as the run begins. It may
+	// return nil.
+	NewReplayer func(ctx context.Context, site Site) Replayer
+}
+
+// Executor is one run of a schedule.
+type Executor struct {
+	network  netmodel.Network
+	schedule *schedule.Schedule
+	options  Options
+	ranks    []rank   // each belongs to its shard
+	shards   []*shard // of the sites that have ranks
+}
+
+// New attaches a schedule's ranks to a network that has no other user.
+func New(network netmodel.Network, s *schedule.Schedule, options Options) *Executor {
+	e := &Executor{network: network, schedule: s, options: options, ranks: make([]rank, s.Job.Ranks)}
+	placed := s.Cluster.Placement
+	byNode, bySite := make([]*rank, placed.Nodes()), make([]*shard, network.Layout().Sites)
+	for id := range int32(len(e.ranks)) {
+		r := &e.ranks[id]
+		r.id, r.gpu = id, placed.GPU(id)
+		site := network.SiteOf(r.gpu)
+		if bySite[site] == nil {
+			first, end := placed.Neighbours(id)
+			bySite[site] = e.addShard(site, byNode, int(end-first))
+		}
+		byNode[r.gpu], r.shard = r, bySite[site]
+		r.streams = registry{rank: id, all: r.shard.streams, caches: !options.Reference}
+		r.dispatcher = dispatcher{rank: r, queues: make([]queue, len(s.QueueSlots))}
+		r.script = script{rank: r, steps: program.ScriptOf(&s.Job, id), slowdown: 1, blockedOn: notBlocked, totals: RankTotals{Finish: engine.Never}}
+		if s.System.Bus != nil {
+			r.bus = bus.New(*s.System.Bus, r.shard.site, r.gpu)
+		}
+	}
+	for id, factor := range s.Job.Slowdown {
+		e.ranks[id].script.slowdown = factor
+	}
+	for _, id := range options.Record {
+		e.ranks[id].timeline = timeline.NewRecorder(id, len(e.ranks[id].script.steps), s.TransferQueue())
+	}
+	return e
+}
+
+// addShard sizes the shard's maps for so many ranks.
+func (e *Executor) addShard(site int, byNode []*rank, ranks int) *shard {
+	s := &shard{
+		byNode: byNode, schedule: e.schedule, options: &e.options, hopDelay: e.schedule.System.HopDelay,
+		inlines:  e.options.Lockstep && !e.options.Reference,
+		receives: match.New[*block](8 * ranks), streams: newStreamMap(2 * ranks),
+	}
+	if e.options.Lockstep { // so this shard is the only one
+		s.barrier = newBarrier(&e.schedule.Job)
+	}
+	s.site = e.network.Attach(site, s)
+	e.shards = append(e.shards, s)
+	return s
+}
+
+// ErrStopped is returned by Run when it reaches Options.StopAt.
+var ErrStopped = errors.New("the run reached its stop time")
+
+// Run runs the schedule, once, as collectives.Runtime.Run describes.
+func (e *Executor) Run(ctx context.Context, observe func(now engine.Time) engine.Time) error {
+	if e.options.NewReplayer != nil {
+		for _, s := range e.shards {
+			s.replayer = e.options.NewReplayer(ctx, Site{s, e.ranks})
+		}
+	}
+	var stopped error
+	started := false
+	err := e.network.Run(program.SignalLead(&e.schedule.Job), func(next engine.Time) (engine.Time, bool) {
+		switch {
+		case !started:
+			started, next = true, 0
+			for id := range e.ranks {
+				e.network.WakeAt(0, e.ranks[id].gpu, tag.Script)
+			}
+		case next == engine.Never:
+			next = e.breakDeadlock()
+		}
+		until := e.options.StopAt
+		if e.finished() {
+			// Repeated packets may still be on their way. Pauses follow the wall
+			// clock, so to end at one would make the counters differ between runs.
+			if next < until {
+				return until, true
+			}
+			next = engine.Never
+		}
+		switch {
+		case next == engine.Never:
+			next, until = e.lastCallback()+1, 0
+		case next >= e.options.StopAt:
+			next, stopped = e.options.StopAt, ErrStopped
+		default:
+			stopped = context.Cause(ctx)
+		}
+		if observe != nil {
+			if due := observe(next); until > 0 {
+				until = min(until, due)
+			}
+		}
+		return until, stopped == nil && until > 0
+	})
+	switch {
+	case err != nil:
+		if observe != nil { // the engine does not pause after a failure
+			observe(e.lastCallback() + 1)
+		}
+		return err
+	case e.finished():
+		if invariant.Enabled {
+			e.checkNothingIsLeft()
+		}
+		return nil
+	case stopped != nil:
+		return stopped
+	default:
+		return e.stallError()
+	}
+}
+
+func (e *Executor) finished() bool {
+	count := 0
+	for _, s := range e.shards {
+		count += s.finishedRanks
+	}
+	return count == len(e.ranks)
+}
+
+// lastCallback returns the latest time at which any rank did anything.
+func (e *Executor) lastCallback() engine.Time {
+	var last engine.Time
+	for _, s := range e.shards {
+		last = max(last, s.now)
+	}
+	return last
+}
+
+// RankTotals sums up one rank. In a run that was cut short, Finish is
+// engine.Never and Compute includes the step under way.
+type RankTotals struct {
+	Finish  engine.Time
+	Compute engine.Time
+}
+
+// Totals returns the totals of every rank, after Run.
+func (e *Executor) Totals() []RankTotals {
+	totals := make([]RankTotals, len(e.ranks))
+	for id := range e.ranks {
+		totals[id] = e.ranks[id].script.totals
+	}
+	return totals
+}
+
+// Timeline returns the history of a rank in Options.Record, after Run.
+func (e *Executor) Timeline(rank int) timeline.Timeline {
+	return timeline.Timeline(*e.ranks[rank].timeline)
+}
+
+// PendingReceives may be called while Run observes, and after it.
+func (e *Executor) PendingReceives() (count int64) {
+	for _, s := range e.shards {
+		count += s.pendingReceives
+	}
+	return count
+}
+
+// FastPaths counts how often each of the executor's fast paths was taken.
+type FastPaths struct{ InlineReceives, StreamCacheHits, QueueSearches int64 }
+
+// FastPaths lets tests see, after Run, that they have tried each fast path.
+func (e *Executor) FastPaths() (taken FastPaths) {
+	for _, s := range e.shards {
+		taken.InlineReceives += s.inlineReceives
+	}
+	for id := range e.ranks {
+		taken.StreamCacheHits += e.ranks[id].streams.hits
+		taken.QueueSearches += e.ranks[id].dispatcher.searches
+	}
+	return taken
+}

@@ -1,0 +1,61 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/puzpuzpuz/xsync/v3"
+
+	"github.com/weftsim/weft/collectives/internal/match"
+)
+
+// streamMap holds the waiting and running streams of one shard. Only that
+// shard writes to it, and anyone may read it without a lock.
+type streamMap = xsync.MapOf[streamKey, *stream]
+
+type streamKey struct {
+	rank  int32
+	phase uint32
+}
+
+func newStreamMap(size int) *streamMap {
+	hash := func(key streamKey, seed uint64) uint64 {
+		return match.Mix(match.Mix(uint64(key.rank)<<32 ^ uint64(key.phase) ^ seed))
+	}
+	return xsync.NewMapOfWithHasher[streamKey, *stream](hash, xsync.WithPresize(size), xsync.WithGrowOnly())
+}
+
+// registry finds one rank's streams by phase. A cache spares most look-ups in the
+// shard's map; it has room for a running stream in each of a few dimensions.
+type registry struct {
+	phases  [4]uint32 // 0 in an empty place
+	streams [4]*stream
+	hits    int64
+	oldest  uint8
+	caches  bool // false in reference mode
+	rank    int32
+	all     *streamMap
+}
+
+func (g *registry) add(s *stream) { g.all.Store(streamKey{g.rank, s.id}, s) }
+
+// find returns the waiting or running stream of a phase, or nil.
+func (g *registry) find(phase uint32) *stream {
+	if i := slices.Index(g.phases[:], phase); i >= 0 {
+		g.hits++
+		return g.streams[i]
+	}
+	s, found := g.all.Load(streamKey{g.rank, phase})
+	if found && g.caches {
+		i := int(g.oldest) % len(g.phases)
+		g.phases[i], g.streams[i] = phase, s
+		g.oldest++
+	}
+	return s
+}
+
+func (g *registry) remove(phase uint32) {
+	g.all.Delete(streamKey{g.rank, phase})
+	if i := slices.Index(g.phases[:], phase); i >= 0 {
+		g.phases[i], g.streams[i] = 0, nil
+	}
+}

@@ -1,0 +1,194 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/weftsim/weft/collectives/internal/invariant"
+	"github.com/weftsim/weft/collectives/internal/program"
+	"github.com/weftsim/weft/collectives/internal/tag"
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// Values of script.blockedOn besides a call.
+const (
+	notBlocked int32 = -1 - iota
+	allCalls
+)
+
+// script runs one rank's steps. It keeps its own clock and runs ahead of
+// simulated time through compute steps, so that it sleeps only before a call.
+type script struct {
+	rank      *rank
+	steps     []program.Step
+	next      int
+	clock     engine.Time // at which the next step begins
+	blockedOn int32
+	slowdown  float64
+
+	open     map[int32]openCall // whose flows have not finished
+	updating []update           // calls in their update delay, and some past it
+	lastDone engine.Time
+	priority int // of the next call
+
+	totals RankTotals
+}
+
+type openCall struct {
+	issued engine.Time
+	chunks int // unfinished
+}
+
+type update struct {
+	call int32
+	done engine.Time
+}
+
+func (s *script) call(id int32) *program.Call { return &s.rank.shard.schedule.Job.Calls[id] }
+
+// resume runs the script until it has to sleep or wait, or ends.
+func (s *script) resume() {
+	s.blockedOn = notBlocked
+	for s.next < len(s.steps) {
+		step := s.steps[s.next]
+		switch step.Kind {
+		case program.Compute:
+			s.totals.Compute += program.Length(step, s.slowdown)
+			s.clock += program.Length(step, s.slowdown)
+		case program.Idle:
+			s.clock += step.Duration
+		case program.Issue:
+			if !s.issueAhead(step.Call) {
+				if s.sleeps() {
+					return
+				}
+				s.endStep() // first, as a replay looks at the steps to come
+				s.issue(step.Call)
+				continue
+			}
+		case program.Wait:
+			if _, open := s.open[step.Call]; open {
+				s.blockedOn = step.Call
+				return
+			}
+			s.clock = max(s.clock, s.doneAt(step.Call))
+		}
+		s.endStep()
+	}
+	s.finish()
+}
+
+func (s *script) endStep() {
+	s.rank.timeline.EndStep(s.next, s.clock)
+	s.next++
+}
+
+// sleeps reports whether simulated time has yet to catch up with the script.
+func (s *script) sleeps() bool {
+	if s.clock <= s.rank.shard.now {
+		return false
+	}
+	s.rank.shard.site.WakeAt(s.clock, s.rank.gpu, tag.Script)
+	return true
+}
+
+// checkOnTime is for a script that acts now. Its clock may run ahead of simulated
+// time, but behind it the rank would act in the past.
+func (s *script) checkOnTime() {
+	if invariant.Enabled {
+		now := s.rank.shard.now
+		invariant.Check(s.clock == now, "rank %d acts at %d ns, and the time is %d ns", s.rank.id, s.clock, now)
+	}
+}
+
+func (s *script) finish() {
+	if len(s.open) > 0 {
+		s.blockedOn = allCalls
+		return
+	}
+	if s.clock = max(s.clock, s.lastDone); s.sleeps() {
+		return
+	}
+	s.checkOnTime()
+	s.totals.Finish = s.clock
+	s.rank.timeline.EndScript(s.clock)
+	s.rank.shard.finishedRanks++
+}
+
+// issueAhead issues a call that needs no flow of this rank, and reports whether
+// it is one.
+func (s *script) issueAhead(id int32) bool {
+	call := s.call(id)
+	if program.IsSignal(call) && program.Index(call.Group, s.rank.id) == call.From {
+		to := s.rank.shard.schedule.Cluster.Placement.GPU(program.Member(call.Group, s.rank.id, call.To))
+		phase := s.rank.shard.schedule.Calls[id].Chunks[0]
+		s.rank.shard.site.Signal(s.clock, netmodel.Message{From: s.rank.gpu, To: to, Tag: tag.Make(phase, 0, 0)})
+	} else if !program.IsFree(call) {
+		return false
+	}
+	s.nextPriority(s.rank.shard.schedule.Calls[id].Order)
+	s.rank.timeline.Issue(id, s.clock, "")
+	s.rank.timeline.Advance(id, s.clock, s.clock)
+	return true
+}
+
+func (s *script) issue(id int32) {
+	s.checkOnTime()
+	scheduled := &s.rank.shard.schedule.Calls[id]
+	if s.open == nil {
+		s.open = map[int32]openCall{}
+	}
+	s.open[id] = openCall{s.clock, len(scheduled.Chunks)}
+	s.rank.timeline.Issue(id, s.clock, scheduled.Algorithm)
+	priority := s.nextPriority(scheduled.Order)
+	for _, phase := range scheduled.Chunks {
+		s.rank.dispatcher.admit(s.rank.dispatcher.enqueue(phase, priority))
+	}
+}
+
+// highestPriority is above what the calls of any job can count up to.
+const highestPriority = 1 << 30
+
+func (s *script) nextPriority(order program.Order) int {
+	priority := s.priority
+	switch order {
+	case program.LIFO:
+		s.priority++
+	case program.FIFO:
+		s.priority--
+	case program.Highest:
+		return highestPriority
+	}
+	return priority
+}
+
+// finishChunk records that a chunk of a call has left its last phase.
+func (s *script) finishChunk(id int32) {
+	open := s.open[id]
+	if open.chunks--; open.chunks > 0 {
+		s.open[id] = open
+		return
+	}
+	delete(s.open, id)
+	call, now := s.call(id), s.rank.shard.now
+	done := now + call.UpdateDelay
+	s.lastDone = max(s.lastDone, done)
+	s.updating = append(slices.DeleteFunc(s.updating, func(u update) bool { return u.done < now }), update{id, done})
+	s.rank.timeline.Advance(id, now, done)
+	if onDone := s.rank.shard.options.OnDone; onDone != nil && program.Index(call.Group, s.rank.id) == call.To {
+		onDone(id, done-open.issued)
+	}
+	if s.blockedOn == id || s.blockedOn == allCalls {
+		s.resume()
+	}
+}
+
+// doneAt returns when a call that is not open is done, or 0 if that is past.
+func (s *script) doneAt(id int32) engine.Time {
+	for _, u := range s.updating {
+		if u.call == id {
+			return u.done
+		}
+	}
+	return 0
+}

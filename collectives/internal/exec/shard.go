@@ -1,0 +1,124 @@
+package exec
+
+import (
+	"github.com/weftsim/weft/collectives/internal/bus"
+	"github.com/weftsim/weft/collectives/internal/invariant"
+	"github.com/weftsim/weft/collectives/internal/match"
+	"github.com/weftsim/weft/collectives/internal/plan"
+	"github.com/weftsim/weft/collectives/internal/schedule"
+	"github.com/weftsim/weft/collectives/internal/tag"
+	"github.com/weftsim/weft/collectives/internal/timeline"
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// shard is the client of one site, and owns the ranks there. Only that site's
+// LP writes to its maps, so their locks are never contended.
+type shard struct {
+	site     netmodel.Site
+	now      engine.Time // of the last callback
+	byNode   []*rank     // the placement's way back; nil for a node without a rank
+	hopDelay engine.Time
+	inlines  bool // see inlineReceive
+	receives match.Table[*block]
+	streams  *streamMap
+
+	schedule *schedule.Schedule
+	options  *Options
+	barrier  *barrier // nil without lockstep
+	replayer Replayer // nil without replay
+
+	stage, sizedStage plan.Stage         // scratch
+	blocks            []plan.ThreadBlock // scratch
+
+	finishedRanks   int
+	pendingReceives int64
+	inlineReceives  int64 // so far
+}
+
+// rank holds the parts of one rank. All belong to its shard.
+type rank struct {
+	shard *shard
+	id    int32
+	gpu   int32       // its node in the network
+	bus   *bus.Shared // nil unless the system has one
+
+	earlyMessages int // in the shard's table, before their receives
+
+	streams    registry
+	dispatcher dispatcher
+	script     script
+	timeline   *timeline.Recorder // nil unless recorded
+}
+
+// rankOn returns the rank on a node, or nil for an NVSwitch.
+func (s *shard) rankOn(node int32) *rank {
+	if uint(node) >= uint(len(s.byNode)) {
+		return nil
+	}
+	return s.byNode[node]
+}
+
+// enter begins a callback.
+func (s *shard) enter(now engine.Time) {
+	if invariant.Enabled {
+		invariant.Check(now >= s.now, "time ran back from %d to %d ns", s.now, now)
+	}
+	s.now = now
+}
+
+// Wake implements netmodel.Client.
+func (s *shard) Wake(node int32, wake uint64) {
+	s.enter(s.site.Now())
+	r := s.byNode[node]
+	switch phase, channel := tag.Phase(wake), tag.Channel(wake); {
+	case phase == 0:
+		r.wake(wake)
+	case channel == tag.ReplayChannel:
+		r.dispatcher.leave(r.streams.find(phase))
+	case channel == tag.ReductionChannel:
+		r.streams.find(phase).blocks[0].reduce(tag.Step(wake))
+	default:
+		r.streams.find(phase).blocks[channel].endHop()
+	}
+}
+
+// wake handles the wakes that belong to no phase.
+func (r *rank) wake(wake uint64) {
+	switch wake {
+	case tag.Script:
+		r.script.resume()
+	case tag.Deadlock:
+		r.dispatcher.startOldest()
+	default:
+		r.bus.Wake(r.shard.now, wake)
+	}
+}
+
+// Sent implements netmodel.Client. Nothing waits for an NVSwitch's sends.
+func (s *shard) Sent(node int32, sent uint64) {
+	s.enter(s.site.Now())
+	if r := s.rankOn(node); r != nil {
+		r.streams.find(tag.Phase(sent)).sent(sent)
+	}
+}
+
+// Delivered implements netmodel.Client.
+func (s *shard) Delivered(m netmodel.Message) {
+	s.enter(s.site.Now())
+	key := match.Key{From: m.From, To: m.To, Tag: m.Tag}
+	var waiter *block
+	if s.inlines {
+		waiter = s.deliverInline(key)
+	}
+	if waiter == nil {
+		waiter, _ = s.receives.Deliver(key, m.Bytes)
+	}
+	if waiter != nil {
+		s.pendingReceives--
+		waiter.received()
+	} else if r := s.rankOn(m.To); r != nil {
+		r.earlyMessages++
+		r.dispatcher.claim(tag.Phase(m.Tag), m.Note)
+	}
+}

@@ -1,0 +1,91 @@
+package exec
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weftsim/weft/collectives/internal/match"
+	"github.com/weftsim/weft/collectives/internal/tag"
+)
+
+// A stall report describes this many ranks, calls of each, and receives of each call.
+const (
+	stalledRanksShown = 128
+	callsShown        = 3
+	receivesShown     = 3
+)
+
+// missingFlow is a posted receive that is not complete.
+type missingFlow struct {
+	key   match.Key
+	bytes int64
+}
+
+// stallError says what each unfinished rank waits for.
+func (e *Executor) stallError() error {
+	missing := map[*stream][]missingFlow{}
+	for _, s := range e.shards {
+		s.receives.Posted(func(key match.Key, bytes int64, b *block) {
+			missing[b.stream] = append(missing[b.stream], missingFlow{key, bytes})
+		})
+	}
+	var lines []string
+	stalled := 0
+	for id := range e.ranks {
+		if r := &e.ranks[id]; r.script.blockedOn != notBlocked {
+			if stalled++; stalled <= stalledRanksShown {
+				lines = append(lines, describeRank(r, missing))
+			}
+		}
+	}
+	if stalled > stalledRanksShown {
+		lines = append(lines, fmt.Sprintf("  and %d more ranks", stalled-stalledRanksShown))
+	}
+	head := fmt.Sprintf("the run stalled at %d ns: no event is left, and %d of %d ranks are waiting", e.lastCallback(), stalled, len(e.ranks))
+	if drops := e.network.Counters().Drops; drops > 0 {
+		head += fmt.Sprintf(" (%d packets were dropped)", drops)
+	}
+	return errors.New(head + "\n" + strings.Join(lines, "\n"))
+}
+
+func describeRank(r *rank, missing map[*stream][]missingFlow) string {
+	var running []*stream
+	for i := range r.dispatcher.queues {
+		running = append(running, r.dispatcher.queues[i].running...)
+	}
+	var parts []string
+	for _, s := range running[:min(len(running), callsShown)] {
+		parts = append(parts, fmt.Sprintf("in %s for %s", r.shard.schedule.CallName(s.phase.Call), describeStream(s, missing[s])))
+	}
+	if len(running) > callsShown {
+		parts = append(parts, fmt.Sprintf("in %d more calls", len(running)-callsShown))
+	}
+	return fmt.Sprintf("  rank %d waits %s", r.id, strings.Join(parts, "; and "))
+}
+
+func describeStream(s *stream, missing []missingFlow) string {
+	if s.inline.block != nil {
+		missing = append(missing, s.inline.missingFlow)
+	}
+	slices.SortFunc(missing, func(a, b missingFlow) int {
+		return cmp.Or(cmp.Compare(a.key.Tag, b.key.Tag), cmp.Compare(a.key.From, b.key.From), cmp.Compare(a.key.To, b.key.To))
+	})
+	var parts []string
+	for _, flow := range missing[:min(len(missing), receivesShown)] {
+		parts = append(parts, fmt.Sprintf("%d bytes from node %d (channel %d, step %d)",
+			flow.bytes, flow.key.From, tag.Channel(flow.key.Tag), tag.Step(flow.key.Tag)))
+	}
+	if len(missing) > receivesShown {
+		parts = append(parts, fmt.Sprintf("%d more receives", len(missing)-receivesShown))
+	}
+	if s.unsent > 0 {
+		parts = append(parts, fmt.Sprintf("%d of its own flows to leave", s.unsent))
+	}
+	if len(parts) == 0 {
+		return "the other ranks to finish the phase"
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,75 @@
+package exec
+
+import (
+	"github.com/weftsim/weft/collectives/internal/program"
+	"github.com/weftsim/weft/collectives/internal/schedule"
+)
+
+// stream is one rank's part in one phase, from the queue until its flows have
+// all been sent and received.
+type stream struct {
+	rank     *rank
+	phase    *schedule.Phase
+	id       uint32 // of the phase
+	position uint32 // in its queue's order of starts
+	priority int
+	running  bool
+
+	toggle       bool
+	blocks       []block
+	releases     []int // by channel, since its cycle began
+	openBlocks   int
+	unsent       int
+	awaitingSent int // blocks
+	inline       inlineReceive
+}
+
+// execute starts the stream's blocks.
+func (s *stream) execute() {
+	r, p := s.rank, s.phase
+	shard := r.shard
+	if p.Boosted && int(program.First(p.Group, r.id))%program.RanksPerScript(&shard.schedule.Job) != 0 {
+		// The rank only waits for the set of its script's first rank.
+		s.finish()
+		return
+	}
+	shard.blocks = shard.schedule.Blocks(p, r.id, shard.blocks[:0])
+	s.blocks, s.openBlocks = make([]block, len(shard.blocks)), len(shard.blocks)
+	channels := 0
+	for i, planned := range shard.blocks {
+		s.blocks[i] = block{ThreadBlock: planned, stream: s, index: i}
+		channels = max(channels, planned.Channel+1)
+	}
+	s.releases = make([]int, channels)
+	for i := range s.blocks {
+		for range s.blocks[i].Window {
+			s.blocks[i].beginHop()
+		}
+	}
+}
+
+func (s *stream) sent(sent uint64) {
+	for i := 0; s.awaitingSent > 0 && i < len(s.blocks); i++ {
+		if b := &s.blocks[i]; b.awaitedTag == sent {
+			b.awaitedTag = 0
+			s.awaitingSent--
+			b.beginHop()
+		}
+	}
+	s.unsent--
+	s.leaveIfDone()
+}
+
+func (s *stream) leaveIfDone() {
+	if s.openBlocks == 0 && s.unsent == 0 {
+		s.finish()
+	}
+}
+
+func (s *stream) finish() {
+	if barrier := s.rank.shard.barrier; barrier != nil && s.phase.Spec.Op != program.Transfer {
+		barrier.arrive(s)
+	} else {
+		s.rank.dispatcher.leave(s)
+	}
+}

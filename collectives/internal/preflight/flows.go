@@ -1,0 +1,93 @@
+// Package preflight goes through a schedule's flows without running them: to
+// refuse a job that cannot run, and to say how much traffic there will be.
+package preflight
+
+import (
+	"fmt"
+
+	"github.com/weftsim/weft/collectives/internal/plan"
+	"github.com/weftsim/weft/collectives/internal/program"
+	"github.com/weftsim/weft/collectives/internal/schedule"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// maxFlowsAtOnce bounds the flows that one call starts together. They are all
+// made in one instant of simulated time, during which a run cannot be stopped.
+const maxFlowsAtOnce = 1 << 24
+
+// Check refuses a schedule whose flows are too many, or cannot arrive. The first
+// check is quick. The second looks at each pattern of flows once, or in
+// reference mode at every flow.
+func Check(s *schedule.Schedule, network netmodel.Network, reference bool) error {
+	if err := checkFlowsAtOnce(s); err != nil || network.Layout().FullyConnected {
+		return err
+	}
+	return routeCheck{s, network, reference}.all()
+}
+
+// pattern holds all that decides a phase's flows.
+type pattern struct {
+	shape schedule.Shape
+	group program.Group
+}
+
+// endsOf returns what decides between which nodes a phase's flows run.
+func endsOf(p *schedule.Phase) pattern {
+	key := pattern{p.Shape, p.Group}
+	key.shape.Spec.Bytes, key.shape.Cycle = 0, 0
+	return key
+}
+
+func checkFlowsAtOnce(s *schedule.Schedule) error {
+	opening := map[pattern]int{}
+	for i := range s.Phases {
+		p := &s.Phases[i]
+		if p.Algorithm == nil || p.Spec.Op == program.Transfer {
+			continue
+		}
+		ranks := s.Job.Ranks
+		if p.Boosted {
+			ranks = min(ranks, p.Group.Size*len(s.Job.Scripts))
+		}
+		chunks := min(len(s.Calls[p.Call].Chunks), s.QueueSlots[p.Queue]*s.System.Queues)
+		if ranks*chunks*p.Group.Size <= maxFlowsAtOnce { // even with a flow to every member
+			continue
+		}
+		key := endsOf(p)
+		if _, known := opening[key]; !known {
+			opening[key] = openingFlows(s, p)
+		}
+		if flows := ranks * chunks * opening[key]; flows > maxFlowsAtOnce {
+			return fmt.Errorf("%s: groups of %d on %d ranks would have %d flows in flight at once, over the limit of %d; use smaller groups",
+				s.CallName(p.Call), p.Group.Size, s.Job.Ranks, flows, maxFlowsAtOnce)
+		}
+	}
+	return nil
+}
+
+// openingFlows returns how many flows rank 0 sends in a phase before it has received any.
+func openingFlows(s *schedule.Schedule, p *schedule.Phase) (flows int) {
+	var stage plan.Stage
+	for _, block := range s.Blocks(p, 0, nil) {
+		for index := range min(block.Window, block.Stages) {
+			stage.Reset()
+			block.Stage(index, &stage)
+			flows += len(stage.Sends)
+		}
+	}
+	return flows
+}
+
+// eachSend yields the flows that a rank's part of a phase sends.
+func eachSend(s *schedule.Schedule, p *schedule.Phase, rank int32, yield func(from int32, flow plan.Flow)) {
+	var stage plan.Stage
+	for _, block := range s.Blocks(p, rank, nil) {
+		for index := range block.Stages {
+			stage.Reset()
+			block.Stage(index, &stage)
+			for _, flow := range stage.Sends {
+				yield(block.Node, flow)
+			}
+		}
+	}
+}

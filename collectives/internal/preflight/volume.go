@@ -1,0 +1,66 @@
+package preflight
+
+import (
+	"github.com/weftsim/weft/collectives/internal/plan"
+	"github.com/weftsim/weft/collectives/internal/program"
+	"github.com/weftsim/weft/collectives/internal/schedule"
+)
+
+// A set's flows are counted member by member, until both of these are reached.
+const (
+	sampledMembers = 16
+	sampledFlows   = 1 << 16
+)
+
+// Volume is an amount of traffic.
+type Volume struct {
+	Flows, Bytes float64
+	// ServerFlows and ServerBytes are the part of the groups that lie within a
+	// server, which is all that replay can spare.
+	ServerFlows, ServerBytes float64
+}
+
+// Estimate returns the traffic of the whole job. It goes by the first set of each
+// group, and in a large set by its first members, so it is an estimate for
+// large trees and for sets that are spread unevenly over servers.
+func Estimate(s *schedule.Schedule) Volume {
+	issuers := program.Issuers(&s.Job)
+	var total Volume
+	perRank := map[pattern]Volume{}
+	for i := range s.Phases {
+		p := &s.Phases[i]
+		if p.Algorithm == nil || program.IsSignal(&s.Job.Calls[p.Call]) {
+			continue
+		}
+		key := pattern{p.Shape, p.Group}
+		if _, known := perRank[key]; !known {
+			perRank[key] = meanVolume(s, p)
+		}
+		senders := issuers[p.Call]
+		if p.Boosted {
+			senders = min(senders, p.Group.Size)
+		}
+		flows, bytes := perRank[key].Flows*float64(senders), perRank[key].Bytes*float64(senders)
+		total.Flows, total.Bytes = total.Flows+flows, total.Bytes+bytes
+		if s.Cluster.Set(p.Group, 0).Servers() == 1 {
+			total.ServerFlows, total.ServerBytes = total.ServerFlows+flows, total.ServerBytes+bytes
+		}
+	}
+	return total
+}
+
+// meanVolume returns what one rank that takes part in a phase sends.
+func meanVolume(s *schedule.Schedule, p *schedule.Phase) Volume {
+	if p.Spec.Op == program.Transfer {
+		return Volume{Flows: 0.5, Bytes: float64(p.Spec.Bytes) / 2}
+	}
+	var flows, bytes float64
+	members := 0
+	for ; members < p.Group.Size && (members < sampledMembers || flows < sampledFlows); members++ {
+		eachSend(s, p, int32(members*p.Group.Stride), func(_ int32, flow plan.Flow) {
+			flows++
+			bytes += float64(flow.Bytes)
+		})
+	}
+	return Volume{Flows: flows / float64(members), Bytes: bytes / float64(members)}
+}

@@ -1,0 +1,136 @@
+package program
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weftsim/weft/engine"
+)
+
+// LongestScript leaves a run's communication half of the engine's range of time.
+const LongestScript = 1 << 60
+
+// Check says why a job cannot run on a network with so many GPUs. The recorded
+// ranks must be the job's.
+func Check(job *Job, gpus int, recorded []int, callName func(call int32) string) error {
+	if job.Ranks < 1 || job.Ranks > gpus || len(job.Scripts) == 0 || job.Ranks%len(job.Scripts) != 0 {
+		return fmt.Errorf("a job of %d ranks in %d scripts does not fit a network of %d ranks", job.Ranks, len(job.Scripts), gpus)
+	}
+	for _, id := range append(slices.Sorted(maps.Keys(job.Slowdown)), recorded...) {
+		if id < 0 || id >= job.Ranks {
+			return fmt.Errorf("there is no rank %d: the ranks are 0 to %d", id, job.Ranks-1)
+		}
+	}
+	for i := range job.Calls {
+		if err := job.Calls[i].check(job.Ranks); err != nil {
+			return fmt.Errorf("%s: %w", callName(int32(i)), err)
+		}
+	}
+	return checkScripts(job)
+}
+
+func (c *Call) check(ranks int) error {
+	g := c.Group
+	switch {
+	case min(g.Stride, g.Size) < 1 || ranks%g.Stride != 0 || ranks/g.Stride%g.Size != 0:
+		return fmt.Errorf("groups of %d ranks, %d apart, do not divide %d ranks", g.Size, g.Stride, ranks)
+	case c.Op > Transfer || c.Order > Highest:
+		return errors.New("the operation or the order is unknown")
+	case c.Bytes < 0 || c.UpdateDelay < 0 || c.UpdateDelay > LongestScript || c.Queue < 0 || c.Queue >= QueueLevels:
+		return errors.New("the size, the update delay or the queue is out of range")
+	case c.Op == Transfer && (min(c.From, c.To) < 0 || max(c.From, c.To) >= g.Size || c.From == c.To):
+		return fmt.Errorf("found a transfer from index %d to %d, expected two different indices from 0 to %d", c.From, c.To, g.Size-1)
+	}
+	return nil
+}
+
+func checkScripts(job *Job) error {
+	least, most := slowdownRange(job)
+	if !(least >= 0) {
+		return errors.New("a rank's slowdown is negative")
+	}
+	issued := make([]bool, len(job.Calls))
+	for part, script := range job.Scripts {
+		clear(issued)
+		var total float64
+		for i, step := range script {
+			if err := step.check(issued); err != nil {
+				return fmt.Errorf("step %d of script %d %w", i, part, err)
+			}
+			total += float64(step.Duration) * most
+		}
+		if total > LongestScript {
+			return errors.New("a rank's compute time, with its slowdown, passes the limit of 36 years")
+		}
+	}
+	return nil
+}
+
+// check takes the calls that the script has issued so far, and adds to them.
+func (s Step) check(issued []bool) error {
+	switch {
+	case s.Kind > Wait:
+		return errors.New("is of an unknown kind")
+	case s.Duration < 0:
+		return errors.New("has a negative duration")
+	case s.Kind == Compute || s.Kind == Idle:
+		return nil
+	case s.Call < 0 || int(s.Call) >= len(issued):
+		return fmt.Errorf("names call %d, and the job has %d calls", s.Call, len(issued))
+	case s.Kind == Issue && issued[s.Call]:
+		return fmt.Errorf("issues call %d again", s.Call)
+	case s.Kind == Wait && !issued[s.Call]:
+		return fmt.Errorf("waits for call %d before issuing it", s.Call)
+	}
+	issued[s.Call] = true
+	return nil
+}
+
+// CheckSignals refuses a signal that its sender cannot announce ahead. It comes
+// after the schedule, which may find more calls to be free.
+func CheckSignals(job *Job) error {
+	if SignalLead(job) < 1 {
+		return errors.New("a transfer of no bytes needs at least 1 ns to pass just before it")
+	}
+	return nil
+}
+
+func slowdownRange(job *Job) (least, most float64) {
+	least, most = 1, 1
+	for _, factor := range job.Slowdown {
+		least, most = min(least, factor), max(most, factor)
+	}
+	return least, most
+}
+
+// SignalLead returns how long before a signal its sender surely knows of it. A
+// script runs ahead of simulated time until it issues a call or is blocked.
+func SignalLead(job *Job) engine.Time {
+	least, _ := slowdownRange(job)
+	lead := engine.Never
+	for part, script := range job.Scripts {
+		rank := int32(part * RanksPerScript(job))
+		var ahead engine.Time
+		lastIssued := int32(-1)
+		for _, step := range script {
+			if step.Kind == Compute || step.Kind == Idle {
+				ahead += Length(step, least)
+				continue
+			}
+			switch call := &job.Calls[step.Call]; {
+			case IsFree(call):
+			case step.Kind == Issue && IsSignal(call) && Index(call.Group, rank) == call.From:
+				lead = min(lead, ahead)
+			case step.Kind == Issue:
+				ahead, lastIssued = 0, step.Call
+			case step.Call == lastIssued && ahead == 0: // it cannot have been done before
+				ahead = call.UpdateDelay
+			default:
+				ahead = min(ahead, call.UpdateDelay)
+			}
+		}
+	}
+	return lead
+}

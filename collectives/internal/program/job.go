@@ -1,0 +1,156 @@
+// Package program describes what the ranks of a job do, and checks it. It knows
+// nothing of networks or algorithms.
+//
+// Package collectives exports these types by alias, so what only the simulator
+// needs of them is a function here, and not a method.
+package program
+
+import "github.com/weftsim/weft/engine"
+
+// Job is what the ranks of one run do: a table of calls, and scripts that
+// compute, issue those calls and wait for them.
+type Job struct {
+	Ranks int // ranks 0 to Ranks-1 take part
+	// Calls should be in the order in which they are issued: a System deals out
+	// queues and dimensions in this order.
+	Calls []Call
+	// Scripts divides the ranks into equal consecutive parts, one per script,
+	// as pipeline stages do. A script issues a call at most once.
+	Scripts [][]Step
+	// Slowdown multiplies the Compute steps of single ranks.
+	Slowdown map[int]float64
+	// Cut, if above 1, is a number of consecutive ranks at which a logical
+	// dimension ends, whether or not the Group of any call shows it.
+	Cut int
+}
+
+// Issuers returns the number of ranks that issue each call.
+func Issuers(j *Job) []int {
+	counts := make([]int, len(j.Calls))
+	for _, script := range j.Scripts {
+		for _, step := range script {
+			if step.Kind == Issue {
+				counts[step.Call] += RanksPerScript(j)
+			}
+		}
+	}
+	return counts
+}
+
+// RanksPerScript returns the number of ranks that run each script.
+func RanksPerScript(j *Job) int { return j.Ranks / len(j.Scripts) }
+
+// ScriptOf returns the script that a rank runs.
+func ScriptOf(j *Job, rank int32) []Step { return j.Scripts[int(rank)/RanksPerScript(j)] }
+
+// Op is a communication operation.
+type Op uint8
+
+// The operations. Transfer is point to point; the others are collective.
+const (
+	AllReduce Op = iota
+	AllGather
+	ReduceScatter
+	AllToAll
+	Broadcast
+	Transfer
+)
+
+// String returns the operation's name in nccl-tests.
+func (op Op) String() string {
+	return [...]string{"all_reduce", "all_gather", "reduce_scatter", "alltoall", "broadcast", "sendrecv"}[op]
+}
+
+// Group divides the ranks into sets of Size ranks that lie Stride apart. Rank r
+// has the index r / Stride % Size in its set.
+type Group struct{ Stride, Size int }
+
+// Index returns a rank's index in its set.
+func Index(g Group, rank int32) int { return int(rank) / g.Stride % g.Size }
+
+// First returns the lowest rank of a rank's set.
+func First(g Group, rank int32) int32 { return rank - int32(Index(g, rank)*g.Stride) }
+
+// Member returns the rank that has the given index in a rank's set.
+func Member(g Group, rank int32, index int) int32 {
+	return rank + int32((index-Index(g, rank))*g.Stride)
+}
+
+// Span returns the number of consecutive ranks over which the sets interleave.
+func Span(g Group) int { return g.Stride * g.Size }
+
+// Call is one operation, run by every set of its Group whose ranks issue it.
+// A collective of no bytes, or on a group of one, is done as it is issued and
+// has no update delay.
+type Call struct {
+	Op    Op
+	Bytes int64
+	Group Group
+	// UpdateDelay lies between the end of a rank's flows and the call being done.
+	UpdateDelay engine.Time
+
+	// Queue is the level of stream queues, 0 or 1, of a collective that the NCCL
+	// model runs. A classic algorithm waits in the level of its dimension.
+	Queue int
+	// Cycle is the number of a channel's releases from one zero-latency release
+	// to the next.
+	Cycle int
+	// Tensor marks a tensor-parallel call, the only kind for which NVLS is
+	// chosen automatically.
+	Tensor bool
+	// Order overrides System.Policy.
+	Order Order
+
+	// From and To are the indices in Group of a Transfer's two ends, and both
+	// ends issue it. It waits in no queue. With no bytes it is done at the
+	// receiver at the instant that the sender issues it, and the sender's
+	// script must let at least 1 ns pass just before.
+	From, To int
+}
+
+// IsFree reports whether a call is done as it is issued.
+func IsFree(c *Call) bool { return c.Op != Transfer && (c.Bytes == 0 || c.Group.Size == 1) }
+
+// IsSignal reports whether a call orders two ranks without using the network.
+func IsSignal(c *Call) bool { return c.Op == Transfer && c.Bytes == 0 }
+
+// QueueLevels is the number of values that Call.Queue can have.
+const QueueLevels = 2
+
+// Order says how a call ranks among the calls that wait with it.
+type Order uint8
+
+// The orders.
+const (
+	DefaultOrder Order = iota // as the scheduling policy says
+	LIFO                      // as if the policy were LIFO
+	FIFO                      // as if the policy were FIFO
+	Highest                   // ahead of all others
+)
+
+// StepKind says what a Step does.
+type StepKind uint8
+
+// The kinds of step.
+const (
+	Compute StepKind = iota // pass Duration, times the rank's slowdown
+	Idle                    // pass Duration
+	Issue                   // issue Call and go on
+	Wait                    // wait until Call, issued earlier, is done
+)
+
+// Step is one instruction of a script. A rank has finished when its script has
+// ended and every call that it issued is done.
+type Step struct {
+	Kind     StepKind
+	Call     int32 // index into Job.Calls
+	Duration engine.Time
+}
+
+// Length returns how long a step takes by itself.
+func Length(s Step, slowdown float64) engine.Time {
+	if s.Kind == Compute && slowdown != 1 {
+		return engine.Time(float64(s.Duration) * slowdown)
+	}
+	return s.Duration
+}

@@ -1,0 +1,174 @@
+package replay
+
+import (
+	"slices"
+
+	"github.com/weftsim/weft/collectives/internal/exec"
+	"github.com/weftsim/weft/collectives/internal/program"
+	"github.com/weftsim/weft/collectives/internal/schedule"
+	"github.com/weftsim/weft/engine"
+)
+
+// longestForecast bounds the steps of one script, and the streams of one queue,
+// that a proof looks at.
+const longestForecast = 512
+
+// isolation is an attempt to prove that a collective, which one rank is about
+// to start, will have its members' NVLinks to itself.
+//
+// It looks at the server's ranks in this site. Those of another site are on
+// another NVSwitch, and cannot use these links.
+type isolation struct {
+	schedule    *schedule.Schedule
+	site        exec.Site
+	sendLatency engine.Time
+
+	starter    int32
+	phaseID    uint32
+	phase      *schedule.Phase
+	first, end int32 // the server's ranks
+	members    []int32
+
+	// startsAlone finds, by member, how long from now it starts the collective,
+	// and the steps that it has left then.
+	offsets   []engine.Time
+	stepsLeft [][]program.Step
+}
+
+// begin turns to the phase that a rank starts, on a set within its server.
+func (i *isolation) begin(rank int32, phase uint32) {
+	i.starter, i.phaseID, i.phase = rank, phase, &i.schedule.Phases[phase]
+	i.first, i.end = i.schedule.Cluster.Placement.Neighbours(rank)
+	i.members, i.offsets, i.stepsLeft = i.members[:0], i.offsets[:0], i.stepsLeft[:0]
+	g := i.phase.Group
+	for member := program.First(g, rank); len(i.members) < g.Size; member += int32(g.Stride) {
+		i.members = append(i.members, member)
+	}
+}
+
+func (i *isolation) call(id int32) *program.Call { return &i.schedule.Job.Calls[id] }
+
+// startsAlone reports whether nothing that has been issued conflicts with the
+// collective, and it is certain when each member starts.
+func (i *isolation) startsAlone() bool {
+	for id := i.first; id < i.end; id++ {
+		r, here := i.site.Rank(id)
+		if here && i.hasConflict(r) {
+			return false
+		}
+		if slices.Contains(i.members, id) && (!here || !i.forecastStart(r)) {
+			return false
+		}
+	}
+	return true
+}
+
+// conflicts reports whether a rank's part in a call might use a member's NVLink:
+// its set holds a member, and more than one rank of this server.
+func (i *isolation) conflicts(rank, id int32) bool {
+	call := i.call(id)
+	if program.IsFree(call) || program.IsSignal(call) {
+		return false
+	}
+	g := call.Group
+	index := program.Index(g, rank)
+	if (index == 0 || int(rank-i.first) < g.Stride) && (index == g.Size-1 || int(i.end-rank) <= g.Stride) {
+		return false
+	}
+	first := program.First(g, rank)
+	return slices.ContainsFunc(i.members, func(member int32) bool { return program.First(g, member) == first })
+}
+
+// hasConflict looks at the calls that a rank has issued. A waiting one counts,
+// because another rank's claim can start it at any time.
+func (i *isolation) hasConflict(r exec.Rank) bool {
+	return r.MayHaveStream(longestForecast, func(phase uint32) bool {
+		return (r.ID() != i.starter || phase != i.phaseID) && i.conflicts(r.ID(), i.schedule.Phases[phase].Call)
+	})
+}
+
+// forecastStart finds when the next member will start the collective. That is
+// certain if nothing before it can block the script or take a place in its queue.
+func (i *isolation) forecastStart(r exec.Rank) (certain bool) {
+	steps, at := r.StepsLeft()
+	if r.ID() == i.starter {
+		i.offsets, i.stepsLeft = append(i.offsets, 0), append(i.stepsLeft, steps)
+		return true
+	}
+	movesOn := func(phase uint32) bool { return i.schedule.Phases[phase].Next != 0 }
+	if r.IsBlocked() || r.IsBusy(i.phase.Queue) || r.MayHaveStream(longestForecast, movesOn) {
+		return false
+	}
+	for n, step := range steps[:min(longestForecast, len(steps))] {
+		at += program.Length(step, r.Slowdown())
+		switch {
+		case i.isLocal(step):
+		case step.Kind == program.Issue && step.Call == i.phase.Call:
+			i.offsets, i.stepsLeft = append(i.offsets, at-i.site.Now()), append(i.stepsLeft, steps[n+1:])
+			return true
+		case step.Kind == program.Wait || i.conflicts(r.ID(), step.Call) || i.mayShareQueue(step.Call):
+			return false
+		}
+	}
+	return false
+}
+
+// isLocal reports whether a step involves no other rank.
+func (i *isolation) isLocal(step program.Step) bool {
+	return step.Kind == program.Compute || step.Kind == program.Idle || program.IsFree(i.call(step.Call))
+}
+
+// mayShareQueue reports whether a call might enter the collective's queue.
+func (i *isolation) mayShareQueue(call int32) bool {
+	return slices.ContainsFunc(i.schedule.Calls[call].Chunks, func(id uint32) bool {
+		p := &i.schedule.Phases[id]
+		return p.Queue == i.phase.Queue || p.Next != 0
+	})
+}
+
+// staysAlone reports whether no rank can start a conflicting flow before the last ACK.
+func (i *isolation) staysAlone(o *outcome) bool {
+	now := i.site.Now()
+	for id := i.first; id < i.end; id++ {
+		r, here := i.site.Rank(id)
+		if !here {
+			continue
+		}
+		steps, clock := r.StepsLeft()
+		clock = max(clock, now)
+		var finish engine.Time
+		if member := slices.Index(i.members, id); member >= 0 {
+			if finish = now + o.finishes[member]; id != i.starter {
+				steps, clock = i.stepsLeft[member], now+i.offsets[member]
+			}
+		}
+		if !i.staysClear(r, steps, clock, finish, now+o.recording.Length()) {
+			return false
+		}
+	}
+	return true
+}
+
+// staysClear follows a script with the earliest times that its steps can have.
+// finish is when the rank finishes the collective, if it is a member.
+func (i *isolation) staysClear(r exec.Rank, steps []program.Step, clock, finish, end engine.Time) bool {
+	var lastIssued int32
+	var lastDone engine.Time // the soonest that lastIssued can be done
+	for n, step := range steps {
+		if clock += program.Length(step, r.Slowdown()); clock+i.sendLatency > end {
+			return true
+		}
+		switch {
+		case n == longestForecast || step.Kind == program.Issue && i.conflicts(r.ID(), step.Call):
+			return false
+		case i.isLocal(step):
+		case step.Kind == program.Issue && i.call(step.Call).Op < program.Broadcast: // every rank sends
+			lastIssued, lastDone = step.Call, clock+i.sendLatency
+		case step.Kind == program.Wait && step.Call == i.phase.Call && finish > 0:
+			clock = max(clock, finish+i.call(step.Call).UpdateDelay)
+		case step.Kind == program.Wait && step.Call == lastIssued:
+			clock = max(clock, lastDone)
+		}
+	}
+	return true
+}

@@ -1,0 +1,64 @@
+// Package simai is SimAI's model of NCCL. It takes every call, and runs each
+// chunk as one phase on the call's whole group.
+package simai
+
+import (
+	"github.com/weftsim/weft/collectives/internal/plan"
+	"github.com/weftsim/weft/collectives/internal/program"
+	"github.com/weftsim/weft/collectives/internal/schedule"
+)
+
+// Options holds the user's wishes for algorithms, as in collectives.Options.
+type Options struct {
+	NVLS, NVLSTree, PXN bool
+	Algorithm           string
+}
+
+type model struct {
+	chooser *chooser
+	splits  int64
+	pxn     bool
+}
+
+// New returns the model, unless the options name an unknown algorithm.
+func New(in schedule.Input, options Options) (schedule.Model, error) {
+	c, err := newChooser(in.Cluster, in.Job.Ranks, options)
+	if err != nil {
+		return nil, err
+	}
+	return &model{c, int64(in.System.Splits), options.PXN}, nil
+}
+
+func (m *model) Takes(*program.Call) bool { return true }
+
+func (m *model) Levels() int { return program.QueueLevels }
+
+func (m *model) Size(call *program.Call) (chunks, phasesPerChunk int) {
+	return int((call.Bytes-1)/m.chunkBytes(call)) + 1, 1
+}
+
+// chunkBytes returns the size of a call's chunks, except perhaps the last.
+func (m *model) chunkBytes(call *program.Call) int64 { return max(call.Bytes/m.splits, 1) }
+
+func (m *model) Add(call *program.Call, b *schedule.Builder) error {
+	if program.IsFree(call) {
+		return nil
+	}
+	p := schedule.Phase{Group: call.Group, Queue: b.TransferQueue(), Shape: schedule.Shape{
+		Algorithm: m.chooser.algorithm(call, b.Warn),
+		Spec:      plan.Spec{Op: call.Op, Bytes: call.Bytes, PXN: m.pxn, From: call.From, To: call.To},
+		Cycle:     max(call.Cycle, 1),
+	}}
+	b.SetAlgorithm(p.Algorithm.Name)
+	if call.Op == program.Transfer {
+		b.AddChunk(p)
+		return nil
+	}
+	for left, chunkBytes := call.Bytes, m.chunkBytes(call); left > 0; left -= chunkBytes {
+		p.Spec.Bytes = min(left, chunkBytes)
+		p.LargestBytes = p.Spec.Bytes
+		p.Queue, _ = b.Level(call.Queue).Take(schedule.AllQueues)
+		b.AddChunk(p)
+	}
+	return nil
+}

@@ -1,0 +1,42 @@
+package collectives
+
+import (
+	"github.com/weftsim/weft/collectives/internal/exec"
+	"github.com/weftsim/weft/collectives/internal/preflight"
+	"github.com/weftsim/weft/collectives/internal/timeline"
+)
+
+// RankTotals sums up one rank, in the fields Finish and Compute, both engine.Time.
+// In a run that was cut short, Finish is engine.Never and Compute includes the
+// step under way.
+type RankTotals = exec.RankTotals
+
+// Timeline is the history of one rank. Times not reached are engine.Never. Its
+// fields:
+//
+//   - Rank int is the rank, and Finish engine.Time when it finished.
+//   - StepEnds []engine.Time holds the end of each step of the rank's script. A
+//     step begins when the one before it ends.
+//   - Calls map[int32]CallTimes holds the calls issued, by index into the Calls of
+//     the [Job].
+//   - Busy [][]Span holds, for each stream queue, the periods in which it ran
+//     something.
+type Timeline = timeline.Timeline
+
+// CallTimes is the history of one call on one rank. Its fields:
+//
+//   - Issued, Started, Done engine.Time: a call starts when its queue admits it,
+//     and is done after its update delay.
+//   - Algorithm string is the one used, or empty for a call that cost nothing.
+type CallTimes = timeline.CallTimes
+
+// Span is the half-open period from its field Start to its field End, both
+// engine.Time.
+type Span = timeline.Span
+
+// Volume is an amount of traffic. Its fields, all float64:
+//
+//   - Flows and Bytes are the whole.
+//   - ServerFlows and ServerBytes are the part of the groups that lie within a
+//     server, which is all that replay can spare.
+type Volume = preflight.Volume
