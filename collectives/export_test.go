@@ -1,5 +1,10 @@
 package collectives
 
+import (
+	"github.com/weftsim/weft/collectives/internal/placement"
+	"github.com/weftsim/weft/netmodel"
+)
+
 // FastPaths returns how often a run took each fast path.
 func FastPaths(r *Runtime) map[string]int64 {
 	taken := r.executor.FastPaths()
@@ -7,4 +12,14 @@ func FastPaths(r *Runtime) map[string]int64 {
 		"replay": r.Status().Replayed, "inline receive": taken.InlineReceives,
 		"stream cache": taken.StreamCacheHits, "queue search": taken.QueueSearches,
 	}
+}
+
+// NewOnServers is New for a job that fills the given servers, in that order.
+func NewOnServers(network netmodel.Network, job Job, options Options, servers []int) (*Runtime, []string, error) {
+	layout := network.Layout()
+	placed, err := placement.OnServers(job.Ranks, layout.RanksPerServer, layout.Ranks, servers)
+	if err != nil {
+		return nil, nil, err
+	}
+	return assemble(network, placed, job, options.withDefaults(job.Ranks))
 }

@@ -1,7 +1,6 @@
 package collectives_test
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"testing"
@@ -80,36 +79,18 @@ func TestFastPathsEqualTheReferenceOnTheAnalyticalNetwork(t *testing.T) {
 		}
 		job, options := randomClassicJob(t)
 		options.Lockstep, options.System.Boost = oneOf(t, "lockstep", true, true, false), rapid.Bool().Draw(t, "boost")
-		options.Record = []int{0, 1, 2, 3, 4, 5, 6, 7}
 		stalls := oneOf(t, "a rank is missing", false, false, false, true)
 		if stalls {
-			job.Scripts[oneOf(t, "missing rank", options.Record...)] = nil
+			job.Scripts[rapid.IntRange(0, 7).Draw(t, "missing rank")] = nil
 		}
-		r := taken.compare(t, options, func(options collectives.Options) trialResult { return runAnalytical(t, dimensions, job, options) })
+		r := taken.compare(t, options, func(options collectives.Options) trialResult {
+			return trial{job: job, options: options}.runAnalytical(t, dimensions)
+		})
 		if c := r.Counters; !stalls && (r.Failure != "" || c.Flows != c.FlowsStarted || r.status.PendingReceives != 0) {
 			t.Fatalf("%d of %d flows arrived, and %d receives are pending: %s", c.Flows, c.FlowsStarted, r.status.PendingReceives, r.Failure)
 		}
 	})
 	taken.require(t, "inline receive", "stream cache", "queue search")
-}
-
-func runAnalytical(t *rapid.T, dimensions []netmodel.AnalyticalDimension, job collectives.Job, options collectives.Options) (r trialResult) {
-	network, err := netmodel.NewAnalytical(dimensions)
-	if err != nil {
-		t.Fatal(err)
-	}
-	runtime, _, err := collectives.New(network, job, options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := runtime.Run(context.Background(), nil); err != nil {
-		r.Failure = err.Error()
-	}
-	for _, rank := range options.Record {
-		r.Timelines = append(r.Timelines, runtime.Timeline(rank))
-	}
-	r.Counters, r.status, r.fastPaths = network.Counters(), runtime.Status(), collectives.FastPaths(runtime)
-	return r
 }
 
 // askedNetwork counts the questions about its routes.

@@ -15,12 +15,13 @@ import (
 
 const mebibyte = 1 << 20
 
-// trial is a job on a packet fabric.
+// trial is a job, usually on a packet fabric.
 type trial struct {
 	topology *netmodel.Topology
 	config   netmodel.Config
 	job      collectives.Job
 	options  collectives.Options
+	servers  []int // that the job fills; nil for the first
 }
 
 // railTrial takes flags of the topology generator, on top of a small
@@ -73,20 +74,51 @@ func (tr trial) prepare(t rapid.TB) (*netmodel.Fabric, *collectives.Runtime, []s
 	if err != nil {
 		t.Fatal(err)
 	}
+	runtime, warnings, err := tr.newRuntime(fabric)
+	return fabric, runtime, warnings, err
+}
+
+// newRuntime records every rank.
+func (tr trial) newRuntime(network netmodel.Network) (*collectives.Runtime, []string, error) {
 	for rank := range tr.job.Ranks {
 		tr.options.Record = append(tr.options.Record, rank)
 	}
-	runtime, warnings, err := collectives.New(fabric, tr.job, tr.options)
-	return fabric, runtime, warnings, err
+	if tr.servers != nil {
+		return collectives.NewOnServers(network, tr.job, tr.options, tr.servers)
+	}
+	return collectives.New(network, tr.job, tr.options)
 }
 
 // attempt runs the job with a pause at least every so often, or only when the
 // engine wants one if that is engine.Never.
-func (tr trial) attempt(t rapid.TB, pauseEvery engine.Time) (r trialResult) {
+func (tr trial) attempt(t rapid.TB, pauseEvery engine.Time) trialResult {
 	fabric, runtime, warnings, err := tr.prepare(t)
 	if err != nil {
 		t.Fatal(err)
 	}
+	r := tr.run(runtime, pauseEvery)
+	r.Counters, r.Ports, r.warnings = fabric.Counters(), slices.Collect(fabric.Ports()), warnings
+	r.Flows, _ = fabric.TakeRecords(nil, nil)
+	sortFlows(r.Flows)
+	return r
+}
+
+// runAnalytical runs the job on an analytical network in place of the fabric.
+func (tr trial) runAnalytical(t rapid.TB, dimensions []netmodel.AnalyticalDimension) trialResult {
+	network, err := netmodel.NewAnalytical(dimensions)
+	if err != nil {
+		t.Fatal(err)
+	}
+	runtime, _, err := tr.newRuntime(network)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := tr.run(runtime, engine.Never)
+	r.Counters = network.Counters()
+	return r
+}
+
+func (tr trial) run(runtime *collectives.Runtime, pauseEvery engine.Time) (r trialResult) {
 	if err := runtime.Run(context.Background(), func(now engine.Time) engine.Time {
 		r.Reached = now
 		return now + min(pauseEvery, engine.Never-now)
@@ -96,13 +128,14 @@ func (tr trial) attempt(t rapid.TB, pauseEvery engine.Time) (r trialResult) {
 	for rank := range tr.job.Ranks {
 		r.Timelines = append(r.Timelines, runtime.Timeline(rank))
 	}
-	r.Counters, r.Ports = fabric.Counters(), slices.Collect(fabric.Ports())
-	r.Flows, _ = fabric.TakeRecords(nil, nil)
-	slices.SortFunc(r.Flows, func(a, b netmodel.FlowRecord) int {
+	r.status, r.volume, r.fastPaths = runtime.Status(), runtime.Volume(), collectives.FastPaths(runtime)
+	return r
+}
+
+func sortFlows(flows []netmodel.FlowRecord) {
+	slices.SortFunc(flows, func(a, b netmodel.FlowRecord) int {
 		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To), cmp.Compare(a.SourcePort, b.SourcePort))
 	})
-	r.status, r.volume, r.warnings, r.fastPaths = runtime.Status(), runtime.Volume(), warnings, collectives.FastPaths(runtime)
-	return r
 }
 
 // finish runs a job that must succeed.
