@@ -70,6 +70,38 @@ func TestFastPathsEqualTheReferenceOnAFabric(t *testing.T) {
 	taken.require(t, "replay", "replay declined", "stream cache", "queue search")
 }
 
+// crowdedJob has a few calls follow each other within nanoseconds on two servers
+// of four ranks, and some sets sit a call out. So a collective often starts on
+// idle links while another is about to use them, or holds a member's queue.
+func crowdedJob(t *rapid.T) collectives.Job {
+	job := collectives.Job{Ranks: 8, Scripts: make([][]collectives.Step, 8)}
+	for id := range rapid.Int32Range(2, 3).Draw(t, "calls") {
+		g := oneOf(t, "group", collectives.Group{Stride: 4, Size: 2}, consecutive(4), consecutive(2), collectives.Group{Stride: 2, Size: 2})
+		job.Calls = append(job.Calls, collectives.Call{Bytes: 100_000, Group: g, Queue: oneOf(t, "queue", 0, 0, 1)})
+		pause, absent := oneOf[engine.Time](t, "pause", 5, 1, 0, 4000), rapid.Uint8().Draw(t, "first ranks of absent sets")
+		for rank := range job.Ranks {
+			if first := rank - rank/g.Stride%g.Size*g.Stride; absent>>first&1 == 0 {
+				job.Scripts[rank] = append(job.Scripts[rank], compute(pause+oneOf[engine.Time](t, "late by", 0, 0, 1)), issue(id))
+			}
+		}
+	}
+	return job
+}
+
+func TestReplayEqualsTheReferenceOnACrowdedServer(t *testing.T) {
+	taken := coverage{}
+	seeded.Check(t, 300, func(t *rapid.T) {
+		tr := railTrial(t, "-g 8 -gps 4")
+		tr.job = crowdedJob(t)
+		r := taken.compare(t, tr.options, func(options collectives.Options) trialResult {
+			tr.options = options
+			return tr.finish(t)
+		})
+		taken["replay declined"] += int(min(r.status.Declined, 1))
+	})
+	taken.require(t, "replay", "replay declined")
+}
+
 func TestFastPathsEqualTheReferenceOnTheAnalyticalNetwork(t *testing.T) {
 	taken := coverage{}
 	seeded.Check(t, 400, func(t *rapid.T) {

@@ -136,7 +136,7 @@ func TestWhenReplayFires(t *testing.T) {
 		{name: "one after the other", second: other, script: inTurn, replayed: 8},
 		{name: "a late rank", second: other, script: inTurn, replayed: 8, adjust: func(tr *trial) { tr.job.Slowdown = map[int]float64{1: 1.01} }},
 		{name: "beside traffic between servers", second: across, script: []collectives.Step{issue(1), issue(0)}, replayed: 4},
-		{name: "a rival that starts later", second: other, script: []collectives.Step{issue(0), compute(5000), issue(1)}, declined: 8},
+		{name: "a conflict that starts later", second: other, script: []collectives.Step{issue(0), compute(5000), issue(1)}, declined: 8},
 		{name: "several NVSwitches", flags: "-nsps 2", second: other, script: inTurn, declined: 8},
 		{name: "loss", flags: "-er 0.000001", second: other, script: inTurn, declined: 8},
 		{name: "a stop in the second", second: other, script: inTurn, replayed: 4, declined: 4, adjust: func(tr *trial) { tr.options.StopAt = long + 30_000 }},
@@ -161,17 +161,17 @@ func TestWhenReplayFires(t *testing.T) {
 // Each case would go wrong without one clause of the proof.
 func TestReplayHeedsWhatCameBefore(t *testing.T) {
 	type script = []collectives.Step
-	const ring, rival, across, pair = 0, 1, 2, 3
+	const ring, conflict, across, pair = 0, 1, 2, 3
 	calls := []collectives.Call{
-		ring:   {Bytes: mebibyte, Group: consecutive(4)},
-		rival:  {Bytes: mebibyte, Group: consecutive(4), Queue: 1},
-		across: {Bytes: mebibyte, Group: collectives.Group{Stride: 4, Size: 2}},
-		pair:   {Bytes: mebibyte, Group: consecutive(2), Queue: 1},
+		ring:     {Bytes: mebibyte, Group: consecutive(4)},
+		conflict: {Bytes: mebibyte, Group: consecutive(4), Queue: 1},
+		across:   {Bytes: mebibyte, Group: collectives.Group{Stride: 4, Size: 2}},
+		pair:     {Bytes: mebibyte, Group: consecutive(2), Queue: 1},
 	}
 	for name, scripts := range map[string][2]script{ // of a server's first two ranks, and of its others
-		"a rival that has yet to send":      {{issue(rival), compute(5), issue(ring)}, {issue(rival), compute(5), issue(ring)}},
-		"a queue that will be taken":        {{issue(ring)}, {compute(1), issue(across), issue(ring)}},
-		"a rival before a late rank's turn": {{issue(ring)}, {compute(1), issue(pair), issue(ring)}},
+		"a conflict that has yet to send":      {{issue(conflict), compute(5), issue(ring)}, {issue(conflict), compute(5), issue(ring)}},
+		"a queue that will be taken":           {{issue(ring)}, {compute(1), issue(across), issue(ring)}},
+		"a conflict before a late rank's turn": {{issue(ring)}, {compute(1), issue(pair), issue(ring)}},
 	} {
 		tr := railTrial(t, "-g 8 -gps 4")
 		tr.job.Calls, tr.job.Scripts = calls, slices.Repeat(scripts[:], 2)
@@ -210,6 +210,6 @@ func TestReplayedRecordsDoNotPileUp(t *testing.T) {
 		return engine.Never
 	})
 	if err != nil || runtime.Status().Replayed != calls || total != calls*flowsPerCall || most > 70_000 {
-		t.Errorf("%+v, error %v: %d of %d records came at once, want at most one stint's 70,000", runtime.Status(), err, most, total)
+		t.Errorf("%+v, error %v: %d of %d records came at once, want at most 70,000", runtime.Status(), err, most, total)
 	}
 }
