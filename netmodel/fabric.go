@@ -1,174 +1,79 @@
 package netmodel
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"slices"
-
-	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/config"
+	"github.com/weftsim/weft/netmodel/internal/fabric"
+	"github.com/weftsim/weft/netmodel/internal/network"
+	"github.com/weftsim/weft/netmodel/internal/packet"
 	"github.com/weftsim/weft/netmodel/internal/route"
-	"github.com/weftsim/weft/partition"
+	"github.com/weftsim/weft/netmodel/internal/topology"
 )
 
-// FabricOptions holds the choices that change no result.
-type FabricOptions struct {
-	Workers int
-	// RecordFlows and RecordPauses keep records for Fabric.TakeRecords.
-	RecordFlows, RecordPauses bool
-	// Reference turns off every short cut, which is many times slower.
-	Reference bool
-}
-
-// Fabric is a Network that takes every packet and ACK through NICs, NVSwitches
-// and shared-buffer switches, with windows, pacing, ECN, PFC and congestion
-// control as SimAI has them.
-//
-// While LPs run, a Fabric's own fields are only read; the sites hold all that
-// changes.
-type Fabric struct {
-	config   Config
-	options  FabricOptions
-	layout   Layout
-	protocol *protocol
-	graph    *route.Graph
-	routes   *route.Table
-
-	// By node.
-	kinds       []NodeKind
-	tiers       []int
-	siteOf      []int32
-	indexInSite []uint32 // among the site's hosts
-	firstPort   []uint32 // among the site's switch ports
-	generalNIC  []uint32 // one of a host's that is not trusted
-
-	sites    []site
-	switches []*networkSwitch // NVSwitches included
-	tallies  []tally          // by worker
-	failures []Failure        // still to come, by time
-	engine   *engine.Engine[packet]
-	err      error // of a pause
-
-	mayCutOff bool // the links that have failed may leave a flow without a route
-}
+type (
+	// Fabric is a Network that takes every packet and ACK through NICs, NVSwitches
+	// and shared-buffer switches, with windows, pacing, ECN, PFC and congestion
+	// control as SimAI has them. Its sites are Replayers. During a pause and after
+	// Run, its methods Ports, Flows and TakeRecords show its state.
+	Fabric = fabric.Fabric
+	// FabricOptions holds the choices that change no result: the number of
+	// Workers, which records to keep, and Reference, which turns off every short cut.
+	FabricOptions = fabric.Options
+)
 
 // NewFabric builds a fabric. The warnings tell of settings that it had to adapt
 // to the topology.
 func NewFabric(t *Topology, config Config, options FabricOptions) (f *Fabric, warnings []string, err error) {
-	if err := errors.Join(t.check(), config.check()); err != nil {
-		return nil, nil, err
-	}
-	graph := t.graph()
-	for _, failure := range config.Failures {
-		if failure.A < 0 || failure.A >= len(t.Nodes) ||
-			!slices.ContainsFunc(graph.Ports[failure.A], func(p route.Port) bool { return int(p.Peer) == failure.B }) {
-			return nil, nil, fmt.Errorf("link %d-%d is to fail, but the topology has no such link", failure.A, failure.B)
-		}
-	}
-	routes, err := route.New(graph)
-	if err != nil {
-		return nil, nil, err
-	}
-	f, warnings = build(t, config, options, graph, routes, routes.Extremes(int64(config.PayloadBytes)))
-	return f, warnings, nil
+	return fabric.New(t, config, options)
 }
 
-func build(t *Topology, config Config, options FabricOptions, graph *route.Graph, routes *route.Table, largest route.Extremes) (*Fabric, []string) {
-	components := graph.Components()
-	parts := cut(t, graph, components)
-	options.Workers = max(1, min(options.Workers, parts.Count))
-	f := &Fabric{
-		config: config, options: options, protocol: newProtocol(&config, largest, options.Reference), graph: graph,
-		layout: Layout{
-			Ranks: int(graph.GPUs), RanksPerServer: t.GPUsPerServer, Sites: parts.Count,
-			FullyConnected: routes.JoinsAll(), NVLS: t.GPUType == "H100" || t.GPUType == "H800",
-		},
-		kinds: t.Nodes, tiers: tiers(t, graph), siteOf: parts.Of,
-		sites: make([]site, parts.Count), tallies: make([]tally, options.Workers),
-		failures: slices.SortedStableFunc(slices.Values(config.Failures), func(a, b Failure) int { return cmp.Compare(a.At, b.At) }),
-	}
-	f.protocol.lookahead = parts.Lookahead
-	f.makeNodes()
-	f.makeWires(t.Links)
-	p := f.protocol
-	p.plain = p.marksOnly && f.sites[0].annotator == nil && !p.retransmits && p.rewindChunkBytes == 0 && p.ackAfterBytes <= 1
-	f.makeStations()
-	if p.plain {
-		f.acceptHints()
-	}
-	f.useRoutes(routes)
-	return f, f.tuneSwitches()
-}
+type (
+	// Topology is the graph of a fabric. The GPUs come first in its Nodes, and
+	// each node numbers its ports from 1 in the order of the Links.
+	Topology = topology.Topology
+	// Link is a full-duplex cable between nodes A and B.
+	Link = topology.Link
+	// NodeKind tells GPUs from the two kinds of switch.
+	NodeKind = topology.NodeKind
+	// Rate is a speed in bits per second.
+	Rate = topology.Rate
+)
 
-func (f *Fabric) useRoutes(routes *route.Table) {
-	f.routes = routes
-	for _, sw := range f.switches {
-		sw.router = *routes.Router(sw.node)
-	}
-}
+// The kinds of node, with the values of the type column in SimAI's PFC file.
+const (
+	GPU      = topology.GPU
+	Switch   = topology.Switch
+	NVSwitch = topology.NVSwitch
+)
 
-// Layout implements Network.
-func (f *Fabric) Layout() Layout { return f.layout }
+type (
+	// Config holds the protocol settings of a fabric, which are those of SimAI's
+	// network configuration file. Start from DefaultConfig.
+	Config = config.Config
+	// Congestion selects and tunes the congestion controller.
+	Congestion = config.Congestion
+	// ECN holds the marking thresholds of a switch port.
+	ECN = config.ECN
+	// Failure takes every link between nodes A and B down for good.
+	Failure = config.Failure
+)
 
-// SiteOf implements Network.
-func (f *Fabric) SiteOf(node int32) int { return int(f.siteOf[node]) }
+// DefaultConfig returns the values that SimAI ships, with the send latency of
+// 6 µs that its manual states.
+func DefaultConfig() Config { return config.Default() }
 
-// Reaches implements Network.
-func (f *Fabric) Reaches(from, to int32) bool { return f.routes.Reaches(from, to) }
+type (
+	// FlowRecord describes a finished flow.
+	FlowRecord = network.FlowRecord
+	// PauseRecord describes a PFC frame as it is received.
+	PauseRecord = network.PauseRecord
+	// PortState describes the sending side of a port.
+	PortState = network.PortState
+	// FlowState describes a running flow.
+	FlowState = network.FlowState
+)
 
-// NVSwitches implements Network.
-func (f *Fabric) NVSwitches(rank int32) []int32 {
-	var nodes []int32
-	for _, port := range f.graph.Ports[rank] {
-		if f.kinds[port.Peer] == NVSwitch {
-			nodes = append(nodes, port.Peer)
-		}
-	}
-	slices.Sort(nodes)
-	return slices.Compact(nodes)
-}
+// DestinationPort is the UDP port to which every flow goes.
+const DestinationPort = packet.DestinationPort
 
-// Largest returns the longest round trip between two GPUs, and the largest
-// bandwidth-delay product, which is every flow's window.
-func (f *Fabric) Largest() (rtt engine.Time, bdpBytes int64) {
-	return f.protocol.largest.RTT, f.protocol.largest.BDP
-}
-
-// Attach implements Network. The site is also a Replayer.
-func (f *Fabric) Attach(site int, client Client) Site {
-	f.sites[site].client = client
-	return &f.sites[site]
-}
-
-// WakeAt implements Network.
-func (f *Fabric) WakeAt(at engine.Time, node int32, tag uint64) {
-	f.engine.Inject(f.siteOf[node], at, fromOutside(callback(kindWake, node, tag)))
-}
-
-// Stats implements Network.
-func (f *Fabric) Stats() engine.Stats { return f.engine.Stats() }
-
-// Run implements Network.
-func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
-	processes := make([]engine.Process[packet], len(f.sites))
-	for i := range f.sites {
-		processes[i] = &f.sites[i]
-	}
-	siteTiers := make([]int, len(f.sites))
-	for node, tier := range slices.Backward(f.tiers) {
-		siteTiers[f.siteOf[node]] = tier
-	}
-	// While all flows stay in their servers, a new one takes the send latency to
-	// reach a link. With faults, packets can outlive their flows.
-	quiet := min(f.protocol.lookahead, holdBack)
-	if !f.protocol.retransmits && !f.options.Reference {
-		quiet += f.protocol.sendLatency
-	}
-	f.engine = engine.New(processes, engine.Options{
-		QuietLookahead: min(quiet, signalLead),
-		Lookahead:      min(f.protocol.lookahead, signalLead),
-		Workers:        f.options.Workers,
-		Spread:         partition.Spreader(siteTiers),
-	})
-	return errors.Join(f.engine.Run(f.withFailures(pause)), f.err)
-}
+// Address returns a node's IPv4 address.
+func Address(node int32) uint32 { return route.Address(node) }

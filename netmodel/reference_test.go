@@ -13,6 +13,7 @@ import (
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/seeded"
 	"github.com/weftsim/weft/netmodel"
+	"github.com/weftsim/weft/netmodel/internal/fabric"
 )
 
 // experiment is a scenario that may run a job in place of its messages, and
@@ -71,7 +72,7 @@ func (e experiment) run(t *rapid.T) (findings, *netmodel.Fabric) {
 
 func (e experiment) runJob(t *rapid.T) (findings, *netmodel.Fabric) {
 	f, warnings := e.build(t)
-	e.options.Replay, e.options.StopAt = !e.reference, e.stopAt
+	e.options.Replay, e.options.Reference, e.options.StopAt = true, e.reference, e.stopAt
 	found := findings{outcome: &outcome{warnings: warnings}}
 	runtime, _, err := collectives.New(f, *e.job, e.options)
 	if err != nil {
@@ -100,19 +101,19 @@ func TestShortCutsGiveTheReferenceResult(t *testing.T) {
 	seeded.Check(t, 300, func(t *rapid.T) {
 		e := choices{t}.experiment()
 		e.reference = true
-		want, fabric := e.run(t)
-		for name, taken := range netmodel.ShortCuts(fabric) {
+		want, f := e.run(t)
+		for name, taken := range fabric.ShortCuts(f) {
 			if taken {
 				t.Fatalf("the reference mode took a short cut: %s", name)
 			}
 		}
 		e.reference = false
 		for _, e.workers = range []int{1, oneOf(choices{t}, "workers", 2, 3, 8)} {
-			got, fabric := e.run(t)
+			got, f := e.run(t)
 			if difference := firstDifference("", reflect.ValueOf(got), reflect.ValueOf(want)); difference != "" {
 				t.Fatalf("on %d workers, %s", e.workers, difference)
 			}
-			note(netmodel.ShortCuts(fabric))
+			note(fabric.ShortCuts(f))
 		}
 		c := want.counters
 		note(map[string]bool{

@@ -83,7 +83,7 @@ type Ack struct {
 	Now    engine.Time
 	Seq    int64
 	Marked bool
-	Note   uint32    // of the data packet, if the controller is an Annotator
+	Stamp  uint32    // of the data packet, if the controller is a Telemetry
 	Random *rand.PCG // the sending port's stream
 }
 
@@ -96,14 +96,14 @@ type Controller interface {
 	Timer(f *Flow, now engine.Time) engine.Time
 }
 
-// Annotator is a Controller whose data packets carry a note, which network
+// Telemetry is a Controller whose data packets carry a stamp, which network
 // switches may change and the ACK brings back. Each call goes to the controller
 // of the LP where the packet is.
-type Annotator interface {
-	NewNote(now engine.Time) uint32
-	Forward(note uint32, at Departure) uint32
-	// Release ends a note's life, after Ack or when the packet is discarded.
-	Release(note uint32)
+type Telemetry interface {
+	NewStamp(now engine.Time) uint32
+	Forward(stamp uint32, at Departure) uint32
+	// Release ends a stamp's life, after Ack or when the packet is discarded.
+	Release(stamp uint32)
 }
 
 // Departure describes a switch port as a data packet starts to leave it.

@@ -149,9 +149,9 @@ func TestTIMELY(t *testing.T) {
 	s := start(t, 7, params())
 	now, seq := 1<<32-700*us, int64(0) // the time in a packet wraps
 	round := func(rtt engine.Time) {
-		note := s.control.(congestion.Annotator).NewNote(now)
+		stamp := s.control.(congestion.Telemetry).NewStamp(now)
 		now, seq = now+rtt, seq+11_000
-		s.ack(congestion.Ack{Now: now, Seq: seq, Note: note})
+		s.ack(congestion.Ack{Now: now, Seq: seq, Stamp: stamp})
 	}
 	round(60 * us)
 	s.want("the first round", 100)
@@ -185,15 +185,15 @@ type hpccPath struct {
 }
 
 func (p *hpccPath) packet(seq int64, span engine.Time, hops ...hop) {
-	notes := p.control.(congestion.Annotator)
-	note := notes.NewNote(p.now)
+	stamps := p.control.(congestion.Telemetry)
+	stamp := stamps.NewStamp(p.now)
 	p.now += span
 	for i, h := range hops {
 		p.sent[i] += int64(math.Round(h.load * float64(span) * lineRate / 8e9))
-		note = notes.Forward(note, congestion.Departure{Now: p.now, Port: uint32(i), Rate: lineRate, SentBytes: p.sent[i], QueueBytes: h.queueBytes})
+		stamp = stamps.Forward(stamp, congestion.Departure{Now: p.now, Port: uint32(i), Rate: lineRate, SentBytes: p.sent[i], QueueBytes: h.queueBytes})
 	}
-	p.ack(congestion.Ack{Now: p.now, Seq: seq, Note: note})
-	notes.Release(note)
+	p.ack(congestion.Ack{Now: p.now, Seq: seq, Stamp: stamp})
+	stamps.Release(stamp)
 }
 
 // long is above the round trip, so that one sample replaces the utilisation. In
@@ -251,10 +251,10 @@ func TestHPCCRatePerHop(t *testing.T) {
 	}
 }
 
-// pintNote returns the note of a packet that leaves a port after a round trip
+// pintStamp returns the stamp of a packet that leaves a port after a round trip
 // of silence, which makes the port's utilisation its queue over the BDP.
-func pintNote(s *sender, note uint32, now engine.Time, queueBytes int64) uint32 {
-	return s.control.(congestion.Annotator).Forward(note, congestion.Departure{
+func pintStamp(s *sender, stamp uint32, now engine.Time, queueBytes int64) uint32 {
+	return s.control.(congestion.Telemetry).Forward(stamp, congestion.Departure{
 		Now: now, Rate: 102.4 * gbps, QueueBytes: queueBytes, Random: &s.random,
 	})
 }
@@ -262,14 +262,14 @@ func pintNote(s *sender, note uint32, now engine.Time, queueBytes int64) uint32 
 // The port's BDP is 102,400 bytes.
 func TestPINT(t *testing.T) {
 	s := start(t, 10, params())
-	busy := pintNote(s, 0, rtt, 204_800+255)
-	s.ack(congestion.Ack{Seq: 1000, Note: busy})
+	busy := pintStamp(s, 0, rtt, 204_800+255)
+	s.ack(congestion.Ack{Seq: 1000, Stamp: busy})
 	s.want("the first ACK", 100)
-	s.ack(congestion.Ack{Seq: 2000, Note: pintNote(s, busy, 2*rtt, 0)})
+	s.ack(congestion.Ack{Seq: 2000, Stamp: pintStamp(s, busy, 2*rtt, 0)})
 	s.want("the busiest hop, at a utilisation of 2", 41)
-	s.ack(congestion.Ack{Seq: 12_000, Note: pintNote(s, 0, 3*rtt, 102_400)})
+	s.ack(congestion.Ack{Seq: 12_000, Stamp: pintStamp(s, 0, 3*rtt, 102_400)})
 	s.want("the round's end, at 1", 81)
-	s.ack(congestion.Ack{Seq: 13_000, Note: busy})
+	s.ack(congestion.Ack{Seq: 13_000, Stamp: busy})
 	s.want("from the new reference", 81/2.5+1)
 	s.ack(congestion.Ack{Seq: 14_000})
 	s.want("a path without switches", 81/2.5+1)
@@ -283,7 +283,7 @@ func TestPINTRoundsWithoutBiasAndSamplesAcks(t *testing.T) {
 	s, counts := start(t, 10, tuned), map[int64]int{}
 	for i := range engine.Time(acks) {
 		s.Rate = lineRate
-		s.ack(congestion.Ack{Seq: 1000, Note: pintNote(s, 0, (i+1)*rtt, 128_000)})
+		s.ack(congestion.Ack{Seq: 1000, Stamp: pintStamp(s, 0, (i+1)*rtt, 128_000)})
 		counts[(s.Rate+10)/gbps]++
 	}
 	for rate, share := range map[int64]float64{100: 0.5, 81: 0.375, 41: 0.125} {

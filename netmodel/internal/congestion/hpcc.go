@@ -9,11 +9,11 @@ const (
 )
 
 // hpcc sets the rate from the load that each switch on the path reports. A
-// packet's note is the handle of its trail of reports.
+// packet's stamp is the handle of its stack of reports.
 type hpcc struct {
 	*Params
 	noTimer
-	trailPool
+	stackPool
 	flows states[hpccFlow]
 }
 
@@ -46,8 +46,8 @@ func (l *hpccLoop) step(p *Params, f *Flow, roundEnded bool) int64 {
 }
 
 func setupHPCC(p *Params) func() Controller {
-	store := &trailStore{}
-	return func() Controller { return &hpcc{Params: p, trailPool: trailPool{store: store}} }
+	store := &stackStore{}
+	return func() Controller { return &hpcc{Params: p, stackPool: stackPool{store: store}} }
 }
 
 func (c *hpcc) Start(f *Flow) {
@@ -55,28 +55,28 @@ func (c *hpcc) Start(f *Flow) {
 	*s = hpccFlow{last: s.last[:0], loops: s.loops[:0]}
 }
 
-func (c *hpcc) Forward(note uint32, at Departure) uint32 {
+func (c *hpcc) Forward(stamp uint32, at Departure) uint32 {
 	sentUnit, queueUnit := hpccSentUnitBytes*c.TelemetryScale, hpccQueueUnitBytes*c.TelemetryScale
-	trail := c.store.trail(note)
-	*trail = append(*trail, hopReport{at.Now, at.SentBytes / sentUnit * sentUnit, at.QueueBytes / queueUnit * queueUnit, at.Rate})
-	return note
+	stack := c.store.stack(stamp)
+	*stack = append(*stack, hopReport{at.Now, at.SentBytes / sentUnit * sentUnit, at.QueueBytes / queueUnit * queueUnit, at.Rate})
+	return stamp
 }
 
 func (c *hpcc) Ack(f *Flow, ack Ack) engine.Time {
-	s, trail := &c.flows[f.Slot], *c.store.trail(ack.Note)
+	s, stack := &c.flows[f.Slot], *c.store.stack(ack.Stamp)
 	ended, first := s.round.ends(f, ack)
-	if first || len(trail) != len(s.last) { // nothing to compare with
-		s.last = append(s.last[:0], trail...)
-		for len(s.loops) < len(trail) {
+	if first || len(stack) != len(s.last) { // nothing to compare with
+		s.last = append(s.last[:0], stack...)
+		for len(s.loops) < len(stack) {
 			s.loops = append(s.loops, hpccLoop{utilisation: 1, reference: f.LineRate})
 		}
 		return engine.Never
 	}
 	if ended || c.FastReact {
 		if c.RatePerHop {
-			c.reactPerHop(f, s, trail, ended)
+			c.reactPerHop(f, s, stack, ended)
 		} else {
-			c.reactToBusiest(f, s, trail, ended)
+			c.reactToBusiest(f, s, stack, ended)
 		}
 	}
 	return engine.Never
@@ -99,9 +99,9 @@ func (c *hpcc) measure(f *Flow, last *hopReport, now hopReport, roundEnded bool)
 	return load, min(1, float64(span)/float64(f.RTT)), true
 }
 
-func (c *hpcc) reactToBusiest(f *Flow, s *hpccFlow, trail []hopReport, roundEnded bool) {
+func (c *hpcc) reactToBusiest(f *Flow, s *hpccFlow, stack []hopReport, roundEnded bool) {
 	busiest, busiestWeight := -1.0, 0.0
-	for i, report := range trail {
+	for i, report := range stack {
 		if load, weight, used := c.measure(f, &s.last[i], report, roundEnded); used && load > busiest {
 			busiest, busiestWeight = load, weight
 		}
@@ -113,9 +113,9 @@ func (c *hpcc) reactToBusiest(f *Flow, s *hpccFlow, trail []hopReport, roundEnde
 	}
 }
 
-func (c *hpcc) reactPerHop(f *Flow, s *hpccFlow, trail []hopReport, roundEnded bool) {
+func (c *hpcc) reactPerHop(f *Flow, s *hpccFlow, stack []hopReport, roundEnded bool) {
 	lowest, anyUsed := f.LineRate, false
-	for i, report := range trail {
+	for i, report := range stack {
 		loop := &s.loops[i]
 		rate := loop.reference
 		if load, weight, used := c.measure(f, &s.last[i], report, roundEnded); used {

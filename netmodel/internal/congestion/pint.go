@@ -11,7 +11,7 @@ const (
 	pintQueueUnitBytes = 256
 )
 
-// pint is HPCC with the smoothing done by the switches. A packet's note is the
+// pint is HPCC with the smoothing done by the switches. A packet's stamp is the
 // logarithm of the highest utilisation on its path, or 0 if it met no switch.
 type pint struct {
 	*Params
@@ -35,10 +35,10 @@ func setupPINT(p *Params) func() Controller { return func() Controller { return 
 
 func (c *pint) Start(f *Flow) { *c.flows.at(f.Slot) = pintFlow{loop: hpccLoop{reference: f.LineRate}} }
 
-func (c *pint) NewNote(engine.Time) uint32 { return 0 }
-func (c *pint) Release(uint32)             {}
+func (c *pint) NewStamp(engine.Time) uint32 { return 0 }
+func (c *pint) Release(uint32)              {}
 
-func (c *pint) Forward(note uint32, at Departure) uint32 {
+func (c *pint) Forward(stamp uint32, at Departure) uint32 {
 	port := c.ports.at(at.Port)
 	rtt := float64(c.FabricRTT)
 	bdp := float64(at.Rate) / 8e9 * rtt
@@ -46,7 +46,7 @@ func (c *pint) Forward(note uint32, at Departure) uint32 {
 	weight := min(1, float64(at.Now-port.lastAt)/rtt)
 	port.utilisation = blend(port.utilisation, queue/bdp, weight) + float64(port.lastBytes)/bdp
 	port.lastAt, port.lastBytes = at.Now, at.PacketBytes
-	return max(note, 1+c.encode(port.utilisation, Uniform(at.Random)))
+	return max(stamp, 1+c.encode(port.utilisation, Uniform(at.Random)))
 }
 
 // encode rounds the logarithm up or down at random, so that the decoded value
@@ -62,12 +62,12 @@ func (c *pint) encode(utilisation, draw float64) uint32 {
 }
 
 func (c *pint) Ack(f *Flow, ack Ack) engine.Time {
-	if ack.Note == 0 || Uniform(ack.Random) >= c.PINTProbability {
+	if ack.Stamp == 0 || Uniform(ack.Random) >= c.PINTProbability {
 		return engine.Never
 	}
 	s := &c.flows[f.Slot]
 	if ended, first := s.round.ends(f, ack); !first {
-		s.loop.utilisation = math.Pow(c.PINTLogBase, float64(ack.Note-1)) / pintSteps
+		s.loop.utilisation = math.Pow(c.PINTLogBase, float64(ack.Stamp-1)) / pintSteps
 		f.Rate = s.loop.step(c.Params, f, ended)
 	}
 	return engine.Never

@@ -8,10 +8,10 @@ const (
 	timelyGradientSpan = 20 * engine.Microsecond
 	timelyGain         = 0.875
 	timelyCut          = 0.8
-	timelyCalmRounds   = 5 // increases in a row before the larger step
+	timelyGentleRounds = 5 // increases in a row before the larger step
 )
 
-// timely follows the round-trip time and its gradient. A packet's note is the
+// timely follows the round-trip time and its gradient. A packet's stamp is the
 // time at which it was sent, modulo 2^32 ns.
 type timely struct {
 	*Params
@@ -28,10 +28,10 @@ type timelyFlow struct {
 
 func setupTIMELY(p *Params) func() Controller { return func() Controller { return &timely{Params: p} } }
 
-func (c *timely) Start(f *Flow)                           { *c.flows.at(f.Slot) = timelyFlow{} }
-func (c *timely) NewNote(now engine.Time) uint32          { return uint32(now) }
-func (c *timely) Forward(note uint32, _ Departure) uint32 { return note }
-func (c *timely) Release(uint32)                          {}
+func (c *timely) Start(f *Flow)                            { *c.flows.at(f.Slot) = timelyFlow{} }
+func (c *timely) NewStamp(now engine.Time) uint32          { return uint32(now) }
+func (c *timely) Forward(stamp uint32, _ Departure) uint32 { return stamp }
+func (c *timely) Release(uint32)                           {}
 
 func (c *timely) Ack(f *Flow, ack Ack) engine.Time {
 	s := &c.flows[f.Slot]
@@ -39,7 +39,7 @@ func (c *timely) Ack(f *Flow, ack Ack) engine.Time {
 	if !ended {
 		return engine.Never
 	}
-	rtt := engine.Time(uint32(ack.Now) - ack.Note)
+	rtt := engine.Time(uint32(ack.Now) - ack.Stamp)
 	if !first {
 		s.change = blend(s.change, float64(rtt-s.lastRTT), timelyGain)
 		c.adjust(f, s, rtt)
@@ -59,7 +59,7 @@ func (c *timely) adjust(f *Flow, s *timelyFlow, rtt engine.Time) {
 		return
 	}
 	step := c.Increase
-	if s.increases >= timelyCalmRounds {
+	if s.increases >= timelyGentleRounds {
 		step = c.HyperIncrease
 	}
 	f.Rate = min(f.Rate+step, f.LineRate)

@@ -1,0 +1,21 @@
+// Package netmodel holds the networks that carry messages from rank to rank,
+// behind the one interface Network. Fabric simulates every packet of a RoCE
+// and NVLink cluster; Analytical gives each message a time by formula.
+//
+// The parts live in packages under internal, and this one exports them. They
+// share a few terms:
+//
+//   - A site is one logical process of the engine: a server with its GPUs and
+//     NVSwitches, or a network switch.
+//   - A station is the NIC ports of one host that affect each other.
+//   - A unit is a station or a switch port. Each has its own queue of arrivals.
+//   - A subwindow is the part of the engine's window in which no unit of a site
+//     can affect another, so that each runs through it alone.
+//   - A trusted link joins a GPU to its only NVSwitch, and has no faults. Packets
+//     on it cannot be lost or reordered, so they skip the mail and their receiver
+//     keeps no state.
+//   - The notice tells a receiver that the final ACK has reached the sender.
+//   - A stamp is what a congestion controller puts in a packet.
+//   - A short cut is a faster way to the result of the reference mode, which takes
+//     none. See FabricOptions.
+package netmodel

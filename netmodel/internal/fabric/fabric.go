@@ -1,0 +1,142 @@
+// Package fabric wires NICs, links and switches into a network, and runs its
+// sites on the engine.
+package fabric
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/config"
+	"github.com/weftsim/weft/netmodel/internal/invariant"
+	"github.com/weftsim/weft/netmodel/internal/lp"
+	"github.com/weftsim/weft/netmodel/internal/network"
+	"github.com/weftsim/weft/netmodel/internal/packet"
+	"github.com/weftsim/weft/netmodel/internal/route"
+	"github.com/weftsim/weft/netmodel/internal/topology"
+	"github.com/weftsim/weft/netmodel/internal/transport"
+	"github.com/weftsim/weft/partition"
+)
+
+// Options holds the choices that change no result.
+type Options struct {
+	Workers int
+	// RecordFlows and RecordPauses keep records for Fabric.TakeRecords.
+	RecordFlows, RecordPauses bool
+	// Reference turns off every short cut, which is many times slower.
+	Reference bool
+}
+
+// Fabric is the packet network. Package netmodel exports it, with its methods.
+//
+// While LPs run, a Fabric's own fields are only read; the sites hold all that
+// changes.
+type Fabric struct {
+	directory lp.Directory
+	layout    network.Layout
+	params    *transport.Params
+	tiers     []int // by node
+	sites     []site
+	tallies   []lp.Tally // by worker
+	failures  failures
+	engine    *engine.Engine[packet.Packet]
+}
+
+// New builds a fabric. The warnings tell of settings that it had to adapt to the
+// topology.
+func New(t *topology.Topology, c config.Config, options Options) (f *Fabric, warnings []string, err error) {
+	if err := errors.Join(topology.Check(t), config.Check(&c)); err != nil {
+		return nil, nil, err
+	}
+	graph := topology.Graph(t)
+	for _, failure := range c.Failures {
+		if failure.A < 0 || failure.A >= len(t.Nodes) ||
+			!slices.ContainsFunc(graph.Ports[failure.A], func(p route.Port) bool { return int(p.Peer) == failure.B }) {
+			return nil, nil, fmt.Errorf("link %d-%d is to fail, but the topology has no such link", failure.A, failure.B)
+		}
+	}
+	routes, err := route.New(graph)
+	if err != nil {
+		return nil, nil, err
+	}
+	f, warnings = blueprint{t, &c, options, graph, routes, routes.Extremes(int64(c.PayloadBytes))}.build()
+	return f, warnings, nil
+}
+
+// Layout implements Network.
+func (f *Fabric) Layout() network.Layout { return f.layout }
+
+// SiteOf implements Network.
+func (f *Fabric) SiteOf(node int32) int { return int(f.directory.SiteOf[node]) }
+
+func (f *Fabric) site(node int32) *site { return &f.sites[f.directory.SiteOf[node]] }
+
+// Reaches implements Network.
+func (f *Fabric) Reaches(from, to int32) bool { return f.directory.Routes.Reaches(from, to) }
+
+// NVSwitches implements Network.
+func (f *Fabric) NVSwitches(rank int32) []int32 {
+	var nodes []int32
+	for _, port := range f.directory.Graph.Ports[rank] {
+		if f.directory.Kinds[port.Peer] == topology.NVSwitch {
+			nodes = append(nodes, port.Peer)
+		}
+	}
+	slices.Sort(nodes)
+	return slices.Compact(nodes)
+}
+
+// Largest returns the longest round trip between two GPUs, and the largest
+// bandwidth-delay product, which is every flow's window.
+func (f *Fabric) Largest() (rtt engine.Time, bdpBytes int64) {
+	return f.params.Largest.RTT, f.params.Largest.BDP
+}
+
+// Attach implements Network. The site is also a Replayer.
+func (f *Fabric) Attach(site int, client network.Client) network.Site {
+	f.sites[site].client = client
+	return &access{&f.sites[site].replay, f.params.SendLatency}
+}
+
+// WakeAt implements Network.
+func (f *Fabric) WakeAt(at engine.Time, node int32, tag uint64) {
+	f.engine.Inject(f.directory.SiteOf[node], at, packet.Callback(packet.Wake, node, tag).Wrap())
+}
+
+// Stats implements Network.
+func (f *Fabric) Stats() engine.Stats { return f.engine.Stats() }
+
+// Run implements Network.
+func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
+	processes := make([]engine.Process[packet.Packet], len(f.sites))
+	for i := range f.sites {
+		processes[i] = &f.sites[i]
+	}
+	siteTiers := make([]int, len(f.sites))
+	for node, tier := range slices.Backward(f.tiers) {
+		siteTiers[f.directory.SiteOf[node]] = tier
+	}
+	// While all flows stay in their servers, a new one takes the send latency to
+	// reach a link. With faults, packets can outlive their flows.
+	quiet := min(f.directory.Lookahead, lp.LongestHoldBack)
+	if !f.params.Retransmits && !f.directory.Reference {
+		quiet += f.params.SendLatency
+	}
+	f.engine = engine.New(processes, engine.Options{
+		QuietLookahead: min(quiet, signalLead),
+		Lookahead:      min(f.directory.Lookahead, signalLead),
+		Workers:        len(f.tallies),
+		Spread:         partition.Spreader(siteTiers),
+	})
+	if pause == nil {
+		pause = func(engine.Time) (engine.Time, bool) { return engine.Never, true }
+	}
+	err := f.engine.Run(func(next engine.Time) (engine.Time, bool) {
+		if invariant.Enabled {
+			checkAccounts(f, next == engine.Never)
+		}
+		return f.failures.pause(next, pause)
+	})
+	return errors.Join(err, f.failures.err)
+}

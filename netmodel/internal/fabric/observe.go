@@ -1,0 +1,74 @@
+package fabric
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/weftsim/weft/netmodel/internal/network"
+	"github.com/weftsim/weft/netmodel/internal/topology"
+)
+
+// Counters implements Network.
+func (f *Fabric) Counters() network.Counters {
+	var total network.Counters
+	for i := range f.tallies {
+		network.Add(&total, &f.tallies[i].Counters)
+	}
+	return total
+}
+
+// TakeRecords appends the records made since the last call, during a pause or
+// after Run. They are in no order, except that one port's pauses of one
+// nanosecond keep theirs. A replay records its flows as it starts, so some may
+// finish in the future; none that is still to be recorded finishes in the past.
+func (f *Fabric) TakeRecords(flows []network.FlowRecord, pauses []network.PauseRecord) ([]network.FlowRecord, []network.PauseRecord) {
+	count := 0
+	for i := range f.tallies {
+		count += f.tallies[i].FlowsKept()
+	}
+	flows = slices.Grow(flows, count)
+	for i := range f.tallies {
+		flows, pauses = f.tallies[i].Take(flows, pauses)
+	}
+	return flows, pauses
+}
+
+// Ports yields every port, by node and port, during a pause or after Run.
+func (f *Fabric) Ports() iter.Seq[network.PortState] {
+	return func(yield func(network.PortState) bool) {
+		for node := range int32(len(f.tiers)) {
+			s, kind := f.site(node), f.directory.Kinds[node]
+			for i, port := range f.directory.Graph.Ports[node] {
+				state := network.PortState{Node: node, Peer: port.Peer, Port: int32(i) + 1, Kind: kind, Tier: f.tiers[node], Rate: topology.Rate(port.Rate)}
+				if kind == topology.GPU {
+					state.SentBytes = s.hosts.PortsOf(node)[i].SentBytes
+				} else {
+					s.switches.PortsOf(node)[i].Describe(&state)
+				}
+				if !yield(state) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Flows yields the running flows that are being simulated, port by port, during
+// a pause or after Run.
+func (f *Fabric) Flows() iter.Seq[network.FlowState] {
+	return func(yield func(network.FlowState) bool) {
+		for id := range f.sites {
+			ports := f.sites[id].hosts.Ports
+			for i := range ports {
+				for _, c := range ports[i].Connections() {
+					if c != nil && !yield(network.FlowState{
+						From: c.ID.Sender(), To: c.ID.Receiver(), SourcePort: c.ID.SourcePort(),
+						Bytes: c.Message.Bytes, Rate: topology.Rate(c.Rate), MarkedAcks: c.MarkedAcks,
+					}) {
+						return
+					}
+				}
+			}
+		}
+	}
+}

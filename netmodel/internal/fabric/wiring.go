@@ -1,0 +1,249 @@
+package fabric
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/config"
+	"github.com/weftsim/weft/netmodel/internal/congestion"
+	"github.com/weftsim/weft/netmodel/internal/link"
+	"github.com/weftsim/weft/netmodel/internal/lp"
+	"github.com/weftsim/weft/netmodel/internal/network"
+	"github.com/weftsim/weft/netmodel/internal/packet"
+	"github.com/weftsim/weft/netmodel/internal/replay"
+	"github.com/weftsim/weft/netmodel/internal/route"
+	"github.com/weftsim/weft/netmodel/internal/switching"
+	"github.com/weftsim/weft/netmodel/internal/topology"
+	"github.com/weftsim/weft/netmodel/internal/transport"
+)
+
+// A fabric of this many links no longer fits in the processor's caches, and each
+// site is cold whenever its turn comes.
+const coldFabricLinks = 4096
+
+// blueprint is all that a fabric is built from, checked.
+type blueprint struct {
+	topology *topology.Topology
+	config   *config.Config
+	options  Options
+	graph    *route.Graph
+	routes   *route.Table
+	largest  route.Extremes
+}
+
+// wiring is a fabric while it is being built.
+type wiring struct {
+	blueprint
+	*Fabric
+	switches []*switching.Switch // by node
+}
+
+func (b blueprint) build() (*Fabric, []string) {
+	t, parts := b.topology, topology.Cut(b.topology, b.graph)
+	hasFaults := len(b.config.Failures) > 0 || slices.ContainsFunc(t.Links, func(l topology.Link) bool { return b.loss(l) > 0 })
+	f := &Fabric{
+		directory: lp.Directory{
+			Graph: b.graph, Routes: b.routes, Kinds: t.Nodes, SiteOf: parts.Of, Nodes: make([]lp.Node, len(t.Nodes)),
+			Lookahead: parts.Lookahead, HoldBack: lp.LongestHoldBack, Seed: b.config.Seed, RoutesChange: len(b.config.Failures) > 0,
+			Reference: b.options.Reference, RecordFlows: b.options.RecordFlows, RecordPauses: b.options.RecordPauses, EmptyQueue: packet.NewQueue(),
+		},
+		layout: network.Layout{
+			Ranks: int(b.graph.GPUs), RanksPerServer: t.GPUsPerServer, Sites: parts.Count,
+			FullyConnected: b.routes.JoinsAll(), NVLS: t.GPUType == "H100" || t.GPUType == "H800",
+		},
+		params: transport.NewParams(b.config, b.largest, hasFaults, b.options.Reference), tiers: topology.Tiers(t, b.graph),
+		sites: make([]site, parts.Count), tallies: make([]lp.Tally, max(1, min(b.options.Workers, parts.Count))),
+	}
+	if b.options.Reference {
+		f.directory.HoldBack = 1
+	}
+	f.failures = failures{fabric: f, coming: slices.SortedStableFunc(slices.Values(b.config.Failures), func(a, b config.Failure) int { return cmp.Compare(a.At, b.At) })}
+	f.directory.Horizon = f.failures.horizon()
+
+	w := wiring{b, f, make([]*switching.Switch, len(t.Nodes))}
+	w.makeSites()
+	w.makeNodes()
+	w.makeWires()
+	w.makeStations()
+	w.setSubwindows()
+	return f, w.setThresholds()
+}
+
+func (b blueprint) loss(l topology.Link) float64 { return cmp.Or(l.Loss, b.config.Loss) }
+
+// stager returns replay.Server.Stage.
+func stager(c config.Config, largest route.Extremes) func(*topology.Topology) (network.Network, *replay.Server) {
+	c.Failures = nil
+	return func(t *topology.Topology) (network.Network, *replay.Server) {
+		graph := topology.Graph(t)
+		routes, err := route.New(graph)
+		if err != nil {
+			return nil, nil
+		}
+		stage, _ := blueprint{t, &c, Options{RecordFlows: true}, graph, routes, largest}.build()
+		return stage, &stage.sites[0].replay
+	}
+}
+
+// makeSites numbers the hosts and ports of each site, and makes room for them.
+func (w wiring) makeSites() {
+	next := make([]lp.Node, len(w.sites))
+	for node, ports := range w.graph.Ports {
+		count := &next[w.directory.SiteOf[node]]
+		w.directory.Nodes[node] = *count
+		if w.topology.Nodes[node] != topology.Switch {
+			count.Host++
+			count.FirstNICPort += uint32(len(ports))
+		}
+		if w.topology.Nodes[node] != topology.GPU {
+			count.FirstSwitchPort += uint32(len(ports))
+		}
+	}
+	stage := stager(*w.config, w.largest)
+	for id, count := range next {
+		s, control := &w.sites[id], w.params.NewController()
+		s.Context = lp.Context{Directory: &w.directory, ID: int32(id)}
+		s.Telemetry, _ = control.(congestion.Telemetry)
+		s.tallies, s.cold = w.tallies, len(w.topology.Links) >= coldFabricLinks
+		s.hosts.Init(&s.Context, w.params, control, int(count.Host), int(count.FirstNICPort))
+		s.switches.Init(&s.Context, int(count.FirstSwitchPort))
+		s.replay = replay.Server{Site: &s.Context, Hosts: &s.hosts, Switches: &s.switches, RanksPerServer: int32(w.topology.GPUsPerServer), Stage: stage}
+	}
+}
+
+func (w wiring) makeNodes() {
+	for node, kind := range w.topology.Nodes {
+		s := w.site(int32(node))
+		if kind != topology.Switch {
+			s.hosts.Add(int32(node))
+		}
+		if kind != topology.GPU {
+			w.switches[node] = s.switches.Add(int32(node), w.params.FastPath)
+		}
+	}
+}
+
+func (w wiring) makeWires() {
+	failAt := map[[2]int]engine.Time{}
+	for _, failure := range slices.Backward(w.failures.coming) {
+		failAt[[2]int{min(failure.A, failure.B), max(failure.A, failure.B)}] = failure.At
+	}
+	nextPort := make([]int, len(w.topology.Nodes))
+	for _, l := range w.topology.Links {
+		at, fails := failAt[[2]int{min(l.A, l.B), max(l.A, l.B)}]
+		if !fails {
+			at = engine.Never
+		}
+		for _, node := range [...]int32{int32(l.A), int32(l.B)} {
+			var fault *link.Fault
+			if fails || w.loss(l) > 0 {
+				fault = &link.Fault{Loss: w.loss(l), FailAt: at, Random: w.directory.Stream(node, nextPort[node], lp.StreamOfLoss)}
+			}
+			w.makeWire(node, nextPort[node], fault)
+			nextPort[node]++
+		}
+	}
+}
+
+func (w wiring) makeWire(node int32, number int, fault *link.Fault) {
+	s, port := w.site(node), w.graph.Ports[node][number]
+	wire := link.New(port, w.directory.SiteOf[port.Peer], w.portHeader(port.Peer, int(port.PeerPort)), fault)
+	switch w.topology.Nodes[node] {
+	case topology.GPU:
+		s.hosts.PortsOf(node)[number].Wire = wire
+	case topology.NVSwitch:
+		s.hosts.PortsOf(node)[number].Wire = link.NewInternal(port.Rate, s.ID, w.portHeader(node, number))
+		fallthrough
+	default:
+		s.switches.PortsOf(node)[number].Connect(wire)
+	}
+}
+
+// portHeader returns the header of what arrives at a port.
+func (w wiring) portHeader(node int32, number int) packet.Header {
+	if w.topology.Nodes[node] == topology.GPU {
+		return packet.OnPort(w.directory.Nodes[node].FirstNICPort + uint32(number))
+	}
+	return packet.FlagAtSwitch | packet.OnPort(w.directory.Nodes[node].FirstSwitchPort+uint32(number))
+}
+
+// makeStations finds the links that can be trusted, and groups the NIC ports.
+func (w wiring) makeStations() {
+	var reliable []int32
+	for node := w.graph.GPUs; int(node) < len(w.topology.Nodes); node++ {
+		if hosts := &w.site(node).hosts; w.isReliable(node) {
+			for i, port := range w.graph.Ports[node] {
+				hosts.PortsOf(node)[i].SetReliable()
+				hosts.PortsOf(port.Peer)[port.PeerPort].SetReliable()
+			}
+			reliable = append(reliable, node)
+		}
+	}
+	for id := range w.sites {
+		s := &w.sites[id]
+		var units []*lp.Unit
+		for i := 0; i < len(s.switches.Ports) && len(s.hosts.Ports) > 0; i++ {
+			units = append(units, &s.switches.Ports[i].Unit)
+		}
+		s.hosts.Finish(units)
+		s.switches.UseRoutes()
+	}
+	for _, node := range reliable {
+		s := w.site(node)
+		for i, port := range w.graph.Ports[node] {
+			if far := &s.hosts.PortsOf(port.Peer)[port.PeerPort]; far.IsTrusted() {
+				s.switches.PortsOf(node)[i].Trust(far.Unit())
+			}
+		}
+	}
+}
+
+// isReliable reports whether a node is an NVSwitch whose links are ordinary, and
+// are the only ones that their GPUs have within the server.
+func (w wiring) isReliable(node int32) bool {
+	if w.topology.Nodes[node] != topology.NVSwitch {
+		return false
+	}
+	local := func(p route.Port) bool { return w.topology.Nodes[p.Peer] != topology.Switch }
+	for i, port := range w.graph.Ports[node] {
+		if port.Peer >= w.graph.GPUs || !w.site(node).switches.PortsOf(node)[i].IsOrdinary() {
+			return false
+		}
+		if own := w.graph.Ports[port.Peer]; slices.ContainsFunc(own[slices.IndexFunc(own, local)+1:], local) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w wiring) setSubwindows() {
+	for id := range w.sites {
+		s := &w.sites[id]
+		if s.longest = s.HoldBack; len(s.hosts.Ports) > 0 {
+			s.longest = max(1, min(s.HoldBack, w.params.SendLatency))
+		}
+		s.localDelay, s.onlyTrustedLinks = s.longest, true
+	}
+	for node, ports := range w.graph.Ports {
+		s := w.site(int32(node))
+		for i, port := range ports {
+			if w.site(port.Peer) != s {
+				continue
+			}
+			s.localDelay = max(1, min(s.localDelay, port.Delay))
+			s.hasOtherLinks = s.hasOtherLinks || w.topology.Nodes[node] == topology.Switch || !s.hosts.PortsOf(int32(node))[i].IsTrusted()
+			s.onlyTrustedLinks = s.onlyTrustedLinks && !s.hasOtherLinks && port.Delay > 0
+		}
+	}
+}
+
+func (w wiring) setThresholds() (warnings []string) {
+	thresholds := switching.Thresholds{Config: w.config, FullDataBytes: w.params.FullHead.Bytes(), ReportGaps: w.params.FastPath}
+	for node, kind := range w.topology.Nodes {
+		if kind == topology.Switch {
+			thresholds.Limit(w.switches[node])
+		}
+	}
+	return thresholds.Warnings()
+}

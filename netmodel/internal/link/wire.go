@@ -1,0 +1,113 @@
+// Package link carries frames from port to port: their time on the wire, its
+// delay, and their loss.
+package link
+
+import (
+	"math/rand/v2"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/congestion"
+	"github.com/weftsim/weft/netmodel/internal/lp"
+	"github.com/weftsim/weft/netmodel/internal/packet"
+	"github.com/weftsim/weft/netmodel/internal/route"
+)
+
+// Wire is one direction of a link. The sending port owns it.
+type Wire struct {
+	FreeAt    engine.Time
+	Delay     engine.Time
+	Rate      int64
+	SentBytes int64
+	// A frame keeps some bits of its header, and gets the rest from Far, which
+	// names the port at the far end.
+	keep, Far packet.Header
+	Site      int32 // of the far end
+	Peer      int32
+	fault     *Fault // nil if nothing is ever lost
+}
+
+// Fault makes a wire lose frames. A loss is decided when the frame is sent,
+// because the receiver's notice of a final ACK has to leave then too.
+type Fault struct {
+	Loss   float64
+	FailAt engine.Time
+	Random rand.PCG
+}
+
+// cutThrough is the delay of the wire from an NVSwitch's endpoint to its own
+// port, which a packet reaches with its first bit.
+const cutThrough engine.Time = -1
+
+// New returns the wire that leaves by a port. The fault may be nil.
+func New(port route.Port, farSite int32, far packet.Header, fault *Fault) Wire {
+	return Wire{Delay: port.Delay, Rate: port.Rate, keep: packet.ContentMask, Far: far, Site: farSite, Peer: port.Peer, fault: fault}
+}
+
+// NewInternal returns the wire from an NVSwitch's endpoint to its own port. The
+// endpoint is one more input of the port, so the two take turns fairly.
+func NewInternal(rate int64, site int32, port packet.Header) Wire {
+	return Wire{Delay: cutThrough, Rate: rate, keep: packet.ContentMask, Far: port, Site: site}
+}
+
+// KeepPort makes frames arrive naming the port that they named when sent.
+func (w *Wire) KeepPort() { w.keep, w.Far = packet.ContentMask|packet.PortMask, 0 }
+
+// IsInternal reports whether the wire is no link, so that it counts as no hop.
+func (w *Wire) IsInternal() bool { return w.Delay == cutThrough }
+
+// IsDown reports whether the wire has failed by a time.
+func (w *Wire) IsDown(now engine.Time) bool { return w.fault != nil && w.fault.FailAt <= now }
+
+// IsOrdinary reports whether every frame just arrives one delay after it has
+// left, so that a port may ship it without Carry.
+func (w *Wire) IsOrdinary() bool { return w.fault == nil && !w.IsInternal() && !w.isLong() }
+
+func (w *Wire) isLong() bool { return w.Delay > 2*lp.LongestHoldBack }
+
+// SendTime is route.SendTime for one frame, which cannot overflow. The fraction
+// of a nanosecond is dropped, as in SimAI.
+func SendTime(bytes, rate int64) engine.Time { return engine.Time(uint64(bytes) * 8e9 / uint64(rate)) }
+
+// Occupy books the free wire for a frame from start on, and returns the frame's
+// header at the far end.
+func (w *Wire) Occupy(start engine.Time, head packet.Header) packet.Header {
+	took := SendTime(head.Bytes(), w.Rate)
+	w.SentBytes += head.Bytes()
+	w.FreeAt = start + took
+	return head&w.keep | w.Far | head&packet.Ack*packet.ClassAck | packet.Header(took-1)>>63*packet.ClassInstant
+}
+
+// Carry takes the frame that the wire was last booked for to the far end, with
+// all that can happen on the way.
+func (w *Wire) Carry(c *lp.Context, start engine.Time, p packet.Packet) {
+	at := w.FreeAt + w.Delay
+	switch {
+	case w.IsInternal():
+		at, p.Head = start, p.Head&^packet.ClassInstant // first bits arrive in the order sent
+		c.Ship(w.Site, at, p)
+		return
+	case w.fault != nil && w.fault.loses(p, at):
+		c.Drop(p)
+		return
+	case w.isLong():
+		*c.Engine.Post(w.Site, at-c.HoldBack) = p
+	default:
+		c.Ship(w.Site, at, p)
+	}
+	if p.Head.Has(packet.FlagNotice) {
+		w.Notify(c, at, p)
+	}
+}
+
+// Notify tells the receiver of a final ACK as that reaches the sender, if this
+// is its last link.
+func (w *Wire) Notify(c *lp.Context, at engine.Time, ack packet.Packet) {
+	if receiver := ack.Conn.Receiver(); w.Peer == ack.Conn.Sender() {
+		ack.Head = packet.Notice | packet.ClassOther | packet.OnPort(c.Nodes[receiver].NoticePort)
+		c.Ship(c.SiteOf[receiver], at, ack)
+	}
+}
+
+func (f *Fault) loses(p packet.Packet, arrival engine.Time) bool {
+	return arrival >= f.FailAt || f.Loss > 0 && p.Head.Kind() != packet.PFC && congestion.Uniform(&f.Random) < f.Loss
+}

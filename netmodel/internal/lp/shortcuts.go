@@ -1,0 +1,33 @@
+package lp
+
+// ShortCut is a way to the reference mode's result with less work. A run notes
+// which it takes, so that the test that compares the modes can tell that it has
+// tried them all.
+type ShortCut uint8
+
+// The short cuts.
+const (
+	FastNIC           ShortCut = iota // a station's loop that makes no calls
+	FastSort                          // the same for sorting in at hosts
+	BatchDeparture                    // of packets that nothing can mark or lose
+	TrustedLink                       // no mail, and no state at the receiver
+	IndependentPorts                  // of a switch that is far from pausing
+	EarlyRouting                      // of a packet that is still on its link
+	Subwindows                        // longer than a nanosecond
+	TwoLinkSubwindows                 // through an NVSwitch
+	WideWindows                       // while no flow leaves its server
+	LazyTimers                        // of a controller
+	SourceRoutes                      // in place of a hash for each packet
+	OnlyUplink                        // in place of a search for a host's port
+	UntrackedReceiver                 // which takes packets to be in order
+	Replay
+
+	ShortCuts // their number
+)
+
+func (s ShortCut) String() string {
+	return [ShortCuts]string{
+		"fast NIC", "fast sort", "batch departure", "trusted link", "independent ports", "early routing", "subwindows",
+		"two-link subwindows", "wide windows", "lazy timers", "source routes", "only uplink", "untracked receiver", "replay",
+	}[s]
+}

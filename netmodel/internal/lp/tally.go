@@ -1,0 +1,40 @@
+package lp
+
+import (
+	"github.com/weftsim/weft/netmodel/internal/network"
+)
+
+// Tally is where one worker's sites count and record, without atomics.
+type Tally struct {
+	Packets int64 // made here less ended here, in builds with invariants
+	Took    [ShortCuts]bool
+	network.Counters
+	flows     [][]network.FlowRecord // blocks, which unlike one slice grow without leaving garbage
+	flowCount int
+	pauses    []network.PauseRecord
+	_         [128]byte // keeps the next worker's off these cache lines
+}
+
+const flowsPerBlock = 512
+
+// Keep records a flow.
+func (t *Tally) Keep(flow network.FlowRecord) {
+	if t.flowCount == len(t.flows)*flowsPerBlock {
+		t.flows = append(t.flows, make([]network.FlowRecord, flowsPerBlock))
+	}
+	t.flows[t.flowCount/flowsPerBlock][t.flowCount%flowsPerBlock] = flow
+	t.flowCount++
+}
+
+// FlowsKept returns how many flows Take will append.
+func (t *Tally) FlowsKept() int { return t.flowCount }
+
+// Take appends the records and forgets them.
+func (t *Tally) Take(flows []network.FlowRecord, pauses []network.PauseRecord) ([]network.FlowRecord, []network.PauseRecord) {
+	for first := 0; first < t.flowCount; first += flowsPerBlock {
+		flows = append(flows, t.flows[first/flowsPerBlock][:min(flowsPerBlock, t.flowCount-first)]...)
+	}
+	pauses = append(pauses, t.pauses...)
+	t.flowCount, t.pauses = 0, t.pauses[:0]
+	return flows, pauses
+}

@@ -1,0 +1,130 @@
+package nic
+
+import (
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/lp"
+	"github.com/weftsim/weft/netmodel/internal/network"
+	"github.com/weftsim/weft/netmodel/internal/packet"
+	"github.com/weftsim/weft/netmodel/internal/transport"
+)
+
+// This file is the life of a flow as SimAI has it: a connection of its own is
+// opened for each message, starts one send latency later, and is closed at both
+// ends by the final ACK.
+
+// Send opens a flow.
+func (h *Hosts) Send(m network.Message) {
+	// All flows wait equally long, so source ports are in the order of starts too.
+	c := h.Sender.Open(m.From, m.To)
+	c.Lane, c.Message = m.Lane, transport.Message{Bytes: max(m.Bytes, 1), Tag: m.Tag, Note: m.Note}
+	p := h.route(c, c.Peer.HadRoute())
+	if p == nil {
+		return
+	}
+	c.Port = p.index
+	h.countFlow(c.ID, 1)
+	p.station.setTimer(c, packet.Start, h.site.Now+h.params.SendLatency)
+}
+
+// route returns the port by which a connection's data leaves, or fails the run.
+func (h *Hosts) route(c *transport.Connection, hasRoute bool) *Port {
+	p := h.portFor(c.ID.DataRoute(), c.Lane, hasRoute)
+	if p == nil {
+		h.site.Engine.Fail(h.site.Routes.NoRoute(h.site.Now, c.ID.Sender(), c.ID.Receiver()))
+	}
+	return p
+}
+
+func (h *Hosts) isLocal(id packet.ConnID) bool { return h.site.SiteOf[id.Receiver()] == h.site.ID }
+
+func (h *Hosts) hasEndpoint(id packet.ConnID) bool {
+	return max(id.Sender(), id.Receiver()) >= h.site.Graph.GPUs
+}
+
+func (h *Hosts) countFlow(id packet.ConnID, change int32) {
+	if !h.isLocal(id) {
+		h.Flows.Remote += int(change)
+		return
+	}
+	h.Flows.Local += int(change)
+	h.host(id.Sender()).localFlows += change
+	h.host(id.Receiver()).localFlows += change
+	if h.hasEndpoint(id) {
+		h.Flows.Endpoint += int(change)
+	}
+}
+
+func (h *Hosts) startFlow(c *transport.Connection) {
+	p := &h.Ports[c.Port]
+	if h.site.RoutesChange && !p.trusted { // its link may have failed since
+		if p = h.route(c, false); p == nil {
+			return
+		}
+	}
+	h.Sender.Start(c, p.Rate)
+	h.Sender.Begin(c)
+	switch site := h.site; {
+	case p.trusted && h.hasEndpoint(c.ID):
+		c.Head |= packet.FlagEndpoint
+	case p.trusted:
+		site.Took(lp.TrustedLink)
+		c.Head |= packet.OnPort(site.Nodes[p.Peer].FirstSwitchPort + uint32(site.Routes.Router(p.Peer).OnlyPort(c.ID.Receiver())))
+	case h.isLocal(c.ID):
+		h.OpenInbound(c.Announcement())
+	default:
+		if h.params.FastPath {
+			site.Took(lp.SourceRoutes)
+			c.Ref = packet.MakeRef(c.Slot, sourceRoute(site.Directory, c))
+		}
+		// The receiver's site acts on this when it sorts it in, which it does
+		// before it handles any packet shipped since.
+		site.Ship(site.SiteOf[c.ID.Receiver()], site.Now+site.Lookahead, c.Announcement())
+	}
+	// A free port takes its first flow before the others of this nanosecond start.
+	if p.add(c); p.serveAt == h.site.Now {
+		p.serve()
+	}
+}
+
+// OpenInbound acts on a flow's announcement.
+func (h *Hosts) OpenInbound(announcement packet.Packet) {
+	in := h.receiver.Open(&announcement)
+	in.Expect(&announcement)
+	h.routeAcks(in)
+}
+
+func (h *Hosts) routeAcks(in *transport.Inbound) {
+	in.AckPort = transport.NoPort
+	if p := h.portFor(in.ID.AckRoute(), -1, true); p != nil {
+		in.AckPort = p.index
+	}
+}
+
+// NoteGap is transport.Receiver.NoteGap.
+func (h *Hosts) NoteGap(gap *packet.Packet) { h.receiver.NoteGap(gap) }
+
+// finishFlow ends a flow at its sender.
+func (h *Hosts) finishFlow(p *Port, c *transport.Connection) {
+	h.Sender.Complete(c)
+	if m := &c.Message; p.trusted { // no notice comes, and the receiver is in this site
+		h.site.CallBackAt(h.site.Now, packet.Delivery(c.ID, m.Bytes, m.Tag, m.Note))
+	}
+	p.roundRobin.remove(c)
+	h.countFlow(c.ID, -1)
+	h.Sender.Close(c)
+}
+
+// deliverFlow ends a flow at its receiver. A repeated notice finds nothing to end.
+func (h *Hosts) deliverFlow(notice *packet.Packet) {
+	if in := h.receiver.Find(notice); in != nil {
+		h.site.CallBackAt(h.site.Now, in.Deliver(notice))
+		h.receiver.Close(in)
+	}
+}
+
+// ResumeTimer takes back a timer that the engine has held until shortly before its time.
+func (h *Hosts) ResumeTimer(timer packet.Packet, at engine.Time) {
+	if c := h.Sender.At(timer.Ref); c.Serial == timer.Ref.Value() {
+		h.Ports[c.Port].station.setTimer(c, timer.Head.Kind(), at)
+	}
+}

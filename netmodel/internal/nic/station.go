@@ -1,0 +1,158 @@
+package nic
+
+import (
+	"math/bits"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/lp"
+	"github.com/weftsim/weft/netmodel/internal/packet"
+	"github.com/weftsim/weft/netmodel/internal/transport"
+)
+
+// station is the ports of a host that affect each other, as a packet may come in
+// by one and its ACK leave by another. A trusted port is a station by itself.
+type station struct {
+	lp.Unit
+	first   *Port
+	timerAt engine.Time // the first of timers
+	fast    bool        // runFast may be used
+	others  []*Port
+	timers  packet.Queue // flow starts among them
+	_       [40]byte     // to whole cache lines
+}
+
+// Run runs the stations up to end, each by itself.
+func (h *Hosts) Run(end engine.Time) {
+	set, due := &h.Stations, engine.Never
+	for w, word := range set.Active {
+		for ; word != 0; word &= word - 1 {
+			s := &h.stations[w*64+bits.TrailingZeros64(word)]
+			if s.Due < end {
+				if s.run(h, end); s.Due == engine.Never {
+					set.Active[w] &^= word & -word
+				}
+			}
+			due = min(due, s.Due)
+		}
+	}
+	set.Due = due
+}
+
+// run takes a station's events in order. In one nanosecond it handles its
+// arrivals, then fires its timers, then lets its ports send.
+func (s *station) run(h *Hosts, end engine.Time) {
+	var box *[]packet.Arrival
+	if s.fast && !s.first.trusted {
+		box = h.site.Box(s.first.Site)
+	}
+	for {
+		p := s.first
+		if s.fast && !p.paused {
+			timer := min(s.timerAt, p.timerAt)
+			if h.runFast(s, p, box, min(end, timer)) && timer >= end {
+				s.Due = min(s.Queue.First().At, p.serveAt, timer)
+				break
+			}
+		}
+		for _, other := range s.others {
+			if other.due() < p.due() {
+				p = other
+			}
+		}
+		arrives := s.Queue.First().At
+		now := min(arrives, s.timerAt, p.due())
+		if now >= end {
+			s.Due = now
+			break
+		}
+		switch h.site.Now = now; now {
+		case arrives:
+			s.Clock.Reach(now)
+			s.receive(h, &s.Queue.Pop().Event)
+		case s.timerAt:
+			s.fireTimer(h)
+		case p.serveAt:
+			s.Clock.Reach(now)
+			p.serve()
+		default:
+			p.timerAt = engine.Never
+			p.wake(now)
+		}
+	}
+	s.Queue.Tidy()
+}
+
+func (s *station) receive(h *Hosts, p *packet.Packet) {
+	switch p.Head.Kind() {
+	case packet.Data:
+		s.receiveData(h, p)
+	case packet.Ack:
+		if c := h.Sender.At(p.Ref); c.ID == p.Conn { // or else a repeat, for a flow that has finished
+			h.Ports[c.Port].takeAck(c, p)
+		}
+		h.site.Discard(p.Ref)
+	case packet.Notice:
+		h.deliverFlow(p)
+	default:
+		h.Ports[p.Head.Port()].obeyPFC(p.Head.Has(packet.FlagPause))
+	}
+}
+
+// receiveData answers a data packet. On a trusted port the ACK goes back by the
+// ports that the data came by.
+func (s *station) receiveData(h *Hosts, data *packet.Packet) {
+	var ack packet.Packet
+	out, due := s.first, false
+	if out.trusted {
+		ack, due = h.params.AckInOrder(data)
+	} else if in := h.receiver.Find(data); in != nil && in.AckPort != transport.NoPort {
+		out = &h.Ports[in.AckPort]
+		ack, due = h.receiver.Receive(in, data)
+	}
+	if due {
+		out.queueAck(ack)
+	} else {
+		h.site.Discard(data.Ref)
+	}
+}
+
+// setTimer asks for a timer of a connection to fire, unless the time is engine.Never.
+func (s *station) setTimer(c *transport.Connection, kind packet.Header, at engine.Time) {
+	if at != engine.Never {
+		// Starts keep their order; the other timers of a nanosecond go by kind.
+		s.addTimer(at, packet.Packet{Head: kind | packet.OnPort(uint32(kind)), Ref: packet.MakeRef(c.Slot, c.Serial)})
+	}
+}
+
+func (s *station) addTimer(at engine.Time, timer packet.Packet) {
+	if site := s.first.owner.site; at-site.Now > site.HoldBack {
+		*site.Engine.Schedule(at - site.HoldBack) = timer
+		return
+	}
+	s.timers.Insert(&packet.Arrival{At: at, Event: timer})
+	s.timerAt = min(s.timerAt, at)
+	s.Wake(at)
+}
+
+func (s *station) fireTimer(h *Hosts) {
+	timer := s.timers.Pop().Event
+	s.timerAt = s.timers.First().At
+	c := h.Sender.At(timer.Ref)
+	if c.Serial != timer.Ref.Value() { // the connection is closed
+		return
+	}
+	s.Clock.Reach(h.site.Now)
+	switch p := &h.Ports[c.Port]; timer.Head.Kind() {
+	case packet.Start:
+		h.startFlow(c)
+	case packet.ControlTimer: // does not wake the port, as SimAI's timers do not
+		s.setTimer(c, packet.ControlTimer, h.Sender.ControlTimer(c))
+		p.roundRobin.setReady(c.Position, c.CanSend())
+	default:
+		next, rewound := h.Sender.Timeout(c)
+		if s.setTimer(c, packet.RetransmitTimer, next); rewound {
+			p.roundRobin.setReady(c.Position, true)
+			p.wake(h.site.Now)
+		}
+	}
+}

@@ -1,0 +1,169 @@
+package switching
+
+import (
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/lp"
+	"github.com/weftsim/weft/netmodel/internal/packet"
+	"github.com/weftsim/weft/netmodel/internal/route"
+)
+
+// Switch stores and forwards. An NVSwitch is one too, with no limit to its
+// buffer, and so no PFC, and with no ECN or telemetry.
+type Switch struct {
+	router route.Router
+	ports  []Port // a part of the site's, as are the entrances
+	// heldBytes counts the packets in the ports' queues, coming ones included.
+	heldBytes   int64
+	limited     bool
+	reportsGaps bool
+	node        int32
+	// counted is all the site's entrances if the buffer is limited, and otherwise nil.
+	counted []entrance
+	buffer
+	// pfcPending counts the ports that are pausing, and the PFC frames that are
+	// still to be sent or handled.
+	pfcPending int
+
+	owner     *Switches
+	entrances []entrance
+	ready     []*Port           // scratch
+	leaving   [2]packet.Arrival // room for one
+}
+
+// runIfCoupled runs the switch up to end, unless its ports can each run by themselves.
+func (sw *Switch) runIfCoupled(end engine.Time) {
+	switch site := sw.owner.site; {
+	case site.Reference:
+	case sw.mayPause():
+		sw.recount()
+	default:
+		site.Took(lp.IndependentPorts)
+		return
+	}
+	for sw.step(end) {
+	}
+}
+
+// mayPause reports whether some port could reach the PFC threshold, with all the
+// packets that are on their way. If none can, the buffer has no effect.
+func (sw *Switch) mayPause() bool {
+	if sw.pfcPending > 0 {
+		return true
+	}
+	threshold := (sw.poolBytes - sw.heldBytes) >> largestShift
+	if sw.heldBytes < threshold {
+		return false
+	}
+	for i := range sw.entrances {
+		if sw.entrances[i].heldBytes >= threshold {
+			return true
+		}
+	}
+	return false
+}
+
+// recount sets the buffer's counts, which independent ports do not keep, from the
+// packets that are held and have arrived.
+func (sw *Switch) recount() {
+	for i := range sw.ports {
+		sw.ports[i].usedBytes = sw.entrances[i].heldBytes - sw.ports[i].inHeadroom
+	}
+	for i := range sw.ports {
+		for _, a := range sw.ports[i].Queue.Coming() {
+			sw.inPort(a.Event.Head).usedBytes -= a.Event.Head.Bytes()
+		}
+	}
+	sw.sharedBytes = 0
+	for i := range sw.ports {
+		sw.sharedBytes += sw.ports[i].shared()
+	}
+}
+
+// inPort returns the port by which a queued packet came in.
+func (sw *Switch) inPort(head packet.Header) *Port { return &sw.owner.Ports[head.Port()] }
+
+// step runs the next nanosecond in which anything happens, if that is before
+// end: first all that arrives, then all that leaves, each by port.
+func (sw *Switch) step(end engine.Time) bool {
+	now, ready := engine.Never, sw.ready[:0]
+	for i := range sw.ports {
+		if port := &sw.ports[i]; port.Due < now {
+			now, ready = port.Due, append(ready[:0], port)
+		} else if port.Due == now && now < end {
+			ready = append(ready, port)
+		}
+	}
+	if sw.ready = ready; now >= end {
+		return false
+	}
+	sw.owner.site.Now = now
+	for _, port := range ready {
+		port.obeyPFC(now)
+		sw.receive(port, now)
+	}
+	for _, port := range ready {
+		sw.serve(port, now)
+	}
+	return true
+}
+
+// receive finds room for the packets that arrive for a port now, or drops them.
+func (sw *Switch) receive(out *Port, now engine.Time) {
+	for q := &out.Queue; q.Next().At <= now; {
+		p := q.Next().Event
+		in := sw.inPort(p.Head)
+		if !sw.admit(&in.ingress, p.Head.Bytes()) {
+			sw.forget(out, p.Head)
+			sw.refuse(p)
+			q.RemoveComing(1)
+			continue
+		}
+		q.Admit()
+		out.queueBytes += p.Head.Bytes()
+		if sw.startsPausing(&in.ingress) {
+			sw.pfcPending++
+			in.queuePFC(now)
+		}
+	}
+}
+
+// refuse drops a packet. A receiver that takes packets to be in order must hear
+// of that; see transport.Receiver.NoteGap.
+func (sw *Switch) refuse(p packet.Packet) {
+	site := sw.owner.site
+	if site.Drop(p); sw.reportsGaps && p.Head.Kind() == packet.Data {
+		p.Head = packet.Gap
+		site.Ship(site.SiteOf[p.Conn.Receiver()], site.Now+min(site.Lookahead, site.HoldBack), p)
+	}
+}
+
+// serve starts what a port can start now, PFC frames first.
+func (sw *Switch) serve(out *Port, now engine.Time) {
+	for out.frames > 0 && out.FreeAt <= now {
+		out.sendPFC(now)
+	}
+	for !out.paused && max(out.Queue.First().At, out.FreeAt) <= now {
+		sw.free(out.sendOne(), now)
+	}
+	out.settle(now + 1)
+	if out.Due = min(out.Due, out.signals.First().At); out.frames > 0 {
+		out.Due = min(out.Due, max(out.FreeAt, now))
+	}
+}
+
+// free gives back the buffer space of a packet that has left its queue.
+func (sw *Switch) free(head packet.Header, now engine.Time) {
+	in := sw.inPort(head)
+	if sw.release(&in.ingress, head.Bytes()); in.pausing && sw.stopsPausing(&in.ingress) {
+		sw.pfcPending--
+		in.queuePFC(now)
+	}
+}
+
+// forget takes a packet that does not depart off the counts of held bytes.
+func (sw *Switch) forget(out *Port, head packet.Header) {
+	if sw.limited {
+		sw.counted[head.Port()].heldBytes -= head.Bytes()
+		out.unhold(head.Bytes())
+	}
+}

@@ -1,0 +1,104 @@
+package transport
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/congestion"
+	"github.com/weftsim/weft/netmodel/internal/link"
+	"github.com/weftsim/weft/netmodel/internal/lp"
+	"github.com/weftsim/weft/netmodel/internal/packet"
+	"github.com/weftsim/weft/netmodel/internal/route"
+)
+
+// Message is what a connection carries for its user.
+type Message struct {
+	Bytes   int64
+	Tag     uint64
+	started engine.Time
+	Note    uint32
+}
+
+// Connection is the sender's end of a queue pair: its path, sequence numbers
+// and rate. What every packet needs comes first.
+type Connection struct {
+	ID       packet.ConnID // zero once closed
+	end      int64         // the sequence number after the last message begun
+	acked    int64
+	window   int64
+	Earliest engine.Time // for the next packet
+	// fullPacketTime is the time from one whole packet to the next at this rate.
+	fullPacketTime engine.Time
+	// highest is the furthest that NextByte had been at the last rewind or end.
+	highest int64
+	// Head and Ref are what all its data packets have, stamps apart. They hold
+	// the part of the path that the NIC has worked out ahead.
+	Head packet.Header
+	Ref  packet.Ref
+	// Position and Port belong to the NIC: its place in the round robin of a port.
+	Position uint32
+	// silent says that the last packet sent brings no ACK, so the window may not
+	// close behind it.
+	silent    bool
+	lastBytes uint16 // on the wire, of the last packet that the fast path did not send
+	congestion.Flow
+
+	Port       uint32
+	Lane       int32  // as in network.Message
+	Serial     uint32 // of the connections in this slot, which tells stale timers
+	Peer       *Peer
+	MarkedAcks int64
+	timeout    timeout
+
+	Message Message // the one that it carries now
+}
+
+// CanSend reports whether there are bytes to send and room in the window.
+func (c *Connection) CanSend() bool {
+	return c.NextByte < c.end && (c.NextByte-c.acked < c.window || c.silent)
+}
+
+// applyRate sets what follows from the rate.
+func (c *Connection) applyRate(p *Params) {
+	c.fullPacketTime = c.pacedTime(p, p.FullHead.Bytes())
+	switch {
+	case !p.hasWindow:
+		c.window = math.MaxInt64
+	case p.variableWindow && c.Rate != c.LineRate:
+		c.window = max(1, route.Scale(c.BDP, c.Rate, c.LineRate))
+	default:
+		c.window = c.BDP
+	}
+}
+
+func (c *Connection) pacedTime(p *Params, bytes int64) engine.Time {
+	if p.pace {
+		return link.SendTime(bytes, c.Rate)
+	}
+	return link.SendTime(bytes, c.LineRate)
+}
+
+// acknowledge takes in an ACK or a NACK that does not end the message.
+func (c *Connection) acknowledge(p *Params, ack *packet.Packet) {
+	seq := ack.Seq
+	// Rounding down the ACK of all that was sent could shut the window for good.
+	if chunk := p.rewindChunkBytes; chunk > 0 && seq < c.NextByte {
+		seq = max(seq-seq%chunk, c.end-c.Message.Bytes)
+	}
+	if seq > c.acked {
+		c.acked = seq
+		c.NextByte = max(c.NextByte, seq) // an ACK can overtake a rewind
+	}
+	if ack.Head.Has(packet.FlagNack) {
+		c.rewind(seq)
+	}
+}
+
+// rewind makes the connection send again from a byte.
+func (c *Connection) rewind(to int64) {
+	c.highest, c.NextByte, c.acked = max(c.highest, c.NextByte), to, to
+}
+
+// Touch brings what every packet needs into the processor's cache.
+func (c *Connection) Touch() byte { return lp.Touch(unsafe.Pointer(c), unsafe.Offsetof(c.Port)) }

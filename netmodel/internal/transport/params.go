@@ -1,0 +1,103 @@
+// Package transport is RoCE's reliable connection: sequence numbers, windows,
+// pacing, ACKs, go-back-N and the calls to congestion control.
+//
+// A connection carries messages, one after the other. SimAI's fresh queue pair
+// for each flow is a connection that is closed after its first message.
+//
+// The package knows no ports or timers. A NIC asks it for packets, gives it what
+// arrives, and calls it back at the times that it returns.
+package transport
+
+import (
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/config"
+	"github.com/weftsim/weft/netmodel/internal/congestion"
+	"github.com/weftsim/weft/netmodel/internal/packet"
+	"github.com/weftsim/weft/netmodel/internal/route"
+)
+
+// Params is a config in the form in which packets need it. All sites share it.
+type Params struct {
+	PayloadBytes int64
+	AckHead      packet.Header
+	FullHead     packet.Header // of a data packet with a whole payload
+	// FastPath says that a packet in the middle of a message needs only an ACK,
+	// and an ACK without a mark only moves the window.
+	FastPath        bool
+	Retransmits     bool // some link has a fault, so senders need a timer
+	AcksIgnorePause bool
+	SendLatency     engine.Time
+	Largest         route.Extremes
+	NewController   func() congestion.Controller
+
+	headerBytes      int64
+	ackAfterBytes    int64
+	chunkBytes       int64
+	rewindChunkBytes int64 // 0 unless a NACK goes back to a chunk's start
+	marksOnly        bool
+	pace             bool
+	repace           bool
+	hasWindow        bool
+	variableWindow   bool
+	perPairWindow    bool
+}
+
+// NewParams prepares a config for a fabric with the given longest path.
+func NewParams(c *config.Config, largest route.Extremes, hasFaults, reference bool) *Params {
+	largest = route.Extremes{RTT: max(largest.RTT, 1), BDP: max(largest.BDP, 1)}
+	scheme := congestion.Lookup(c.Congestion.Mode)
+	if reference && scheme.Reference != nil {
+		scheme.Setup = scheme.Reference
+	}
+	p := &Params{
+		PayloadBytes:    int64(c.PayloadBytes),
+		AckHead:         packet.Ack | packet.Sized(int64(scheme.AckBytes)),
+		FullHead:        packet.Data | packet.Sized(int64(c.PayloadBytes+scheme.HeaderBytes)),
+		Retransmits:     hasFaults,
+		AcksIgnorePause: c.AcksIgnorePause,
+		SendLatency:     c.SendLatency,
+		Largest:         largest,
+		NewController:   scheme.Setup(controllerParams(c, largest.RTT)),
+		headerBytes:     int64(scheme.HeaderBytes),
+		ackAfterBytes:   c.AckAfterBytes,
+		chunkBytes:      c.ChunkBytes,
+		marksOnly:       scheme.MarksOnly && !reference,
+		pace:            c.Pace,
+		repace:          scheme.Repace && c.Pace,
+		hasWindow:       c.Window,
+		variableWindow:  c.VariableWindow,
+		perPairWindow:   c.PerPairWindow,
+	}
+	if c.RewindToChunk {
+		p.rewindChunkBytes = c.ChunkBytes
+	}
+	_, stamps := p.NewController().(congestion.Telemetry)
+	p.FastPath = p.marksOnly && !stamps && !hasFaults && p.rewindChunkBytes == 0 && p.ackAfterBytes <= 1
+	return p
+}
+
+func controllerParams(c *config.Config, fabricRTT engine.Time) *congestion.Params {
+	cc := &c.Congestion
+	return &congestion.Params{
+		PayloadBytes:      int64(c.PayloadBytes),
+		FabricRTT:         fabricRTT,
+		MinRate:           int64(cc.MinRate),
+		Increase:          int64(cc.Increase),
+		HyperIncrease:     int64(cc.HyperIncrease),
+		Gain:              cc.Gain,
+		AlphaInterval:     cc.AlphaInterval,
+		CutInterval:       cc.CutInterval,
+		RecoveryInterval:  cc.RecoveryInterval,
+		FastRecoveries:    cc.FastRecoveries,
+		ClampTarget:       cc.ClampTarget,
+		DCTCPIncrease:     int64(cc.DCTCPIncrease),
+		TargetUtilisation: cc.TargetUtilisation,
+		AdditiveStages:    cc.AdditiveStages,
+		FastReact:         cc.FastReact,
+		RatePerHop:        cc.RatePerHop,
+		SkipEmptyHops:     cc.SkipEmptyHops,
+		TelemetryScale:    int64(cc.TelemetryScale),
+		PINTLogBase:       cc.PINTLogBase,
+		PINTProbability:   cc.PINTProbability,
+	}
+}

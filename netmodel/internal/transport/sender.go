@@ -1,0 +1,177 @@
+package transport
+
+import (
+	"math/rand/v2"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/congestion"
+	"github.com/weftsim/weft/netmodel/internal/link"
+	"github.com/weftsim/weft/netmodel/internal/lp"
+	"github.com/weftsim/weft/netmodel/internal/network"
+	"github.com/weftsim/weft/netmodel/internal/packet"
+	"github.com/weftsim/weft/netmodel/internal/route"
+)
+
+// idealHeaderBytes is the header that SimAI's ideal time assumes in every mode.
+const idealHeaderBytes = 52
+
+// Sender holds the connections that begin in one site.
+type Sender struct {
+	connections []*Connection // by slot
+	site        *lp.Context
+	params      *Params
+	control     congestion.Controller
+	freeSlots   []uint32
+	Peers       Peers
+}
+
+// NewSender returns the sender of a site with a number of hosts.
+func NewSender(site *lp.Context, params *Params, control congestion.Controller, hosts int) Sender {
+	return Sender{site: site, params: params, control: control, Peers: Peers{site.Nodes, map[packet.ConnID]*Peer{}, make([]*Peer, hosts)}}
+}
+
+// At returns the connection that a packet or a timer refers to. Another may have
+// taken its slot since.
+func (s *Sender) At(ref packet.Ref) *Connection { return s.connections[ref.Slot()] }
+
+// OpenConnections counts those that are not closed.
+func (s *Sender) OpenConnections() int { return len(s.connections) - len(s.freeSlots) }
+
+// Open returns a new connection, with the pair's next source port.
+func (s *Sender) Open(from, to int32) *Connection {
+	if len(s.freeSlots) == 0 {
+		s.freeSlots = append(s.freeSlots, uint32(len(s.connections)))
+		s.connections = append(s.connections, &Connection{})
+	}
+	slot := s.freeSlots[len(s.freeSlots)-1]
+	s.freeSlots = s.freeSlots[:len(s.freeSlots)-1]
+	c := s.connections[slot]
+	c.Slot, c.Peer = slot, s.Peers.Of(from, to)
+	c.ID = packet.Connect(from, to, c.Peer.NextPort)
+	c.Peer.NextPort++
+	return c
+}
+
+// Start makes a connection that has a route ready for its first message, at line
+// rate and with fresh congestion state.
+func (s *Sender) Start(c *Connection, lineRate int64) {
+	p, path := s.params, &c.Peer.path
+	if !c.Peer.HadRoute() {
+		*path = s.site.Routes.Path(c.ID.Sender(), c.ID.Receiver(), p.PayloadBytes)
+	}
+	c.Head, c.Ref, c.Earliest = packet.Data, packet.MakeRef(c.Slot, 0), s.site.Now
+	c.NextByte, c.end, c.acked, c.highest, c.MarkedAcks, c.timeout = 0, 0, 0, 0, 0, timeout{}
+	c.Rate, c.LineRate, c.BDP, c.RTT = lineRate, lineRate, p.Largest.BDP, p.Largest.RTT
+	if p.perPairWindow {
+		c.BDP, c.RTT = max(path.BDP(), 1), max(path.RTT, 1)
+	}
+	c.applyRate(p)
+	s.control.Start(&c.Flow)
+}
+
+// SetLineRate is for a connection that moves to another port.
+func (s *Sender) SetLineRate(c *Connection, rate int64) {
+	c.LineRate, c.Rate = rate, min(c.Rate, rate)
+	c.applyRate(s.params)
+}
+
+// Close frees a connection whose messages are complete.
+func (s *Sender) Close(c *Connection) {
+	c.ID = 0
+	c.Serial++
+	s.freeSlots = append(s.freeSlots, c.Slot)
+}
+
+// Begin lets a connection send its Message. The one before it is complete.
+func (s *Sender) Begin(c *Connection) {
+	c.Message.started = s.site.Now
+	c.end += c.Message.Bytes
+	s.site.Tally.FlowsStarted++
+}
+
+// Announcement returns what tells the receiver of a message ahead of its first
+// packet, which keeps the tag out of every packet.
+func (c *Connection) Announcement() packet.Packet {
+	return packet.Packet{Head: packet.Open, Conn: c.ID, Ref: packet.MakeRef(c.Slot, c.Message.Note), Seq: int64(c.Message.Tag)}
+}
+
+// NextPacket takes the packet that a connection, which can send, starts now. It
+// reports whether the message's last byte is leaving for the first time.
+func (s *Sender) NextPacket(c *Connection) (data packet.Packet, sent bool) {
+	p, site := s.params, s.site
+	payload := min(p.PayloadBytes, c.end-c.NextByte)
+	c.lastBytes = uint16(payload + p.headerBytes)
+	data = packet.Packet{Head: c.Head | packet.Sized(int64(c.lastBytes)), Conn: c.ID, Ref: c.Ref, Seq: c.NextByte}
+	if c.NextByte < c.highest {
+		site.Tally.Retransmits++
+	}
+	site.Made()
+	c.NextByte += payload
+	c.Earliest = site.Now + c.pacedTime(p, int64(c.lastBytes))
+	if c.silent = false; c.CanSend() {
+		c.silent = c.NextByte < p.ackAfterBytes
+	} else {
+		data.Head |= packet.FlagWantAck
+	}
+	if c.NextByte == c.end {
+		data.Head |= packet.FlagLast
+		sent, c.highest = c.highest < c.end, c.end
+	}
+	if site.Telemetry != nil {
+		data.Ref = packet.MakeRef(c.Slot, site.Telemetry.NewStamp(site.Now))
+	}
+	return data, sent
+}
+
+// IsFinal reports whether an ACK completes the connection's message.
+func (c *Connection) IsFinal(ack *packet.Packet) bool {
+	return ack.Head.Has(packet.FlagLast) && ack.Seq == c.end
+}
+
+// Complete counts and records a message whose final ACK has come.
+func (s *Sender) Complete(c *Connection) {
+	site, m, from, to := s.site, &c.Message, c.ID.Sender(), c.ID.Receiver()
+	c.NextByte, c.acked = c.end, c.end
+	packets := (m.Bytes + s.params.PayloadBytes - 1) / s.params.PayloadBytes
+	took, ideal := site.Now-m.started, route.SendTime(m.Bytes+idealHeaderBytes*packets, c.Peer.path.Slowest)
+	if max(from, to) < site.Graph.GPUs {
+		ideal += c.Peer.path.RTT
+	}
+	network.AddFlow(&site.Tally.Counters, m.Bytes, took, ideal)
+	if site.RecordFlows {
+		site.Tally.Keep(network.FlowRecord{From: from, To: to, SourcePort: c.ID.SourcePort(), Bytes: m.Bytes, Start: m.started, Duration: took, Ideal: ideal})
+	}
+}
+
+// Ack takes in any other ACK or NACK, with the random stream of the port. It
+// returns a time for ControlTimer or engine.Never, and whether Earliest has moved.
+func (s *Sender) Ack(c *Connection, ack *packet.Packet, random *rand.PCG) (timerAt engine.Time, repaced bool) {
+	p, now, marked := s.params, s.site.Now, ack.Head.Has(packet.FlagMarked)
+	if c.acknowledge(p, ack); p.Retransmits {
+		c.timeout.noteProgress(ack.Seq, now)
+	}
+	if marked {
+		c.MarkedAcks++
+	} else if p.marksOnly {
+		return engine.Never, false
+	}
+	old := c.Rate
+	timerAt = s.control.Ack(&c.Flow, congestion.Ack{Now: now, Seq: ack.Seq, Marked: marked, Stamp: ack.Ref.Value(), Random: random})
+	if c.Rate == old {
+		return timerAt, false
+	}
+	if c.applyRate(p); p.repace {
+		c.Earliest += link.SendTime(int64(c.lastBytes), c.Rate) - link.SendTime(int64(c.lastBytes), old)
+	}
+	return timerAt, p.repace
+}
+
+// ControlTimer runs the controller's timer, and returns its next time or engine.Never.
+func (s *Sender) ControlTimer(c *Connection) engine.Time {
+	if s.params.marksOnly {
+		s.site.Took(lp.LazyTimers)
+	}
+	next := s.control.Timer(&c.Flow, s.site.Now)
+	c.applyRate(s.params)
+	return next
+}
