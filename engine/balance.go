@@ -2,47 +2,47 @@ package engine
 
 import "time"
 
-// A stint is the run of windows between two pauses. Its length grows with the
-// number of LPs, so that the serial work of a pause stays a small share.
+// An epoch's length grows with the number of LPs, so that the serial work of a
+// pause stays a small share.
 const (
-	stintEventsPerWorker = 1 << 16
-	stintEventsPerLP     = 256
-	stintWindows         = 4096
+	epochEventsPerWorker = 1 << 16
+	epochEventsPerLP     = 256
+	epochWindows         = 4096
 )
 
 // imbalancePercent is how far the busiest worker may lie above the mean before
 // LPs move and lose their warm caches.
 const imbalancePercent = 5
 
-// stint holds the totals of one stint, or of all up to the current one.
-type stint struct {
+// epoch holds the totals of one epoch, or of all up to the current one.
+type epoch struct {
 	events, windows int64
 	elapsed         time.Duration
 }
 
-func (e *Engine[E]) stintIsOver() bool {
-	return e.stats.Events-e.stint.events >= int64(stintEventsPerWorker*e.active+stintEventsPerLP*len(e.lps)) ||
-		e.stats.Windows-e.stint.windows >= int64(stintWindows+len(e.lps))
+func (e *Engine[E]) epochIsOver() bool {
+	return e.stats.Events-e.epoch.events >= int64(epochEventsPerWorker*e.active+epochEventsPerLP*len(e.lps)) ||
+		e.stats.Windows-e.epoch.windows >= int64(epochWindows+len(e.lps))
 }
 
-// endStint books the workers' time and fits the workers to the load.
-func (e *Engine[E]) endStint(parity int) {
-	last := e.stint
-	e.stint = stint{e.stats.Events, e.stats.Windows, time.Since(e.started)}
+// endEpoch books the workers' time and fits the workers to the load.
+func (e *Engine[E]) endEpoch(parity int) {
+	last := e.epoch
+	e.epoch = epoch{e.stats.Events, e.stats.Windows, time.Since(e.started)}
 	for i, w := range e.workers[:e.active] {
 		spent := &e.stats.Workers[i]
-		spent.Busy += max(0, e.stint.elapsed-last.elapsed-w.waited)
+		spent.Busy += max(0, e.epoch.elapsed-last.elapsed-w.waited)
 		spent.Waiting += w.waited
 		w.waited = 0
 	}
-	useful := e.crew.size(len(e.workers), e.active, stint{e.stint.events - last.events, e.stint.windows - last.windows, e.stint.elapsed - last.elapsed})
+	useful := e.pool.size(len(e.workers), e.active, epoch{e.epoch.events - last.events, e.epoch.windows - last.windows, e.epoch.elapsed - last.elapsed})
 	if useful != e.active || e.unbalanced() {
 		senders := e.workers[:e.active]
 		e.assign(useful)
 		forwardMail(senders, parity, e.places)
 	}
 	for i := range e.lps {
-		e.lps[i].load /= 2 // older stints count for less
+		e.lps[i].load /= 2 // older epochs count for less
 	}
 }
 

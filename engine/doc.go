@@ -20,4 +20,7 @@
 // whose events are small. Such a model can ship parcels instead, which the
 // engine hands to the receiving LP in bulk and unsorted, ahead of their time.
 // The model then keeps them in order only where that matters.
+//
+// Every few milliseconds the engine pauses, with all workers stopped. The run of
+// windows between two pauses is an epoch.
 package engine

@@ -53,8 +53,8 @@ type Engine[E any] struct {
 	pause    Pause
 	err      error
 	stats    Stats
-	crew     crew
-	stint    stint
+	pool     workerPool
+	epoch    epoch
 }
 
 // New returns an engine with one LP for each process, and no events.
@@ -156,10 +156,10 @@ func (e *Engine[E]) closeWindow(parity int) Time {
 	}
 	e.mailNext = total.mailNext
 	e.stats.addWindow(total.events, total.largestLP)
-	if total.next < e.until && !total.failed && !e.stintIsOver() {
+	if total.next < e.until && !total.failed && !e.epochIsOver() {
 		return total.next
 	}
-	e.endStint(parity)
+	e.endEpoch(parity)
 	if total.failed {
 		var first failure
 		for _, w := range e.workers {

@@ -2,9 +2,7 @@ package engine_test
 
 import (
 	"cmp"
-	"flag"
 	"math/rand/v2"
-	"os"
 	"reflect"
 	"slices"
 	"testing"
@@ -12,17 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/seeded"
 )
-
-// TestMain fixes rapid's seed. Flags on the command line still win.
-func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "25", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	os.Exit(m.Run())
-}
 
 // token is an event of the random model. It passes itself on while it has lives.
 type token struct {
@@ -205,7 +194,7 @@ func drawModel(t *rapid.T) *model {
 }
 
 func TestRandomModelsRunAsInOneQueue(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, 25, func(t *rapid.T) {
 		m := drawModel(t)
 		want, events := m.reference(), int64(7*(len(m.starts)+len(m.injected)))
 		var windows []int64
@@ -256,7 +245,7 @@ func TestLPsMoveBetweenWorkers(t *testing.T) {
 	}
 }
 
-// Nothing asks for a pause here, so the engine must end its stints by itself.
+// Nothing asks for a pause here, so the engine must end its epochs by itself.
 func TestLongRunPausesAndRebalances(t *testing.T) {
 	m := &model{lps: 8, lookahead: 500, delays: []engine.Time{0, 1, 100}}
 	for i := range int32(200) {

@@ -17,7 +17,7 @@ type worker[E any] struct {
 	lps     []lp[E] // all of them, shared
 	agenda  agenda
 	fetched Time          // only keeps the compiler from dropping the loads
-	waited  time.Duration // at barriers, in this stint
+	waited  time.Duration // at barriers, in this epoch
 	_       [cacheLine]byte
 
 	mail [2]outbox[E] // by the window's parity

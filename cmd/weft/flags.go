@@ -60,6 +60,8 @@ func networkSettings() []setting {
 		{name: "fail-link", kind: repeatedSetting, usage: "take a link down, as `A-B@TIME` (3-17@250us); may be repeated", set: addFailure},
 		switchOf("replay", "", "simulate a collective inside a server once for all its repeats; results do not depend on it",
 			func(s *sim.Settings) *bool { return &s.Replay }),
+		switchOf("reference", "", "take no short cut, replay included; many times slower, with the same results",
+			func(s *sim.Settings) *bool { return &s.Reference }),
 	}
 }
 

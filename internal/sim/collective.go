@@ -63,7 +63,7 @@ func (t *CollectiveTest) Prepare(bytes int64) (c *Collective, warnings []string,
 	}
 	runtime, more, err := collectives.New(s.network, t.job(bytes), collectives.Options{
 		NVLS: t.settings.NVLS, NVLSTree: t.settings.NVLSTree, PXN: t.settings.PXN, Algorithm: t.settings.Algorithm,
-		Replay: t.settings.Replay, Record: []int{0}, CallName: func(int32) string { return fmt.Sprintf("%s of %d bytes", t.Op, bytes) },
+		Replay: t.settings.Replay, Reference: t.settings.Reference, Record: []int{0}, CallName: func(int32) string { return fmt.Sprintf("%s of %d bytes", t.Op, bytes) },
 	})
 	return &Collective{bytes, t, runtime}, append(warnings, more...), err
 }

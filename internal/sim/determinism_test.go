@@ -143,7 +143,7 @@ all-to-all-implementation: direct_direct
 collective-optimization: baseline
 `
 
-func TestReplayChangesNoFile(t *testing.T) {
+func TestShortCutsChangeNoFile(t *testing.T) {
 	seen := coverage{}
 	seeded.Check(t, 80, func(t *rapid.T) {
 		r := randomCluster(t)
@@ -152,13 +152,13 @@ func TestReplayChangesNoFile(t *testing.T) {
 			r.system = fmt.Sprintf(classicSystem, pick(t, "splits", 1, 1, 2), pick(t, "all-reduce", "ring", "direct", "halvingDoubling", "doubleBinaryTree"))
 		}
 		got := r.attempt(t)
-		r.settings.Replay = false
+		r.settings.Reference = true
 		want := r.attempt(t)
-		got.wantSame(t, want, "replay")
+		got.wantSame(t, want, "short cuts")
 
 		replay := got.Execution.Replay
 		if want.Execution.Replay.Collectives > 0 {
-			t.Fatal("replay cannot be turned off")
+			t.Fatal("the reference mode replays")
 		}
 		seen.note("a replay", replay.Collectives > 0)
 		seen.note("a replay and a refusal", replay.Collectives > 0 && replay.Declined > 0)

@@ -13,9 +13,10 @@ type Settings struct {
 	ConfigFile   string `json:"config,omitempty"`
 	SystemFile   string `json:"system,omitempty"`
 
-	Workers int    `json:"-"`
-	Seed    uint64 `json:"seed"`
-	Replay  bool   `json:"replay"`
+	Workers   int    `json:"-"`
+	Seed      uint64 `json:"seed"`
+	Replay    bool   `json:"replay"`
+	Reference bool   `json:"reference,omitempty"`
 
 	SendLatency   engine.Time `json:"send_latency_ns"`
 	NVLS          bool        `json:"nvls"`

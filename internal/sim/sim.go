@@ -30,7 +30,7 @@ type Simulation struct {
 
 // New prepares a run. An error means that the inputs do not fit together.
 func New(inputs Inputs, settings Settings) (s *Simulation, warnings []string, err error) {
-	settings.Replay = settings.Replay && !settings.Monitors // which must see every flow
+	settings.Replay = settings.Replay && !settings.Reference && !settings.Monitors // which must see every flow
 	s = &Simulation{inputs: inputs, settings: settings, created: time.Now()}
 	var found findings
 	if found.add(s.chooseSystem(), s.chooseDimensions()); found.err == nil {
@@ -77,6 +77,7 @@ func (s *Simulation) buildFabric() (warnings []string, err error) {
 		Workers:      min(s.settings.Workers, runtime.GOMAXPROCS(0)),
 		RecordFlows:  s.inputs.Config.FCTFile != "",
 		RecordPauses: s.inputs.Config.PFCFile != "",
+		Reference:    s.settings.Reference,
 	})
 	s.network = s.fabric
 	return warnings, err
@@ -92,7 +93,7 @@ func (s *Simulation) buildRuntime() (warnings []string, err error) {
 	s.runtime, warnings, err = collectives.New(s.network, job, collectives.Options{
 		NVLS: s.settings.NVLS, NVLSTree: s.settings.NVLSTree, PXN: s.settings.PXN, Algorithm: s.settings.Algorithm,
 		System: &s.system.System, Dimensions: s.dims, Lockstep: s.fabric == nil,
-		Replay: s.settings.Replay, StopAt: s.settings.StopAt,
+		Replay: s.settings.Replay, Reference: s.settings.Reference, StopAt: s.settings.StopAt,
 		Record: recorded, CallName: s.program.CallName, OnDone: s.onDone(),
 	})
 	return warnings, err

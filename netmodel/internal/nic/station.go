@@ -79,7 +79,11 @@ func (s *station) run(h *Hosts, end engine.Time) {
 			p.wake(now)
 		}
 	}
-	s.Queue.Tidy()
+	if s.Queue.IsEmpty() {
+		s.Queue.Reset()
+	} else {
+		s.Queue.Tidy()
+	}
 }
 
 func (s *station) receive(h *Hosts, p *packet.Packet) {

@@ -89,7 +89,7 @@ func OnPort(index uint32) Header { return Header(index) << 32 }
 func (h Header) Bytes() int64 { return int64(uint16(h >> 16)) }
 
 // Port returns the index of the port in its site.
-func (h Header) Port() uint32 { return uint32(h & PortMask >> 32) }
+func (h Header) Port() uint32 { return uint32(h>>32) & uint32(PortMask>>32) }
 
 // Kind returns the kind alone.
 func (h Header) Kind() Header { return h & KindMask }

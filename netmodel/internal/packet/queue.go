@@ -165,14 +165,23 @@ func (q *Queue) MakeRoom() {
 	q.head, q.admitted, q.tail = step, q.admitted-gone, q.tail-gone
 }
 
+// Reset is Tidy for an empty queue.
+func (q *Queue) Reset() {
+	if q.head != step {
+		q.head, q.admitted, q.tail = step, step, step
+		q.at(step).At = engine.Never
+	}
+}
+
 // Tidy moves a few remaining entries to the front, so that a queue that is
 // mostly short stays in a few cache lines.
 func (q *Queue) Tidy() {
-	if q.head > 3*step {
+	if q.head > 6*step {
 		q.rewind()
 	}
 }
 
+//go:noinline
 func (q *Queue) rewind() {
 	if gone := q.head - step; q.tail-q.head <= 4*step && gone > q.tail-q.head {
 		for c := q.head; c <= q.tail; c += step {

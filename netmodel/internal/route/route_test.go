@@ -3,28 +3,17 @@ package route_test
 import (
 	"cmp"
 	"encoding/binary"
-	"flag"
 	"math"
 	"math/bits"
-	"os"
 	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/seeded"
 	"github.com/weftsim/weft/netmodel/internal/route"
 )
-
-// TestMain fixes rapid's seed. Flags on the command line still win.
-func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "400", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	os.Exit(m.Run())
-}
 
 const (
 	payloadBytes = 9000
@@ -169,7 +158,7 @@ func checkSwitch(t *rapid.T, router *route.Router, s search, node int32) {
 }
 
 func TestRoutesEqualASearchFromEachDestination(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, 400, func(t *rapid.T) {
 		g := drawGraph(t)
 		table, err := route.New(g)
 		if err != nil {

@@ -2,6 +2,7 @@ package switching
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/config"
@@ -98,7 +99,7 @@ func (out *Port) depart(room packet.Room, entrances []entrance, end engine.Time)
 
 // send starts all packets that can start before end, one by one.
 func (out *Port) send(end engine.Time) {
-	for !out.paused && max(out.Queue.First().At, out.FreeAt) < end {
+	for !out.paused && out.nextStart() < end {
 		out.sendOne()
 	}
 	out.settle(end)
@@ -108,7 +109,7 @@ func (out *Port) send(end engine.Time) {
 // it had in the queue.
 func (out *Port) sendOne() packet.Header {
 	sw, first := out.owner, out.Queue.First()
-	s, start, head := sw.owner, max(first.At, out.FreeAt), first.Event.Head
+	s, start, head := sw.owner, out.nextStart(), first.Event.Head
 	out.arriveBy(start)
 	if out.queueBytes -= head.Bytes(); out.queueBytes > out.watchBytes {
 		out.inspect(start, &first.Event)
@@ -135,8 +136,23 @@ func (out *Port) sendBatch(s *Switches, end engine.Time) {
 		}
 		far.Wake(far.Queue.First().At)
 	} else {
-		out.shipBatch(s, end)
+		s.site.Took(lp.BatchDeparture)
+		for box := s.site.Box(out.Site); ; *box = slices.Grow(*box, 2) {
+			count, flags := out.depart(packet.RoomOf(*box), out.owner.counted, end)
+			*box = (*box)[:len(*box)+count]
+			if s.Hops += int64(count); flags.Has(packet.FlagNotice) {
+				out.notify((*box)[len(*box)-count:])
+			}
+			if out.nextStart() >= end {
+				break
+			}
+		}
 		out.unhold(out.SentBytes - sentBefore)
+	}
+	if out.Queue.IsEmpty() {
+		out.Queue.Reset()
+		out.queueBytes, out.Due = 0, engine.Never
+		return
 	}
 	// Those that left without waiting were never admitted, and came after all that were.
 	out.queueBytes = max(0, out.queueBytes-(out.SentBytes-sentBefore))
@@ -144,25 +160,16 @@ func (out *Port) sendBatch(s *Switches, end engine.Time) {
 	out.Queue.Tidy()
 }
 
-func (out *Port) shipBatch(s *Switches, end engine.Time) {
-	s.site.Took(lp.BatchDeparture)
-	for box := s.site.Box(out.Site); ; {
-		before := len(*box)
-		count, flags := out.depart(packet.RoomOf(*box), out.owner.counted, end)
-		*box = (*box)[:before+count]
-		if s.Hops += int64(count); flags.Has(packet.FlagNotice) {
-			for _, a := range (*box)[before:] {
-				if a.Event.Head.Has(packet.FlagNotice) {
-					out.Notify(s.site, a.At, a.Event)
-				}
-			}
+func (out *Port) notify(sent []packet.Arrival) {
+	for _, a := range sent {
+		if a.Event.Head.Has(packet.FlagNotice) {
+			out.Notify(out.owner.owner.site, a.At, a.Event)
 		}
-		if max(out.Queue.First().At, out.FreeAt) >= end {
-			return
-		}
-		*box = append(*box, packet.Arrival{}, packet.Arrival{})[:len(*box)] // makes room
 	}
 }
+
+// nextStart returns when the first packet can start, or engine.Never.
+func (out *Port) nextStart() engine.Time { return max(out.Queue.First().At, out.FreeAt) }
 
 // unhold takes bytes off the counts of the port and its switch.
 func (out *Port) unhold(bytes int64) {

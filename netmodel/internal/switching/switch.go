@@ -142,7 +142,7 @@ func (sw *Switch) serve(out *Port, now engine.Time) {
 	for out.frames > 0 && out.FreeAt <= now {
 		out.sendPFC(now)
 	}
-	for !out.paused && max(out.Queue.First().At, out.FreeAt) <= now {
+	for !out.paused && out.nextStart() <= now {
 		sw.free(out.sendOne(), now)
 	}
 	out.settle(now + 1)
