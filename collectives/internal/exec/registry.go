@@ -40,10 +40,17 @@ func (g *registry) add(s *stream) { g.all.Store(streamKey{g.rank, s.id}, s) }
 
 // find returns the waiting or running stream of a phase, or nil.
 func (g *registry) find(phase uint32) *stream {
-	if i := slices.Index(g.phases[:], phase); i >= 0 {
-		g.hits++
-		return g.streams[i]
+	for i, cached := range &g.phases {
+		if cached == phase {
+			g.hits++
+			return g.streams[i]
+		}
 	}
+	return g.load(phase)
+}
+
+// load goes to the map, and caches what it finds in place of the oldest.
+func (g *registry) load(phase uint32) *stream {
 	s, found := g.all.Load(streamKey{g.rank, phase})
 	if found && g.caches {
 		i := int(g.oldest) % len(g.phases)

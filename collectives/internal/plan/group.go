@@ -22,9 +22,10 @@ type Cluster struct {
 	sets       *xsync.MapOf[setKey, *Group]
 }
 
+// setKey has no padding, which would make its hash go field by field.
 type setKey struct {
 	group program.Group
-	first int32
+	first int
 }
 
 // NewCluster returns the cluster of a job that is placed on a network.
@@ -34,8 +35,8 @@ func NewCluster(network netmodel.Network, placed *placement.Placement) *Cluster 
 
 // Set returns the set of a group that holds a rank.
 func (c *Cluster) Set(g program.Group, rank int32) *Group {
-	first := program.First(g, rank)
-	set, _ := c.sets.LoadOrCompute(setKey{g, first}, func() *Group { return newGroup(c, int(first), g.Stride, g.Size) })
+	first := int(program.First(g, rank))
+	set, _ := c.sets.LoadOrCompute(setKey{g, first}, func() *Group { return newGroup(c, first, g.Stride, g.Size) })
 	return set
 }
 
