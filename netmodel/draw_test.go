@@ -160,16 +160,16 @@ func (c choices) scenario(topology *netmodel.Topology) *scenario {
 // job repeats a few calls within and across servers, some of them overlapped.
 func (c choices) job(topology *netmodel.Topology) (collectives.Job, collectives.Options) {
 	ranks, size := topology.Count(netmodel.GPU), topology.GPUsPerServer
-	job := collectives.Job{Ranks: ranks}
+	job, server := collectives.Job{Ranks: ranks}, collectives.Group{Stride: 1, Size: size}
 	var script []collectives.Step
-	for range c.between("kinds of call", 1, 3) {
+	for range c.between("kinds of call", 2, 4) {
 		call := collectives.Call{
-			Op: oneOf(c, "operation", collectives.AllReduce, collectives.AllToAll, collectives.AllGather, collectives.Broadcast),
+			Op: oneOf(c, "operation", collectives.AllToAll, collectives.AllReduce, collectives.AllGather, collectives.Broadcast),
 			Group: oneOf(c, "group",
-				collectives.Group{Stride: 1, Size: size}, collectives.Group{Stride: 1, Size: ranks}, collectives.Group{Stride: size, Size: ranks / size}),
-			Bytes: oneOf[int64](c, "bytes", 600_000, 40_000), Queue: c.between("queue", 0, 1), Cycle: size, Tensor: true,
+				server, server, server, collectives.Group{Stride: 1, Size: ranks}, collectives.Group{Stride: size, Size: ranks / size}),
+			Bytes: oneOf[int64](c, "bytes", 600_000, 40_000, 250_001), Queue: c.between("queue", 0, 1), Cycle: size, Tensor: true,
 		}
-		compute, overlapped := oneOf(c, "compute", us, 0, 30*us), c.sometimes("overlapped")
+		compute, overlapped := oneOf(c, "compute", 30*us, us, 0), c.sometimes("overlapped")
 		for range c.between("repeats", 1, 3) {
 			id := int32(len(job.Calls))
 			job.Calls = append(job.Calls, call)

@@ -98,7 +98,7 @@ func TestShortCutsGiveTheReferenceResult(t *testing.T) {
 			seen[what] = seen[what] || did
 		}
 	}
-	seeded.Check(t, 300, func(t *rapid.T) {
+	seeded.Check(t, 400, func(t *rapid.T) {
 		e := choices{t}.experiment()
 		e.reference = true
 		want, f := e.run(t)

@@ -48,6 +48,11 @@ func (d *dispatcher) honourClaims() {
 // rank starts its oldest waiting stream; as all issue in the same order, the
 // oldest of all then runs everywhere. It returns when the run goes on, if it does.
 func (e *Executor) breakDeadlock() engine.Time {
+	// A stuck flow stalls the run whatever else starts, and its packets may have
+	// taken the network past the last callback.
+	if c := e.network.Counters(); c.FlowsStarted > c.Flows {
+		return engine.Never
+	}
 	at, next := e.lastCallback()+1, engine.Never
 	for id := range e.ranks {
 		if r := &e.ranks[id]; r.dispatcher.oldestWaiting() != nil {

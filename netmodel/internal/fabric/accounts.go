@@ -35,5 +35,10 @@ func ShortCuts(f *Fabric) map[string]bool {
 			taken[s.String()] = taken[s.String()] || f.tallies[i].Took[s]
 		}
 	}
+	for i := range f.sites {
+		s := &f.sites[i]
+		taken[lp.FastNIC.String()] = taken[lp.FastNIC.String()] || s.hosts.FastHops > 0
+		taken[lp.BatchDeparture.String()] = taken[lp.BatchDeparture.String()] || s.switches.BatchHops > 0
+	}
 	return taken
 }

@@ -25,6 +25,7 @@ type site struct {
 	// A subwindow is at most longest, and at most localDelay while packets may be
 	// on the site's own links.
 	longest, localDelay engine.Time
+	reportedHops        int64
 	onlyTrustedLinks    bool // within the site, and none without delay
 	hasOtherLinks       bool // within the site, which may carry packets of no local flow
 	cold                bool // in a fabric that is too large for the caches
@@ -43,8 +44,10 @@ func (s *site) Run(c *engine.Context[packet.Packet]) {
 	if s.Engine != c {
 		s.Engine, s.Tally = c, &s.tallies[c.Worker()]
 	}
-	start := c.Now()
-	if s.Now = start; s.cold {
+	if s.Now = c.Now(); c.WindowEnd()-s.Now > s.Lookahead {
+		s.Took(lp.WideWindows)
+	}
+	if s.cold {
 		s.warm(c.Parcels())
 	}
 	if s.rerouted { // the window begins with the failure
@@ -62,26 +65,16 @@ func (s *site) Run(c *engine.Context[packet.Packet]) {
 			s.runEvent(*c.Next())
 		}
 	}
-	s.report(start)
-}
-
-func (s *site) due() engine.Time { return min(s.hosts.Stations.Due, s.switches.Units.Due) }
-
-func (s *site) report(windowStart engine.Time) {
-	c, hops := s.Engine, s.hosts.Hops+s.hosts.FastHops+s.switches.Hops
-	if s.hosts.FastHops > 0 {
-		s.Took(lp.FastNIC)
-	}
-	if c.WindowEnd()-windowStart > s.Lookahead {
-		s.Took(lp.WideWindows)
-	}
-	s.hosts.Hops, s.hosts.FastHops, s.switches.Hops = 0, 0, 0
+	hops := s.hosts.Hops + s.hosts.FastHops + s.switches.Hops + s.switches.BatchHops - s.reportedHops
+	s.reportedHops += hops
 	s.Tally.PacketHops += hops
 	c.Report(hops, s.due())
 	// Without a flow to another site, only a network switch can still have
 	// something to send there: a stale packet, or a resume.
 	c.SetBusy(s.hosts.Flows.Remote > 0 || (len(s.switches.Limited) > 0 || !s.onlyTrustedLinks) && min(s.due(), c.Peek()) != engine.Never)
 }
+
+func (s *site) due() engine.Time { return min(s.hosts.Stations.Due, s.switches.Units.Due) }
 
 // runSubwindow runs the units through the next subwindow, and returns its end.
 func (s *site) runSubwindow() engine.Time {
@@ -98,7 +91,7 @@ func (s *site) runSubwindow() engine.Time {
 		s.Took(lp.Subwindows)
 	}
 	if s.hosts.Stations.Due < end {
-		s.hosts.Run(end)
+		s.hosts.Run(end, end)
 		s.sortInLocal() // an NVSwitch's own packets reach its ports at once
 	}
 	if s.switches.Units.Due < end {
@@ -110,13 +103,14 @@ func (s *site) runSubwindow() engine.Time {
 
 // runTwoLinks is runSubwindow while every local packet crosses two trusted links
 // from one station to another. The NVSwitch can then run a link ahead, and the
-// stations two.
+// stations two. Those on the network wait for neither.
 func (s *site) runTwoLinks() engine.Time {
 	link, windowEnd := s.localDelay, s.Engine.WindowEnd()
 	start := min(s.hosts.Stations.Due, s.Engine.Peek(), min(s.switches.Units.Due, windowEnd)+link)
 	s.switches.Run(min(start+link, windowEnd))
-	end := min(start+min(2*link, s.longest), windowEnd)
-	s.hosts.Run(end)
+	networkEnd := min(start+s.longest, windowEnd)
+	end := min(start+2*link, networkEnd)
+	s.hosts.Run(end, networkEnd)
 	s.Took(lp.TwoLinkSubwindows)
 	return end
 }

@@ -16,11 +16,12 @@ import (
 type Wire struct {
 	FreeAt    engine.Time
 	Delay     engine.Time
-	Rate      int64
+	perByte   byteTime
 	SentBytes int64
 	// A frame keeps some bits of its header, and gets the rest from Far, which
 	// names the port at the far end.
 	keep, Far packet.Header
+	Rate      int64
 	Site      int32 // of the far end
 	Peer      int32
 	fault     *Fault // nil if nothing is ever lost
@@ -40,13 +41,13 @@ const cutThrough engine.Time = -1
 
 // New returns the wire that leaves by a port. The fault may be nil.
 func New(port route.Port, farSite int32, far packet.Header, fault *Fault) Wire {
-	return Wire{Delay: port.Delay, Rate: port.Rate, keep: packet.ContentMask, Far: far, Site: farSite, Peer: port.Peer, fault: fault}
+	return Wire{Delay: port.Delay, perByte: newByteTime(port.Rate), Rate: port.Rate, keep: packet.ContentMask, Far: far, Site: farSite, Peer: port.Peer, fault: fault}
 }
 
 // NewInternal returns the wire from an NVSwitch's endpoint to its own port. The
 // endpoint is one more input of the port, so the two take turns fairly.
 func NewInternal(rate int64, site int32, port packet.Header) Wire {
-	return Wire{Delay: cutThrough, Rate: rate, keep: packet.ContentMask, Far: port, Site: site}
+	return Wire{Delay: cutThrough, perByte: newByteTime(rate), Rate: rate, keep: packet.ContentMask, Far: port, Site: site}
 }
 
 // KeepPort makes frames arrive naming the port that they named when sent.
@@ -64,14 +65,10 @@ func (w *Wire) IsOrdinary() bool { return w.fault == nil && !w.IsInternal() && !
 
 func (w *Wire) isLong() bool { return w.Delay > 2*lp.LongestHoldBack }
 
-// SendTime is route.SendTime for one frame, which cannot overflow. The fraction
-// of a nanosecond is dropped, as in SimAI.
-func SendTime(bytes, rate int64) engine.Time { return engine.Time(uint64(bytes) * 8e9 / uint64(rate)) }
-
 // Occupy books the free wire for a frame from start on, and returns the frame's
 // header at the far end.
 func (w *Wire) Occupy(start engine.Time, head packet.Header) packet.Header {
-	took := SendTime(head.Bytes(), w.Rate)
+	took := w.perByte.times(head.Bytes())
 	w.SentBytes += head.Bytes()
 	w.FreeAt = start + took
 	return head&w.keep | w.Far | head&packet.Ack*packet.ClassAck | packet.Header(took-1)>>63*packet.ClassInstant

@@ -30,18 +30,25 @@ func (p *Port) prepare() {
 	p.fullData, p.ack = cost(p.owner.params.FullHead), cost(p.owner.params.AckHead)
 }
 
-// runFast stands in for station.receive and Port.serve in the middle of flows,
-// at a station with one port. It reports whether it got as far as until.
-//
-// It needs transport.Params.FastPath and a port that is not paused. box is that
-// of the port's far end, or nil if the port is trusted.
-func (h *Hosts) runFast(s *station, p *Port, box *[]packet.Arrival, until engine.Time) bool {
+// runFast stands in for station.step in the middle of flows, at a station with one
+// port, under transport.Params.FastPath. It reports whether it got as far as end.
+func (h *Hosts) runFast(s *station, end engine.Time) bool {
 	const special = packet.FlagLast | packet.FlagNack | packet.FlagEndpoint
+	p := s.first
+	if p.paused {
+		return false
+	}
+	var box *[]packet.Arrival // of the far end, or nil if the port is trusted
+	if !p.trusted {
+		box = h.site.Box(p.Site)
+	}
+	until := min(end, s.timerAt, p.timerAt)
 	a := s.Queue.First()
 	for {
 		for ; a.At <= p.serveAt; a = packet.Following(a) {
 			if a.At >= until {
-				return true
+				s.Due = min(a.At, s.timerAt, p.timerAt)
+				return until == end
 			}
 			switch frame := &a.Event; frame.Head & (packet.KindMask | special) {
 			case packet.Data:
@@ -71,7 +78,8 @@ func (h *Hosts) runFast(s *station, p *Port, box *[]packet.Arrival, until engine
 
 		now := p.serveAt
 		if now >= until {
-			return true
+			s.Due = min(now, s.timerAt, p.timerAt)
+			return until == end
 		}
 		var frame packet.Packet
 		var out *lp.Unit

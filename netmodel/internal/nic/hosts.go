@@ -17,8 +17,7 @@ import (
 // Hosts is the nodes of one site that can be the end of a flow.
 type Hosts struct {
 	Stations lp.Units
-	// Hops and FastHops count the frames sent by the general code and by the fast
-	// path, since the site last took them.
+	// Hops and FastHops count the frames sent by the general code and by the fast path.
 	Hops, FastHops int64
 	Flows          FlowCounts
 	site           *lp.Context

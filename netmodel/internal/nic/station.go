@@ -21,14 +21,26 @@ type station struct {
 	_       [40]byte     // to whole cache lines
 }
 
-// Run runs the stations up to end, each by itself.
-func (h *Hosts) Run(end engine.Time) {
+// Run runs the stations up to end, each by itself. One that is not trusted and
+// has anything to do goes on up to networkEnd.
+func (h *Hosts) Run(end, networkEnd engine.Time) {
 	set, due := &h.Stations, engine.Never
 	for w, word := range set.Active {
 		for ; word != 0; word &= word - 1 {
 			s := &h.stations[w*64+bits.TrailingZeros64(word)]
 			if s.Due < end {
-				if s.run(h, end); s.Due == engine.Never {
+				until := networkEnd
+				if s.first.trusted {
+					until = end
+				}
+				for (!s.fast || !h.runFast(s, until)) && s.step(h, until) {
+				}
+				if s.Queue.IsEmpty() {
+					s.Queue.Reset()
+				} else {
+					s.Queue.Tidy()
+				}
+				if s.Due == engine.Never {
 					set.Active[w] &^= word & -word
 				}
 			}
@@ -38,52 +50,35 @@ func (h *Hosts) Run(end engine.Time) {
 	set.Due = due
 }
 
-// run takes a station's events in order. In one nanosecond it handles its
-// arrivals, then fires its timers, then lets its ports send.
-func (s *station) run(h *Hosts, end engine.Time) {
-	var box *[]packet.Arrival
-	if s.fast && !s.first.trusted {
-		box = h.site.Box(s.first.Site)
-	}
-	for {
-		p := s.first
-		if s.fast && !p.paused {
-			timer := min(s.timerAt, p.timerAt)
-			if h.runFast(s, p, box, min(end, timer)) && timer >= end {
-				s.Due = min(s.Queue.First().At, p.serveAt, timer)
-				break
-			}
-		}
-		for _, other := range s.others {
-			if other.due() < p.due() {
-				p = other
-			}
-		}
-		arrives := s.Queue.First().At
-		now := min(arrives, s.timerAt, p.due())
-		if now >= end {
-			s.Due = now
-			break
-		}
-		switch h.site.Now = now; now {
-		case arrives:
-			s.Clock.Reach(now)
-			s.receive(h, &s.Queue.Pop().Event)
-		case s.timerAt:
-			s.fireTimer(h)
-		case p.serveAt:
-			s.Clock.Reach(now)
-			p.serve()
-		default:
-			p.timerAt = engine.Never
-			p.wake(now)
+// step runs a station's next event, if that is before end. In one nanosecond it
+// handles its arrivals, then fires its timers, then lets its ports send.
+func (s *station) step(h *Hosts, end engine.Time) bool {
+	p := s.first
+	for _, other := range s.others {
+		if other.due() < p.due() {
+			p = other
 		}
 	}
-	if s.Queue.IsEmpty() {
-		s.Queue.Reset()
-	} else {
-		s.Queue.Tidy()
+	arrives := s.Queue.First().At
+	now := min(arrives, s.timerAt, p.due())
+	if now >= end {
+		s.Due = now
+		return false
 	}
+	switch h.site.Now = now; now {
+	case arrives:
+		s.Clock.Reach(now)
+		s.receive(h, &s.Queue.Pop().Event)
+	case s.timerAt:
+		s.fireTimer(h)
+	case p.serveAt:
+		s.Clock.Reach(now)
+		p.serve()
+	default:
+		p.timerAt = engine.Never
+		p.wake(now)
+	}
+	return true
 }
 
 func (s *station) receive(h *Hosts, p *packet.Packet) {

@@ -176,7 +176,7 @@ func (q *Queue) Reset() {
 // Tidy moves a few remaining entries to the front, so that a queue that is
 // mostly short stays in a few cache lines.
 func (q *Queue) Tidy() {
-	if q.head > 6*step {
+	if q.head > 3*step {
 		q.rewind()
 	}
 }

@@ -69,14 +69,15 @@ func (out *Port) watch(aboveBytes int64) {
 }
 
 // depart is the one place where packets leave a port. It starts the queue's first
-// packets, as many as can start before end and fit in the room, and writes them
-// there as they will arrive. It returns their number and all their flags.
+// packets, as many as arrive and can start before the given times and fit in the
+// room, and writes them there as they will arrive at the far end. It returns their
+// number and all their flags.
 //
 // It makes no call, so that its state stays in registers.
-func (out *Port) depart(room packet.Room, entrances []entrance, end engine.Time) (count int, flags packet.Header) {
-	for a := out.Queue.First(); !room.IsFull(); a = packet.Following(a) {
+func (out *Port) depart(room packet.Room, entrances []entrance, arriveBefore, startBefore engine.Time) (count int, flags packet.Header) {
+	for a := out.Queue.First(); a.At < arriveBefore && !room.IsFull(); a = packet.Following(a) {
 		start, head := max(a.At, out.FreeAt), a.Event.Head
-		if start >= end {
+		if start >= startBefore {
 			break
 		}
 		out.Clock.Reach(a.At)
@@ -114,7 +115,7 @@ func (out *Port) sendOne() packet.Header {
 	if out.queueBytes -= head.Bytes(); out.queueBytes > out.watchBytes {
 		out.inspect(start, &first.Event)
 	}
-	out.depart(packet.RoomOf(sw.leaving[:0]), sw.counted, start+1)
+	out.depart(packet.RoomOf(sw.leaving[:0]), sw.counted, start+1, start+1)
 	out.unhold(head.Bytes())
 	s.Hops++
 	out.Carry(s.site, start, sw.leaving[0].Event)
@@ -125,38 +126,54 @@ func (out *Port) sendOne() packet.Header {
 // wire is ordinary.
 func (out *Port) sendBatch(s *Switches, end engine.Time) {
 	sentBefore := out.SentBytes
-	if far := out.trusted; far != nil {
-		for {
-			count, _ := out.depart(far.Queue.Room(), nil, end)
-			far.Queue.Extend(count)
-			if s.Hops += int64(count); !far.Queue.IsFull() {
-				break
-			}
-			far.Queue.MakeRoom()
+	for box := s.site.Box(out.Site); ; *box = slices.Grow(*box, 2) {
+		count, flags := out.depart(packet.RoomOf(*box), out.owner.counted, end, end)
+		*box = (*box)[:len(*box)+count]
+		if s.BatchHops += int64(count); flags.Has(packet.FlagNotice) {
+			out.notify((*box)[len(*box)-count:])
 		}
-		far.Wake(far.Queue.First().At)
-	} else {
-		s.site.Took(lp.BatchDeparture)
-		for box := s.site.Box(out.Site); ; *box = slices.Grow(*box, 2) {
-			count, flags := out.depart(packet.RoomOf(*box), out.owner.counted, end)
-			*box = (*box)[:len(*box)+count]
-			if s.Hops += int64(count); flags.Has(packet.FlagNotice) {
-				out.notify((*box)[len(*box)-count:])
-			}
-			if out.nextStart() >= end {
-				break
-			}
+		if out.nextStart() >= end {
+			break
 		}
-		out.unhold(out.SentBytes - sentBefore)
 	}
-	if out.Queue.IsEmpty() {
-		out.Queue.Reset()
-		out.queueBytes, out.Due = 0, engine.Never
-		return
+	if out.unhold(out.SentBytes - sentBefore); !out.settleEmpty() {
+		out.settleBatch(out.SentBytes-sentBefore, end)
 	}
-	// Those that left without waiting were never admitted, and came after all that were.
-	out.queueBytes = max(0, out.queueBytes-(out.SentBytes-sentBefore))
-	out.settle(end)
+}
+
+// sendTrusted is send over a trusted link. Nothing can change the fate of a packet
+// that has arrived, so it leaves ahead of its time, unless the fabric could be
+// observed before then.
+func (out *Port) sendTrusted(s *Switches, end engine.Time) {
+	far, sentBefore := out.trusted, out.SentBytes
+	for ; ; far.Queue.MakeRoom() {
+		count, _ := out.depart(far.Queue.Room(), nil, end, s.site.Engine.WindowEnd())
+		far.Queue.Extend(count)
+		if s.Hops += int64(count); !far.Queue.IsFull() {
+			break
+		}
+	}
+	if far.Wake(far.Queue.First().At); !out.settleEmpty() {
+		out.settleBatch(out.SentBytes-sentBefore, end)
+	}
+}
+
+// settleEmpty is settle if no packet is left, and reports whether that is so.
+func (out *Port) settleEmpty() bool {
+	if !out.Queue.IsEmpty() {
+		return false
+	}
+	out.Queue.Reset()
+	out.queueBytes, out.Due = 0, engine.Never
+	return true
+}
+
+// settleBatch is settle after a batch. Those of its packets that left without
+// waiting were never admitted, and came after all that were.
+func (out *Port) settleBatch(sentBytes int64, end engine.Time) {
+	out.queueBytes = max(0, out.queueBytes-sentBytes)
+	out.arriveBy(end - 1)
+	out.setDue()
 	out.Queue.Tidy()
 }
 
@@ -189,6 +206,10 @@ func (out *Port) arriveBy(at engine.Time) {
 // settle leaves a port as the end of a subwindow requires.
 func (out *Port) settle(end engine.Time) {
 	out.arriveBy(end - 1)
+	out.setDue()
+}
+
+func (out *Port) setDue() {
 	if out.Due = out.Queue.Next().At; out.queueBytes > 0 && !out.paused {
 		out.Due = min(out.Due, out.FreeAt)
 	}

@@ -2,7 +2,6 @@ package switching
 
 import (
 	"github.com/weftsim/weft/engine"
-	"github.com/weftsim/weft/netmodel/internal/lp"
 	"github.com/weftsim/weft/netmodel/internal/packet"
 	"github.com/weftsim/weft/netmodel/internal/route"
 )
@@ -30,15 +29,10 @@ type Switch struct {
 	leaving   [2]packet.Arrival // room for one
 }
 
-// runIfCoupled runs the switch up to end, unless its ports can each run by themselves.
-func (sw *Switch) runIfCoupled(end engine.Time) {
-	switch site := sw.owner.site; {
-	case site.Reference:
-	case sw.mayPause():
+// run runs the switch up to end with its ports in step.
+func (sw *Switch) run(end engine.Time) {
+	if !sw.owner.site.Reference {
 		sw.recount()
-	default:
-		site.Took(lp.IndependentPorts)
-		return
 	}
 	for sw.step(end) {
 	}

@@ -19,14 +19,15 @@ import (
 
 // Switches is the switches of one site, NVSwitches included.
 type Switches struct {
-	Units     lp.Units // the ports
-	Hops      int64    // since the site last took them
-	site      *lp.Context
-	Ports     []Port
-	entrances []entrance // by port
-	Limited   []*Switch  // those with a limited buffer
-	downlinks []*Port    // the ports that lead to GPUs
-	all       []*Switch
+	Units lp.Units // the ports
+	// BatchHops and Hops count the packets sent by sendBatch and otherwise.
+	BatchHops, Hops int64
+	site            *lp.Context
+	Ports           []Port
+	entrances       []entrance // by port
+	Limited         []*Switch  // those with a limited buffer
+	downlinks       []*Port    // the ports that lead to GPUs
+	all             []*Switch
 }
 
 // entrance is the little that a packet needs of the port by which it comes in.
@@ -127,7 +128,11 @@ func (s *Switches) ToEndpoint(a packet.Arrival) packet.Arrival {
 // Run runs the switches up to end.
 func (s *Switches) Run(end engine.Time) {
 	for _, sw := range s.Limited {
-		sw.runIfCoupled(end)
+		if s.site.Reference || sw.mayPause() {
+			sw.run(end)
+		} else {
+			s.site.Took(lp.IndependentPorts)
+		}
 	}
 	set, due := &s.Units, engine.Never
 	for w, word := range set.Active {
@@ -135,6 +140,8 @@ func (s *Switches) Run(end engine.Time) {
 			out := &s.Ports[w*64+bits.TrailingZeros64(word)]
 			switch {
 			case out.Due >= end:
+			case out.trusted != nil:
+				out.sendTrusted(s, end)
 			case out.heldBytes <= out.batchBytes:
 				out.sendBatch(s, end)
 			default:
