@@ -57,7 +57,7 @@ func (t *CollectiveTest) Prepare(bytes int64) (c *Collective, warnings []string,
 	if t.Op != collectives.AllReduce && t.Op != collectives.Broadcast {
 		bytes -= bytes % int64(t.Ranks*shareAlignment)
 	}
-	s := Simulation{inputs: t.inputs, settings: t.settings}
+	s := setup{inputs: t.inputs, settings: t.settings}
 	if warnings, err = s.buildFabric(); err != nil {
 		return nil, warnings, err
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // chooseDimensions arranges the ranks in a grid.
-func (s *Simulation) chooseDimensions() error {
+func (s *setup) chooseDimensions() error {
 	topology, sizes := s.inputs.Topology, s.settings.Dims
 	if topology == nil {
 		if len(sizes) > 0 {

@@ -41,14 +41,14 @@ type outputFile struct {
 	path string // in a complete run
 }
 
-// OpenOutput makes the folder and tries the run's files, so that a place that
-// cannot be written is found before the run. The output must be given to Run.
-func (s *Simulation) OpenOutput(dir string) (o *Output, warnings []string, err error) {
+// openOutput makes the folder and tries the run's files, so that a place that
+// cannot be written is found before the run.
+func openOutput(dir string, results []resultFile, s *setup) (o *Output, warnings []string, err error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, nil, err
 	}
 	atomicfile.RemoveAbandoned(dir)
-	o = &Output{dir: dir, results: s.resultFiles(), fabric: s.fabric}
+	o = &Output{dir: dir, results: results, fabric: s.fabric}
 	if !s.system.LayerReports {
 		o.results = slices.DeleteFunc(o.results, func(f resultFile) bool { return filepath.Ext(f.name) == ".csv" })
 	}
@@ -67,25 +67,6 @@ func (s *Simulation) OpenOutput(dir string) (o *Output, warnings []string, err e
 		return nil, nil, err
 	}
 	return o, warnings, nil
-}
-
-// resultFiles puts summary.json last, so that whoever sees it finds the rest.
-func (s *Simulation) resultFiles() []resultFile {
-	var trace []resultFile
-	if ranks := s.tracedRanks(); len(ranks) > 0 {
-		trace = []resultFile{{report.TraceName, func(w io.Writer, r *Result) error {
-			return report.WriteTrace(w, s.history(ranks, &r.Summary), r.Summary.Complete)
-		}}}
-	}
-	return append(trace, []resultFile{
-		{report.EndToEndName, func(w io.Writer, r *Result) error { return report.WriteEndToEnd(w, r.Summary.Account) }},
-		{report.UtilisationName, func(w io.Writer, r *Result) error {
-			return report.WriteUtilisation(w, s.runtime.Timeline(0).Busy, r.Summary.Rank0Finish)
-		}},
-		{report.DetailsName, func(w io.Writer, r *Result) error { return report.WriteDetails(w, s.details(&r.Summary)) }},
-		{report.ExecutionName, func(w io.Writer, r *Result) error { return report.WriteJSON(w, r.Execution) }},
-		{report.SummaryName, func(w io.Writer, r *Result) error { return report.WriteJSON(w, r.Summary) }},
-	}...)
 }
 
 // reserve makes sure that a path can be written and is no other file's.

@@ -61,7 +61,7 @@ type watcher struct {
 	nextShow, nextScan time.Time
 }
 
-func (s *Simulation) newWatcher(watch func(Progress)) *watcher {
+func newWatcher(s *Simulation, watch func(Progress)) *watcher {
 	w := &watcher{Simulation: s, watch: watch}
 	if !s.settings.HasMetrics() { // whose series should exist from the start
 		w.nextShow = time.Now().Add(progressInterval)
@@ -149,14 +149,11 @@ type callKind struct {
 	group workload.GroupKind
 }
 
-// onDone returns the runtime's OnDone, which only metrics need.
-func (s *Simulation) onDone() func(call int32, took engine.Time) {
-	if !s.settings.HasMetrics() {
-		return nil
-	}
-	f, known := &s.finished, map[callKind]*finishedKind{}
-	for i, call := range s.program.Job.Calls {
-		kind := callKind{call.Op, s.program.CallLabels[i].Group}
+// listen returns the runtime's OnDone.
+func (f *finishedCalls) listen(program *workload.Program) func(call int32, took engine.Time) {
+	known := map[callKind]*finishedKind{}
+	for i, call := range program.Job.Calls {
+		kind := callKind{call.Op, program.CallLabels[i].Group}
 		if known[kind] == nil {
 			known[kind] = &finishedKind{callKind: kind}
 			f.kinds = append(f.kinds, known[kind])

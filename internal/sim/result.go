@@ -1,11 +1,13 @@
 package sim
 
 import (
+	"io"
 	"runtime"
 	"runtime/debug"
 	"syscall"
 	"time"
 
+	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/report"
 )
@@ -22,7 +24,7 @@ type Result struct {
 // result sums up a run in which everything before reached has happened.
 func (s *Simulation) result(reached engine.Time, runErr error) *Result {
 	r := &Result{Summary: s.summary(reached, runErr == nil), Engine: s.network.Stats(), Settings: s.settings}
-	r.Warnings = s.monitorWarnings(r.Summary.Finish)
+	r.Warnings = monitorWarnings(&s.setup, r.Summary.Finish)
 	status := s.runtime.Status()
 	r.Execution = report.Execution{
 		Format: report.Format, Version: Version(), Settings: s.settings,
@@ -81,4 +83,39 @@ func PeakBytes(usage *syscall.Rusage) int64 {
 		return usage.Maxrss
 	}
 	return usage.Maxrss << 10
+}
+
+func (s *Simulation) history(ranks []int, summary *report.Summary) report.History {
+	timelines := make([]collectives.Timeline, len(ranks))
+	for i, rank := range ranks {
+		timelines[i] = s.runtime.Timeline(rank)
+	}
+	return report.History{Program: s.program, Timelines: timelines, End: summary.Finish}
+}
+
+func (s *Simulation) details(summary *report.Summary) report.Details {
+	details := report.NewDetails(summary, s.history(s.ranks.shown(), summary), s.runtime.Totals(), s.network.Counters())
+	if s.fabric != nil {
+		details.Fabric = report.NewFabricDetails(s.fabric.Ports(), summary.Finish)
+	}
+	return details
+}
+
+// resultFiles puts summary.json last, so that whoever sees it finds the rest.
+func (s *Simulation) resultFiles() []resultFile {
+	var trace []resultFile
+	if ranks := s.ranks.traced(); len(ranks) > 0 {
+		trace = []resultFile{{report.TraceName, func(w io.Writer, r *Result) error {
+			return report.WriteTrace(w, s.history(ranks, &r.Summary), r.Summary.Complete)
+		}}}
+	}
+	return append(trace, []resultFile{
+		{report.EndToEndName, func(w io.Writer, r *Result) error { return report.WriteEndToEnd(w, r.Summary.Account) }},
+		{report.UtilisationName, func(w io.Writer, r *Result) error {
+			return report.WriteUtilisation(w, s.runtime.Timeline(0).Busy, r.Summary.Rank0Finish)
+		}},
+		{report.DetailsName, func(w io.Writer, r *Result) error { return report.WriteDetails(w, s.details(&r.Summary)) }},
+		{report.ExecutionName, func(w io.Writer, r *Result) error { return report.WriteJSON(w, r.Execution) }},
+		{report.SummaryName, func(w io.Writer, r *Result) error { return report.WriteJSON(w, r.Summary) }},
+	}...)
 }

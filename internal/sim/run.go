@@ -23,7 +23,7 @@ func (s *Simulation) Run(ctx context.Context, output *Output, watch func(Progres
 		defer release()
 	}
 	var reached engine.Time
-	watcher := s.newWatcher(watch)
+	watcher := newWatcher(s, watch)
 	runErr := s.runtime.Run(ctx, func(now engine.Time) engine.Time {
 		reached = now
 		due, failed := output.collect(now)
@@ -37,4 +37,9 @@ func (s *Simulation) Run(ctx context.Context, output *Output, watch func(Progres
 	result := s.result(reached, runErr)
 	watcher.end(&result.Summary)
 	return result, output.finish(result, runErr)
+}
+
+// OpenOutput makes the folder and tries the run's files. The output must be given to Run.
+func (s *Simulation) OpenOutput(dir string) (o *Output, warnings []string, err error) {
+	return openOutput(dir, s.resultFiles(), &s.setup)
 }

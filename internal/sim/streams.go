@@ -121,7 +121,7 @@ func (o *Output) closeStreams(complete bool) (err error) {
 }
 
 // monitorWarnings tells of a span or an interval that does not suit the run.
-func (s *Simulation) monitorWarnings(finish engine.Time) []string {
+func monitorWarnings(s *setup, finish engine.Time) []string {
 	m, length := s.inputs.Config.Monitors, finish/engine.Microsecond
 	switch {
 	case !s.settings.Monitors || s.fabric == nil:

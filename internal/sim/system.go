@@ -1,20 +1,17 @@
 package sim
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
-	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/systemfile"
 	"github.com/weftsim/weft/internal/workload"
-	"github.com/weftsim/weft/netmodel"
 )
 
 // chooseSystem applies the settings to the system file, or to its default.
-func (s *Simulation) chooseSystem() (warnings []string) {
+func (s *setup) chooseSystem() (warnings []string) {
 	switch {
 	case s.inputs.System != nil:
 		s.system = *s.inputs.System
@@ -52,7 +49,7 @@ func ringSystem(dimensions int) systemfile.System {
 
 // gatherWarning is for a workload of SimAI's, known by its all_gpus, whose
 // all-gathers a classic algorithm would take to be many times as large.
-func (s *Simulation) gatherWarning() []string {
+func (s *setup) gatherWarning() []string {
 	w := s.inputs.Workload
 	gathers := func(row workload.Row) bool {
 		return slices.ContainsFunc(row.Phases[:], func(work workload.Work) bool { return work.Collective == workload.AllGather })
@@ -62,17 +59,4 @@ func (s *Simulation) gatherWarning() []string {
 	}
 	return []string{fmt.Sprintf("%s looks like a workload of SimAI's, whose all-gathers state the whole buffer; "+
 		"a classic algorithm takes that size to be one rank's contribution", w.File)}
-}
-
-func (s *Simulation) buildAnalytical() (warnings []string, err error) {
-	if len(s.settings.Failures) > 0 {
-		return nil, errors.New("--fail-link needs a topology: an analytical network has no links to take down")
-	}
-	latency := s.settings.SendLatency
-	if s.settings.ConfigFile != "" || s.settings.PerPairWindow || latency != 0 && latency != DefaultSettings().SendLatency {
-		warnings = append(warnings, "-c, --send-latency and --per-pair-window belong to a packet fabric, and have no effect on an analytical network")
-	}
-	s.settings.SendLatency, s.inputs.Config = 0, fabricfile.DefaultConfig()
-	s.network, err = netmodel.NewAnalytical(s.inputs.Analytical)
-	return warnings, err
 }

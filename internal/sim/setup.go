@@ -1,0 +1,84 @@
+package sim
+
+import (
+	"errors"
+	"math"
+	"runtime"
+	"slices"
+
+	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/internal/fabricfile"
+	"github.com/weftsim/weft/internal/systemfile"
+	"github.com/weftsim/weft/internal/workload"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// setup turns a run's inputs into the two things that it needs: a program and a network.
+type setup struct {
+	inputs   Inputs
+	settings Settings
+	system   systemfile.System // with the settings applied
+	dims     []collectives.Dimension
+	program  *workload.Program
+	network  netmodel.Network
+	fabric   *netmodel.Fabric // the same network, if it is a packet fabric
+}
+
+func (s *setup) build() (warnings []string, err error) {
+	var found findings
+	if found.add(s.chooseSystem(), s.chooseDimensions()); found.err == nil {
+		found.add(s.compile())
+	}
+	if s.inputs.Topology != nil {
+		found.add(s.buildFabric())
+	} else {
+		found.add(s.buildAnalytical())
+	}
+	return found.warnings, found.err
+}
+
+func (s *setup) compile() (warnings []string, err error) {
+	// To a workload 0 means 1, and the least factor above it rounds everything to 0.
+	const least = math.SmallestNonzeroFloat64
+	options := workload.Options{
+		GPUs: s.inputs.GPUs(), Passes: s.settings.Passes,
+		ComputeScale: max(s.settings.ComputeScale, least), CommScale: max(s.settings.CommScale, least),
+		PipelineFormula: s.settings.PipelineFormula, Classic: len(s.system.Classic) > 0,
+	}
+	for _, d := range s.dims {
+		options.Dims = append(options.Dims, d.Size)
+	}
+	if topology := s.inputs.Topology; topology != nil {
+		options.NVSwitches = topology.Count(netmodel.NVSwitch)
+	}
+	s.program, warnings, err = s.inputs.Workload.Compile(options)
+	return append(warnings, s.gatherWarning()...), err
+}
+
+func (s *setup) buildFabric() (warnings []string, err error) {
+	config := s.inputs.Config.Network
+	config.SendLatency, config.Seed, config.PerPairWindow = s.settings.SendLatency, s.settings.Seed, s.settings.PerPairWindow
+	config.Failures = slices.Concat(config.Failures, s.settings.Failures)
+	s.fabric, warnings, err = netmodel.NewFabric(s.inputs.Topology, config, netmodel.FabricOptions{
+		// Workers beyond the cores could only take turns at every barrier.
+		Workers:      min(s.settings.Workers, runtime.GOMAXPROCS(0)),
+		RecordFlows:  s.inputs.Config.FCTFile != "",
+		RecordPauses: s.inputs.Config.PFCFile != "",
+		Reference:    s.settings.Reference,
+	})
+	s.network = s.fabric
+	return warnings, err
+}
+
+func (s *setup) buildAnalytical() (warnings []string, err error) {
+	if len(s.settings.Failures) > 0 {
+		return nil, errors.New("--fail-link needs a topology: an analytical network has no links to take down")
+	}
+	latency := s.settings.SendLatency
+	if s.settings.ConfigFile != "" || s.settings.PerPairWindow || latency != 0 && latency != DefaultSettings().SendLatency {
+		warnings = append(warnings, "-c, --send-latency and --per-pair-window belong to a packet fabric, and have no effect on an analytical network")
+	}
+	s.settings.SendLatency, s.inputs.Config = 0, fabricfile.DefaultConfig()
+	s.network, err = netmodel.NewAnalytical(s.inputs.Analytical)
+	return warnings, err
+}
