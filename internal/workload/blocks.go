@@ -30,19 +30,38 @@ func shapeOf(row Row) Row {
 	return row
 }
 
-// cutBlocks finds count consecutive equal blocks: the longest there are, and
-// of those the earliest.
+// unsyncedShapeOf also leaves out the collectives between replicas, and the
+// delay that comes with them. Gradient accumulation has those in one
+// micro-batch only.
+func unsyncedShapeOf(row Row) Row {
+	row = shapeOf(row)
+	row.UpdateDelay = 0
+	for phase, work := range row.Phases {
+		if Phase(phase) == WeightGradient || work.Group == DPEP {
+			row.Phases[phase] = Work{}
+		}
+	}
+	return row
+}
+
+// cutBlocks finds count consecutive blocks of equal unsynced shape: the longest
+// there are, of those any that agree in whole shape, and of those the earliest.
 func cutBlocks(rows []Row, count int) (Blocks, error) {
 	if count == 1 && len(rows) > 0 {
 		return soleBlock(rows), nil
 	}
-	shapes := newShapeSequence(rows)
+	shapes := newShapeSequence(rows, unsyncedShapeOf)
 	for length := len(rows) / count; length > 0; length-- {
-		if first, found := shapes.findRepeat(length, (count-1)*length); found {
-			return Blocks{first, length, count}, nil
+		first, found := shapes.findRepeat(length, (count-1)*length)
+		if !found {
+			continue
 		}
+		if exact, found := newShapeSequence(rows, shapeOf).findRepeat(length, (count-1)*length); found {
+			first = exact
+		}
+		return Blocks{first, length, count}, nil
 	}
-	return Blocks{}, fmt.Errorf("the %d rows cannot be cut into micro-batches: expected ga = %d consecutive blocks with equal names, collectives and sizes (--pipeline=formula needs none)", len(rows), count)
+	return Blocks{}, fmt.Errorf("the %d rows cannot be cut into micro-batches: expected ga = %d consecutive blocks with equal names and equal fwd and ig collectives (--pipeline=formula needs none)", len(rows), count)
 }
 
 // soleBlock has no repetition to go by, so it leaves out the rows that AICB
@@ -67,7 +86,7 @@ func (b Blocks) strayWarnings(rows []Row) []string {
 		return nil
 	}
 	inside := make(map[Row]bool)
-	for _, row := range rows[b.First:b.start(1)] {
+	for _, row := range rows[b.First:b.start(b.Count)] {
 		inside[shapeOf(row)] = true
 	}
 	for i, row := range rows {
@@ -95,7 +114,7 @@ func mulModPrime(a, b uint64) uint64 {
 	return (high<<3 | low>>61 + low&hashPrime) % hashPrime
 }
 
-func newShapeSequence(rows []Row) shapeSequence {
+func newShapeSequence(rows []Row, shapeOf func(Row) Row) shapeSequence {
 	s := shapeSequence{make([]uint64, len(rows)+1), make([]uint64, len(rows)+1)}
 	s.power[0] = 1
 	ids := make(map[Row]uint64)

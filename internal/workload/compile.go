@@ -63,7 +63,7 @@ func (w *Workload) Compile(o Options) (p *Program, warnings []string, err error)
 	if w.Policy.isTransformer() && w.AllGPUs != 0 && w.AllGPUs != o.GPUs {
 		warnings = append(warnings, fmt.Sprintf("all_gpus is %d but the topology has %d GPUs; simulating %[2]d", w.AllGPUs, o.GPUs))
 	}
-	warnings = slices.Concat(warnings, b.leftOutWarnings(), b.program.Blocks.strayWarnings(w.Rows))
+	warnings = slices.Concat(warnings, b.leftOutWarnings(), b.program.Blocks.strayWarnings(w.Rows), w.idleWarnings(o, b.cluster))
 	for i, text := range warnings {
 		warnings[i] = w.headerError(text).Error()
 	}

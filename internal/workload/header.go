@@ -39,7 +39,7 @@ func (w *Workload) headerKeys() []headerKey {
 		{name: "checkpoints", list: &w.Checkpoints, acts: recomputes},
 		{name: "checkpoint_initiates", list: &w.Initiators, acts: recomputes},
 		{name: lastBottomKey, count: &w.LastBottom, acts: w.Policy.isDLRM()},
-		{name: "mode", count: new(int), acts: true}, // AICB's mark of inference, which needs nothing special
+		{name: "mode", count: &w.Mode, acts: transformer},
 	}
 }
 

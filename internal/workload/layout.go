@@ -20,14 +20,17 @@ type cluster struct {
 	Layout
 	gpus, nodes int // nodes also counts NVSwitches
 	firstDim    int
+	// inference spreads the experts over tensor-parallel peers too, and sends
+	// no gradients between stages.
+	inference bool
 }
 
 func newCluster(w *Workload, o Options) (cluster, error) {
-	c := cluster{Layout{TP: 1, DP: o.GPUs, EP: 1, PP: 1}, o.GPUs, o.GPUs + o.NVSwitches, o.Dims[0]}
+	c := cluster{Layout{TP: 1, DP: o.GPUs, EP: 1, PP: 1}, o.GPUs, o.GPUs + o.NVSwitches, o.Dims[0], false}
 	if !w.Policy.isTransformer() {
 		return c, nil
 	}
-	c.TP, c.EP = max(w.TP, 1), max(w.EP, 1)
+	c.TP, c.EP, c.inference = max(w.TP, 1), max(w.EP, 1), w.isInference()
 	if !o.PipelineFormula {
 		c.PP = max(w.PP, 1)
 	}
@@ -37,8 +40,11 @@ func newCluster(w *Workload, o Options) (cluster, error) {
 		return c, fmt.Errorf("model_parallel_NPU_group %d does not divide the topology's %d GPUs", c.TP, o.GPUs)
 	case o.GPUs%(c.TP*c.PP) != 0:
 		return c, fmt.Errorf("model_parallel_NPU_group %d x pp %d does not divide the topology's %d GPUs", c.TP, c.PP, o.GPUs)
-	case c.DP%c.EP != 0:
-		return c, fmt.Errorf("ep %d does not divide the data-parallel size %d (%d GPUs / tp %d / pp %d)", c.EP, c.DP, o.GPUs, c.TP, c.PP)
+	case c.inference && c.stageRanks()%c.EP != 0:
+		return c, fmt.Errorf("ep %d does not divide the %d GPUs of a stage (%d GPUs / pp %d)", c.EP, c.stageRanks(), o.GPUs, c.PP)
+	case !c.inference && c.DP%c.EP != 0:
+		return c, fmt.Errorf("ep %d does not divide the data-parallel size %d (%d GPUs / tp %d / pp %d); "+
+			"only in inference (mode: 1) do experts span the tensor-parallel ranks", c.EP, c.DP, o.GPUs, c.TP, c.PP)
 	case o.Classic && !fitsDims(c.TP, o.Dims):
 		return c, fmt.Errorf("model_parallel_NPU_group %d does not fit the dimensions %v: expected the product of the leading ones and a divisor of the next", c.TP, o.Dims)
 	}
@@ -79,13 +85,17 @@ func (c cluster) cover(e extent) collectives.Group {
 
 func (c cluster) group(kind GroupKind, r *rules) collectives.Group {
 	data := c.cover(r.data)
+	experts := data // the ranks that hold all copies of the experts
+	if c.inference {
+		experts = collectives.Group{Stride: 1, Size: c.stageRanks()}
+	}
 	switch kind {
 	case TP:
 		return c.cover(r.model)
 	case EP:
-		return collectives.Group{Stride: data.Stride, Size: c.EP}
+		return collectives.Group{Stride: experts.Stride, Size: c.EP}
 	case DPEP:
-		return collectives.Group{Stride: data.Stride * c.EP, Size: data.Size / c.EP}
+		return collectives.Group{Stride: experts.Stride * c.EP, Size: experts.Size / c.EP}
 	default:
 		return data
 	}

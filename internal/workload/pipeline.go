@@ -29,10 +29,11 @@ func (b *builder) pipelinePass(stage, pass int) {
 	b.backward(0, blocks.First)
 }
 
-// transfer appends a stage's end of a message, if the other end exists. A send
-// follows the nanosecond that ends a step, as an empty Transfer requires.
+// transfer appends a stage's end of a message, if the other end exists and it
+// is no gradient of an inference. A send follows the nanosecond that ends a
+// step, as an empty Transfer requires.
 func (b *builder) transfer(m message, stage int) {
-	if min(m.from, m.to) < 0 || max(m.from, m.to) >= b.cluster.PP {
+	if min(m.from, m.to) < 0 || max(m.from, m.to) >= b.cluster.PP || b.cluster.inference && m.to < m.from {
 		return
 	}
 	call, known := b.messages[m]

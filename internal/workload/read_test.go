@@ -52,7 +52,7 @@ func TestFormsOfOneFile(t *testing.T) {
 		"decimal point":     edited(" 100\n", " 100.0\n"),
 		"exponent":          edited("1000000", "1e6"),
 		"fractional size":   edited("2048", "2048.6666"),
-		"inference mark":    edited("ep: 4", "mode: 1 ep: 4"),
+		"training mark":     edited("ep: 4", "mode: 0 ep: 4"),
 		"wrapped row":       edited(" 20 ", "\n20\n"),
 		"rows on one line":  edited("100\n", "100 "),
 	} {

@@ -30,6 +30,7 @@ type Workload struct {
 	MicroBatches int   // ga
 	AllGPUs      int   // the cluster that the file was made for; 0 if not stated
 	PPBytes      int64 // size of one message between pipeline stages
+	Mode         int   // inferenceMode, or else training
 
 	// Before the backward steps of each row in Initiators, the forward steps
 	// are repeated from the nearest row in Checkpoints.
@@ -38,6 +39,11 @@ type Workload struct {
 
 	Rows []Row
 }
+
+// inferenceMode is the Mode with which AICB marks a step of serving.
+const inferenceMode = 1
+
+func (w *Workload) isInference() bool { return w.Mode == inferenceMode }
 
 // Row is one layer.
 type Row struct {
