@@ -137,7 +137,7 @@ func TestExternalChromiumOpensTheReportOffline(t *testing.T) {
 	for name, c := range map[string]struct{ folders, want []string }{
 		"congested.html":  {[]string{s.path("congested")}, []string{"ECN marks", "ToR → spine"}},
 		"pipeline.html":   {[]string{s.path("pipeline")}, []string{"Pipeline bubble", "stage 1, rank 8"}},
-		"comparison.html": {append(folders, s.path("pipeline")), append(awkwardNames(), "has the shortest step")},
+		"comparison.html": {append(folders, s.path("pipeline")), append(awkwardNames(), "3 others tie for the shortest step")},
 	} {
 		s.weft(0, append([]string{"report", "-o", s.path(name)}, c.folders...)...)
 		text, logged, requested := b.open(s.path(name))

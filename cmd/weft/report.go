@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/weftsim/weft/internal/atomicfile"
 	"github.com/weftsim/weft/internal/report/page"
+	"github.com/weftsim/weft/internal/sweep"
 )
 
 func reportCommand() *cli.Command {
@@ -16,7 +18,7 @@ func reportCommand() *cli.Command {
 		Name:      "report",
 		Usage:     "explain a result, or compare several, in one HTML file",
 		UsageText: "weft report DIR... [-o FILE]",
-		Description: `Reads the folders that weft run has written. The page works offline.
+		Description: `Reads the folders that weft run and weft sweep have written. The page works offline.
 
 Example:
    weft report runs/dcqcn runs/hpcc -o compared.html`,
@@ -28,7 +30,7 @@ Example:
 }
 
 func writeReport(c *cli.Context) error {
-	sources, err := reportArguments(c)
+	paths, err := reportArguments(c)
 	if err != nil {
 		return helpOrUsageError(c, err)
 	}
@@ -36,7 +38,11 @@ func writeReport(c *cli.Context) error {
 	if err := atomicfile.Check(path); err != nil {
 		return err
 	}
-	warnings, err := page.Write(path, sources)
+	sources, notes, err := reportSources(paths)
+	if warn(c, notes); err != nil {
+		return err
+	}
+	warnings, err := page.Write(path, sources, notes...)
 	if warn(c, warnings); err != nil {
 		if cause, ok := errors.AsType[*fs.PathError](err); ok && cause.Op == "write" {
 			return runError(err)
@@ -47,12 +53,40 @@ func writeReport(c *cli.Context) error {
 	return nil
 }
 
-func reportArguments(c *cli.Context) (sources []page.Source, err error) {
+func reportArguments(c *cli.Context) (paths []string, err error) {
 	for rest := c.Args().Slice(); len(rest) > 0 && err == nil; rest, err = parseLateFlags(c, rest[1:]) {
-		sources = append(sources, page.Source{Path: rest[0]})
+		paths = append(paths, rest[0])
 	}
-	if err == nil && (len(sources) == 0 || c.String("output") == "") {
+	if err == nil && (len(paths) == 0 || c.String("output") == "") {
 		err = errors.New("expected at least one result folder, and a file name after -o")
 	}
-	return sources, err
+	return paths, err
+}
+
+// reportSources puts a sweep's points in the place of its folder.
+func reportSources(paths []string) (sources []page.Source, warnings []string, err error) {
+	for _, path := range paths {
+		table, notes, err := sweep.FindTable(path)
+		if warnings = append(warnings, notes...); err != nil {
+			return nil, warnings, err
+		}
+		if table == "" {
+			sources = append(sources, page.Source{Path: path})
+			continue
+		}
+		rows, err := sweep.ReadTable(table)
+		if err != nil {
+			return nil, warnings, err
+		}
+		sources = append(sources, sweepSources(filepath.Dir(table), rows)...)
+	}
+	return sources, warnings, nil
+}
+
+func sweepSources(dir string, rows []sweep.Row) []page.Source {
+	sources := make([]page.Source, len(rows))
+	for i, row := range rows {
+		sources[i] = page.Source{Path: row.Folder, Label: row.Label, Sweep: filepath.Clean(dir), Failure: row.Failure}
+	}
+	return sources
 }

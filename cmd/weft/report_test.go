@@ -94,7 +94,7 @@ func TestAwkwardNamesStayText(t *testing.T) {
 	}
 	_, slicesOfTrace := s.traceTotals("a,b/trace.json", engine.Never)
 	for i, name := range awkwardNames() {
-		s.wantIn(s.pageText("page.html"), " "+name+" 1 1 µs", "workload: "+name+".txt", s.path(name))
+		s.wantIn(s.pageText("page.html"), " "+name+" 1 1 µs", "Workload: "+name+".txt", s.path(name))
 		if cell := rows[3+i][0]; cell != strings.Replace(name, "=1", "'=1", 1) {
 			t.Errorf("the CSV has %q for %q", cell, name)
 		}

@@ -150,7 +150,7 @@ func prepareSweep(ctx context.Context, c *cli.Context, options sweep.Options) (*
 // concludeSweep writes the results. Those of a sweep that was stopped leave
 // earlier ones alone.
 func concludeSweep(c *cli.Context, s *sweep.Sweep, stopped error) error {
-	table, html := filepath.Join(c.String("output"), "results.csv"), filepath.Join(c.String("output"), "report.html")
+	table, html := filepath.Join(c.String("output"), report.SweepTableName), filepath.Join(c.String("output"), "report.html")
 	if stopped != nil {
 		_, err := s.Collect(report.PartialName(table))
 		return errors.Join(stopped, err)
@@ -161,30 +161,22 @@ func concludeSweep(c *cli.Context, s *sweep.Sweep, stopped error) error {
 	}
 	_ = os.Remove(report.PartialName(table)) // left by an earlier try, if at all
 
-	var finished []page.Source
+	failed := 0
 	out := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		if row.Failure != "" {
 			fmt.Fprintf(out, "%s\tfailed: %s\n", row.Label, row.Failure)
+			failed++
 		} else {
 			fmt.Fprintf(out, "%s\t%s\n", row.Label, readableTime(row.Finish))
-			finished = append(finished, page.Source{Path: row.Folder, Label: row.Label})
 		}
 	}
-	err = errors.Join(out.Flush(), writeSweepReport(c, html, finished))
-	if failed := len(rows) - len(finished); failed > 0 {
+	warnings, err := page.Write(html, sweepSources(c.String("output"), rows))
+	err = errors.Join(out.Flush(), err)
+	if warn(c, warnings); failed > 0 {
 		err = errors.Join(err, fmt.Errorf("%d of %d points failed; see %s", failed, len(rows), table))
 	} else if err == nil {
 		fmt.Fprintln(c.App.ErrWriter, "wrote", table, "and", html)
 	}
-	return err
-}
-
-func writeSweepReport(c *cli.Context, path string, finished []page.Source) error {
-	if len(finished) == 0 {
-		return nil
-	}
-	warnings, err := page.Write(path, finished)
-	warn(c, warnings)
 	return err
 }

@@ -40,6 +40,8 @@ type Details struct {
 	Slowdowns []int64        `json:"slowdowns"`
 	Ranks     *RankDetails   `json:"ranks,omitempty"`  // of a complete run
 	Fabric    *FabricDetails `json:"fabric,omitempty"` // of a packet fabric
+
+	Progress *Progress `json:"progress,omitempty"` // of an incomplete run
 }
 
 // LayerTotal sums rank 0's times over the rows of one name.

@@ -141,7 +141,7 @@ func cFloat(x float64, decimals int) string {
 // encoding/csv cannot write this file: it would quote the cells of the first
 // two lines for their leading spaces.
 func TextCell(text string) string {
-	if strings.IndexAny(text, "=+-@\t\r") == 0 {
+	if looksLikeFormula(text) {
 		text = "'" + text
 	}
 	if strings.ContainsAny(text, "\",;\r\n") {
@@ -149,3 +149,13 @@ func TextCell(text string) string {
 	}
 	return text
 }
+
+// CellText takes the apostrophe that TextCell added off a cell that encoding/csv has read.
+func CellText(cell string) string {
+	if text, guarded := strings.CutPrefix(cell, "'"); guarded && looksLikeFormula(text) {
+		return text
+	}
+	return cell
+}
+
+func looksLikeFormula(text string) bool { return strings.IndexAny(text, "=+-@\t\r") == 0 }

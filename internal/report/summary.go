@@ -16,6 +16,9 @@ const (
 	ExecutionName = "run.json"
 )
 
+// SweepTableName is the name of a sweep's table of points.
+const SweepTableName = "results.csv"
+
 // PartialName returns the name that a file has when its run is incomplete.
 func PartialName(path string) string {
 	extension := filepath.Ext(path)

@@ -33,14 +33,20 @@ type Timeline struct {
 	Percent map[string][]byte `json:"percent"`
 }
 
-// drawTimelines spreads the ranks that it draws evenly over the history's.
-func (h History) drawTimelines() []Timeline {
-	timelines := make([]Timeline, min(len(h.Timelines), MaxTimelines))
+// drawnRanks picks up to MaxTimelines, spread evenly.
+func drawnRanks(all []collectives.Timeline) []*collectives.Timeline {
+	drawn := make([]*collectives.Timeline, min(len(all), MaxTimelines))
+	for i := range drawn {
+		drawn[i] = &all[i*(len(all)-1)/max(len(drawn)-1, 1)]
+	}
+	return drawn
+}
+
+func (h History) drawTimelines() (timelines []Timeline) {
 	c := canvas{end: h.End, activities: map[string]*columns{}}
-	for i := range timelines {
-		t := &h.Timelines[i*(len(h.Timelines)-1)/max(len(timelines)-1, 1)]
+	for _, t := range drawnRanks(h.Timelines) {
 		h.draw(t, &c)
-		timelines[i] = Timeline{t.Rank, h.stage(t.Rank), c.takePercent()}
+		timelines = append(timelines, Timeline{t.Rank, h.stage(t.Rank), c.takePercent()})
 	}
 	return timelines
 }

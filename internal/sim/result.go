@@ -98,6 +98,9 @@ func (s *Simulation) details(summary *report.Summary) report.Details {
 	if s.fabric != nil {
 		details.Fabric = report.NewFabricDetails(s.fabric.Ports(), summary.Finish)
 	}
+	if !summary.Complete {
+		details.Progress = report.NewProgress(s.history(s.ranks.shown(), summary), s.runtime.Totals(), s.settings.SlowRanks)
+	}
 	return details
 }
 

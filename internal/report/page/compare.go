@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,111 +11,125 @@ import (
 	"github.com/weftsim/weft/internal/report"
 )
 
-// maxShown bounds the runs that are shown in full, and so the page's size.
-const maxShown = 6
+const (
+	// maxShown bounds the runs that are shown in full, and so the page's size.
+	maxShown = 6
+	// maxNamed bounds the tied runs that a sentence names.
+	maxNamed = 3
+)
 
-// comparison holds runs from the fastest to the slowest, then the incomplete ones.
+// comparison holds several runs.
 type comparison struct {
-	Runs     []*entry
+	Ranked   []*entry // the complete ones, from the shortest step to the longest
+	Unranked []*entry // the others, in the order given
 	Shown    []*entry
 	Longest  engine.Time
-	complete int
+	Noun     string // "run" or "point"
 }
 
-type entry struct {
-	*run
-	Place   int
-	Slower  float64 // than the fastest
-	Unusual string
-	IsShown bool
-}
-
-// Run gives the template the run itself.
-func (e *entry) Run() *run { return e.run }
-
-func compare(runs []*run) *comparison {
-	c := &comparison{}
-	slices.SortStableFunc(runs, func(a, b *run) int { return cmp.Compare(a.sortKey(), b.sortKey()) })
-	settings := countSettings(runs)
+func compare(runs []*run, noun string) *comparison {
+	c, settings := &comparison{Noun: noun}, countSettings(runs)
 	for i, r := range runs {
-		c.Runs = append(c.Runs, &entry{run: r, Place: i + 1, Slower: share(r.Finish-runs[0].Finish, runs[0].Finish), Unusual: settings.unusual(r, len(runs))})
-		if c.Longest = max(c.Longest, r.Finish); r.Complete {
-			c.complete++
+		if e := (&entry{run: r, Number: i + 1, Unusual: settings.unusual(r)}); r.Complete {
+			c.Ranked = append(c.Ranked, e)
+		} else {
+			c.Unranked = append(c.Unranked, e)
 		}
 	}
-	for i, e := range c.Runs {
-		isSlowest := i >= c.complete-maxShown/2 // or incomplete
-		if e.IsShown = len(runs) <= maxShown || len(c.Shown) < maxShown && (i < maxShown/2 || isSlowest); e.IsShown {
-			c.Shown = append(c.Shown, e)
+	slices.SortStableFunc(c.Ranked, func(a, b *entry) int { return cmp.Compare(a.StepTime(), b.StepTime()) })
+	for i, e := range c.Ranked {
+		c.Longest, e.shortest, e.place = e.StepTime(), c.Ranked[0].StepTime(), i+1
+		if i > 0 && c.Ranked[i-1].StepTime() == e.StepTime() {
+			e.place, e.tied, c.Ranked[i-1].tied = c.Ranked[i-1].place, true, true
 		}
 	}
+	c.chooseShown()
 	return c
 }
 
-func (r *run) sortKey() engine.Time {
-	if r.Complete {
-		return r.Finish
-	}
-	return engine.Never
-}
-
-// settingCounts holds how many runs have each value of each setting. Of a
-// file, only the name counts.
-type settingCounts map[[2]string]int
-
-func countSettings(runs []*run) settingCounts {
-	counts := settingCounts{}
-	for _, r := range runs {
-		for key, value := range r.Settings() {
-			counts[[2]string{key, filepath.Base(value)}]++
+// chooseShown takes the fastest and the slowest runs, and fills what room is
+// left with incomplete ones.
+func (c *comparison) chooseShown() {
+	for i, e := range slices.Concat(c.Ranked, c.Unranked) {
+		if e.IsShown = e.found && len(c.Shown) < maxShown && (i < maxShown/2 || i >= len(c.Ranked)-maxShown/2); e.IsShown {
+			c.Shown = append(c.Shown, e)
 		}
 	}
-	return counts
 }
 
-// unusual lists the settings that bear on a run's result and that it does not
-// share with most runs. A label is there to say the same.
-func (c settingCounts) unusual(r *run, runs int) string {
-	if r.labelled {
-		return ""
-	}
-	harmless := []string{"replay", "monitors", "metrics", "metrics_file", "trace", "trace_ranks", "max_time_ns"}
-	var parts []string
-	for key, value := range r.Settings() {
-		if value = filepath.Base(value); 2*c[[2]string{key, value}] <= runs && !slices.Contains(harmless, key) {
-			parts = append(parts, key+": "+value)
-		}
-	}
-	slices.Sort(parts)
-	return strings.Join(parts, ", ")
+// HidesSome reports whether a run has a result that is not shown in full.
+func (c *comparison) HidesSome() bool {
+	return slices.ContainsFunc(slices.Concat(c.Ranked, c.Unranked), func(e *entry) bool { return e.found && !e.IsShown })
 }
+
+// HasPasses reports whether a ranked run has several.
+func (c *comparison) HasPasses() bool {
+	return slices.ContainsFunc(c.Ranked, func(e *entry) bool { return e.Passes > 1 })
+}
+
+// Heading returns the noun as it stands over a column.
+func (c *comparison) Heading() string { return capitalised(c.Noun) }
 
 // Verdict says which run wins and why, and what limits that one.
 func (c *comparison) Verdict() (sentences []string) {
-	if c.complete > 0 {
-		fastest, slowest := c.Runs[0], c.Runs[c.complete-1]
-		if c.complete > 1 && slowest.Finish == fastest.Finish {
-			sentences = append(sentences, fmt.Sprintf("All %d complete runs have the same step time, %s.", c.complete, duration(fastest.Finish)))
-		} else {
-			sentences = append(sentences, fmt.Sprintf("“%s” has the shortest step, %s.", fastest.Label, duration(fastest.Finish)))
-		}
-		if largest, _ := fastest.limits(); largest != "" {
-			sentences = append(sentences, largest)
-		}
-		if slowest.Finish > fastest.Finish {
-			sentences = append(sentences, fmt.Sprintf("“%s” has the longest, %s or %s more. %s",
-				slowest.Label, duration(slowest.Finish), percent(slowest.Slower), difference(fastest.run, slowest.run)))
-		}
+	switch {
+	case len(c.Ranked) == 0 && len(c.Unranked) == 1:
+		return []string{fmt.Sprintf("The only %s did not finish.", c.Noun)}
+	case len(c.Ranked) == 0:
+		return []string{fmt.Sprintf("None of the %s finished.", counted(len(c.Unranked), c.Noun))}
 	}
-	if incomplete := int64(len(c.Runs) - c.complete); incomplete > 0 {
-		sentences = append(sentences, fmt.Sprintf("The ranking leaves out %d run%s that did not finish.", incomplete, plural(incomplete)))
+	fastest, slowest := c.tiedWith(c.Ranked[0]), c.tiedWith(c.Ranked[len(c.Ranked)-1])
+	shortest := duration(fastest[0].StepTime())
+	switch {
+	case len(c.Ranked) == 1:
+		sentences = append(sentences, fmt.Sprintf("Only “%s” finished, with a step of %s.", fastest[0].Label, shortest))
+	case len(fastest) == len(c.Ranked):
+		sentences = append(sentences, fmt.Sprintf("All %s have the same step time, %s.", counted(len(fastest), "complete "+c.Noun), shortest))
+	default:
+		sentences = append(sentences, fmt.Sprintf("%s the shortest step, %s.", holders(fastest), shortest))
+	}
+	if largest, _ := fastest[0].limits(); largest != "" {
+		sentences = append(sentences, ofFirst(fastest, largest))
+	}
+	if len(fastest) < len(c.Ranked) {
+		sentences = append(sentences, fmt.Sprintf("%s the longest, %s or %s more. %s",
+			holders(slowest), duration(c.Longest), slowest[0].Slower(), ofFirst(slowest, difference(fastest[0].run, slowest[0].run))))
+	}
+	if len(c.Unranked) > 0 {
+		sentences = append(sentences, fmt.Sprintf("The ranking leaves out %s that did not finish.", counted(len(c.Unranked), c.Noun)))
 	}
 	return sentences
 }
 
+func (c *comparison) tiedWith(e *entry) []*entry {
+	return slices.DeleteFunc(slices.Clone(c.Ranked), func(other *entry) bool { return other.place != e.place })
+}
+
+// holders starts a sentence on the runs that share a place.
+func holders(tied []*entry) string {
+	quoted := func(e *entry) string { return "“" + e.Label + "”" }
+	switch last := len(tied) - 1; {
+	case last == 0:
+		return quoted(tied[0]) + " has"
+	case last < maxNamed:
+		return fmt.Sprintf("%s and %s tie for", joined(tied[:last], ", ", quoted), quoted(tied[last]))
+	default:
+		return fmt.Sprintf("%s and %s others tie for", joined(tied[:maxNamed-1], ", ", quoted), count(len(tied)-maxNamed+1))
+	}
+}
+
+// ofFirst keeps a sentence on one run from speaking for those that tie with it
+// and spend their time otherwise.
+func ofFirst(tied []*entry, sentence string) string {
+	if !slices.ContainsFunc(tied, func(e *entry) bool { return !slices.Equal(e.StepParts(), tied[0].StepParts()) }) {
+		return sentence
+	}
+	return fmt.Sprintf("In “%s”, %s%s", tied[0].Label, strings.ToLower(sentence[:1]), sentence[1:])
+}
+
 // difference names the part that grew the most from one run to another.
 func difference(from, to *run) string {
-	before, after, most := from.allParts(), to.allParts(), 0
+	before, after, most := perPass(from, from.allParts()), perPass(to, to.allParts()), 0
 	for i := range before {
 		if after[i].Time-before[i].Time > after[most].Time-before[most].Time {
 			most = i
@@ -132,12 +145,12 @@ func difference(from, to *run) string {
 // Legend returns the parts that any run has.
 func (c *comparison) Legend() []part {
 	used := map[string]bool{}
-	for _, e := range c.Runs {
+	for _, e := range c.Ranked {
 		for _, p := range e.Parts() {
 			used[p.Key] = true
 		}
 	}
-	return slices.DeleteFunc(c.Runs[0].allParts(), func(p part) bool { return !used[p.Key] })
+	return slices.DeleteFunc(c.Ranked[0].allParts(), func(p part) bool { return !used[p.Key] })
 }
 
 // bandwidthRow holds one shape's bus bandwidth in each run that is shown, or 0.

@@ -1,7 +1,6 @@
 package page
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -77,6 +76,7 @@ type area struct{ Key, Path string }
 type tick struct {
 	Time  engine.Time
 	Share float64
+	Minor bool // left out where the axis is short
 }
 
 // Timeline draws each column as a stack of its activities, which stays true
@@ -125,8 +125,8 @@ func ticks(end engine.Time) (marks []tick) {
 		step = step * [...]engine.Time{4, 5, 4}[factors%3] / 2 // 1, 2, 5, 10, ...
 	}
 	for i := range end/step + 1 {
-		if at := share(i*step, end); at < 0.96 {
-			marks = append(marks, tick{i * step, at})
+		if at := share(i*step, end); at < 0.9 { // which leaves room for the label
+			marks = append(marks, tick{i * step, at, at > 0.81 || i%2 == 1 && share(step, end) < 0.2})
 		}
 	}
 	return marks
@@ -181,17 +181,4 @@ func (r *run) SlowdownWithin(share float64) float64 {
 		}
 	}
 	return 0
-}
-
-// Settings returns the settings of run.json as text.
-func (r *run) Settings() map[string]string {
-	settings := map[string]string{}
-	for key, raw := range r.Execution.Settings {
-		var text string
-		if json.Unmarshal(raw, &text) != nil {
-			text = strings.Join(strings.Fields(string(raw)), " ")
-		}
-		settings[key] = text
-	}
-	return settings
 }

@@ -3,46 +3,74 @@
 package page
 
 import (
-	_ "embed" // for the template
+	"embed"
+	"fmt"
 	"html/template"
 	"io"
+	"slices"
 
 	"github.com/weftsim/weft/internal/atomicfile"
 )
 
-//go:embed page.html
-var layout string
+//go:embed *.html style.css
+var templates embed.FS
 
 // Source is the result of one run.
 type Source struct {
 	// Path is a result folder, or the summary file of one of its results.
 	Path  string
 	Label string // defaults to Path
+
+	// Sweep is the folder of the sweep that the run is a point of, if any, and
+	// Failure says why that point has no complete result.
+	Sweep, Failure string
+}
+
+// content is what page.html shows: the comparison if there is one, or else the run.
+type content struct {
+	Title      string
+	Warnings   []string
+	Run        *run
+	Comparison *comparison
 }
 
 // Write writes a report on one run, or a comparison of several, to a file. A
 // source that exists but holds no result is left out with a warning, unless
-// that leaves none. Errors about the file itself are *fs.PathError values with
-// the operation "write".
-func Write(path string, sources []Source) (warnings []string, err error) {
+// that leaves none or the source has a Failure. The page shows the caller's
+// notes before those warnings.
+//
+// A file that is a result or an input is never replaced. Other errors about the
+// file itself are *fs.PathError values with the operation "write".
+func Write(path string, sources []Source, notes ...string) (warnings []string, err error) {
 	runs, warnings, err := readRuns(sources)
 	if err != nil {
 		return warnings, err
 	}
-	page, err := template.New("page").Funcs(template.FuncMap{
+	if err := checkTarget(path, runs); err != nil {
+		return warnings, err
+	}
+	page, err := template.New("page.html").Funcs(template.FuncMap{
 		"duration": duration, "size": size, "rate": rate, "count": count, "percent": percent,
 		"share": share, "shape": shapeName, "fill": fill, "after": after,
-	}).Parse(layout)
+	}).ParseFS(templates, "*")
 	if err != nil {
 		return warnings, err
 	}
-	content := struct {
-		Warnings   []string
-		Run        *run
-		Comparison *comparison
-	}{Warnings: warnings, Run: runs[0]}
-	if len(runs) > 1 {
-		content.Comparison = compare(runs)
+	c := newContent(runs, commonSweep(sources), slices.Concat(notes, warnings))
+	return warnings, atomicfile.Write(path, func(w io.Writer) error { return page.Execute(w, c) })
+}
+
+func newContent(runs []*run, sweep string, warnings []string) content {
+	c, noun := content{Title: runs[0].Label, Warnings: warnings, Run: runs[0]}, "run"
+	if sweep != "" {
+		noun = "point"
 	}
-	return warnings, atomicfile.Write(path, func(w io.Writer) error { return page.Execute(w, content) })
+	if len(runs) > 1 || !runs[0].found {
+		c.Comparison = compare(runs, noun)
+		c.Title = counted(len(runs), noun)
+	}
+	if sweep != "" {
+		c.Title = fmt.Sprintf("%s, %s", sweep, c.Title)
+	}
+	return c
 }

@@ -54,7 +54,7 @@ func TestFormat1Opens(t *testing.T) {
 		t.Fatal(warnings, err)
 	}
 	wantAll(t, page, "The step takes 1.786 ms on 8 GPUs (tp 2, dp 1, pp 4).", "Rank 5 is a straggler", "stage 1, rank 2", `<path class="forward" d="M0 100H0V0`,
-		"sendrecv", "Half are within", "ToR → GPU", "<td class=\"text\">workload.txt")
+		"sendrecv", "Half are within", "ToR → GPU", "<dd>workload.txt")
 }
 
 func TestDamagedResults(t *testing.T) {
@@ -95,15 +95,15 @@ func TestPartialResultBesideACompleteOne(t *testing.T) {
 }
 
 func TestAHundredRunsMakeASmallPage(t *testing.T) {
-	sources := []Source{{t.TempDir(), "failed"}, {edited(t, "summary.json", `"finish_ns": `, `"finish_ns": 9`), "slowest"}}
+	sources := []Source{{Path: t.TempDir()}, {Path: edited(t, "summary.json", `"finish_ns": `, `"finish_ns": 9`), Label: "slowest"}}
 	for i := range 99 {
-		sources = append(sources, Source{format1, fmt.Sprint("seed=", i)})
+		sources = append(sources, Source{Path: format1, Label: fmt.Sprint("seed=", i)})
 	}
 	page, warnings, err := render(t, sources...)
 	if shown := strings.Count(page, `<details class="run"`); err != nil || shown != maxShown || len(page) > 300<<10 {
 		t.Errorf("%d runs in full, %d bytes, %v", shown, len(page), err)
 	}
-	wantAll(t, page, "100 runs", "“seed=0” has the shortest", "“slowest” has the longest", "seed=50", `<a href="#run100">slowest`)
+	wantAll(t, page, "100 runs", "“seed=0”, “seed=1” and 97 others tie for the shortest", "“slowest” has the longest", "seed=50", `<a href="#run1">slowest`)
 	wantAll(t, warnings, "is left out")
 }
 
@@ -111,7 +111,7 @@ func TestUnitsAndTicks(t *testing.T) {
 	for got, want := range map[string]string{
 		duration(999): "999 ns", duration(1_234_567): "1.235 ms", duration(20_000 * engine.Second): "20000 s", size(1 << 30): "1 GiB",
 		rate(400e9): "400 Gbit/s", count(1234567): "1,234,567", count(123): "123", after(5, 7): "−2 ns",
-		fmt.Sprint(ticks(100)): "[{0 0} {20 0.2} {40 0.4} {60 0.6} {80 0.8}]", fmt.Sprint(ticks(0)): "[{0 0}]",
+		fmt.Sprint(ticks(100)): "[{0 0 false} {20 0.2 false} {40 0.4 false} {60 0.6 false} {80 0.8 false}]", fmt.Sprint(ticks(0)): "[{0 0 false}]",
 		raise([]int{0, 50, 50}, []byte{0, 70, 10}): "M0 100H1V0H2V40H3V100Z",
 	} {
 		if strings.ReplaceAll(got, "\u00a0", " ") != want {

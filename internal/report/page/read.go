@@ -8,7 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
+	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/report"
 )
 
@@ -19,8 +21,9 @@ type run struct {
 	Details   report.Details // empty if its file is missing
 	Execution execution
 	Trace     string // the file, if this very run wrote one
+	Folder    string // of a sweep's point, as the page names it
 
-	labelled bool
+	found bool // false for a point that failed and left no result
 }
 
 type execution struct {
@@ -28,18 +31,63 @@ type execution struct {
 	Settings map[string]json.RawMessage `json:"settings"`
 }
 
+// StepTime returns the mean time of a pass, by which runs are ranked.
+func (r *run) StepTime() engine.Time { return r.perPass(r.Finish) }
+
+func (r *run) perPass(t engine.Time) engine.Time { return t / engine.Time(max(r.Passes, 1)) }
+
+func (r *run) cluster() string {
+	l := r.Layout
+	text := fmt.Sprintf("%s GPU%s (tp %d, dp %d, pp %d", count(r.GPUs), plural(int64(r.GPUs)), l.TP, l.DP, l.PP)
+	if l.EP > 1 {
+		text += fmt.Sprintf(", ep %d", l.EP)
+	}
+	return text + ")"
+}
+
+// Settings returns those of run.json in words.
+func (r *run) Settings() []setting { return readableSettings(r.Execution.Settings) }
+
+// Stopped returns what the page says of an incomplete run.
+func (r *run) Stopped() stopped { return stopped{r} }
+
 func readRuns(sources []Source) (runs []*run, warnings []string, err error) {
+	sweep := commonSweep(sources)
 	for _, source := range sources {
-		r := &run{Source: Source{source.Path, cmp.Or(source.Label, source.Path)}, labelled: source.Label != ""}
-		found, notes, readErr := r.read()
-		if warnings, err = append(warnings, notes...), errors.Join(err, readErr); found {
+		r := newRun(source, sweep)
+		notes, readErr := r.read()
+		if !r.found && r.Failure != "" { // which is all that there is to say
+			notes, readErr = nil, nil
+		}
+		if warnings, err = append(warnings, notes...), errors.Join(err, readErr); r.found || r.Failure != "" {
 			runs = append(runs, r)
 		}
 	}
 	if err == nil && len(runs) == 0 {
-		err = errors.New("found no result to report on; expected a folder that weft run has written to")
+		err = errors.New("found no result to report on; expected a folder that weft run or weft sweep has written to")
 	}
 	return runs, warnings, err
+}
+
+// commonSweep returns the folder of the sweep that all sources are points of, or "".
+func commonSweep(sources []Source) string {
+	if len(sources) == 0 || slices.ContainsFunc(sources, func(s Source) bool { return s.Sweep != sources[0].Sweep }) {
+		return ""
+	}
+	return sources[0].Sweep
+}
+
+// newRun names a point's sweep, unless that is the one that the whole page is on.
+func newRun(source Source, pageSweep string) *run {
+	r := &run{Source: source}
+	switch r.Label = cmp.Or(r.Label, r.Path); r.Sweep {
+	case "":
+	case pageSweep:
+		r.Folder, _ = filepath.Rel(r.Sweep, r.Path) // cannot fail, as the one lies in the other
+	default:
+		r.Label, r.Folder = r.Sweep+": "+r.Label, r.Path
+	}
+	return r
 }
 
 func exists(path string) bool {
@@ -48,10 +96,10 @@ func exists(path string) bool {
 }
 
 // read prefers a folder's complete result to its partial one.
-func (r *run) read() (found bool, warnings []string, err error) {
+func (r *run) read() (warnings []string, err error) {
 	info, err := os.Stat(r.Path)
 	if err != nil {
-		return false, nil, err
+		return nil, err
 	}
 	complete := filepath.Join(r.Path, report.SummaryName)
 	summary, partial := complete, report.PartialName(complete)
@@ -59,14 +107,15 @@ func (r *run) read() (found bool, warnings []string, err error) {
 	case !info.IsDir() && (base == filepath.Base(complete) || base == filepath.Base(partial)):
 		summary = r.Path
 	case !info.IsDir() || !exists(complete) && !exists(partial):
-		return false, []string{r.Path + " holds no " + report.SummaryName + " and is left out"}, nil
+		return []string{r.Path + " holds no " + report.SummaryName + " and is left out"}, nil
 	case !exists(complete):
 		summary = partial
 	case exists(partial):
 		warnings = append(warnings, fmt.Sprintf("%s also holds a later run that did not finish; name %s to see that one", r.Path, partial))
 	}
 	more, err := r.readFiles(summary)
-	return err == nil, append(warnings, more...), err
+	r.found = err == nil
+	return append(warnings, more...), err
 }
 
 // readFiles needs the summary, and does without the files beside it.

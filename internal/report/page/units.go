@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/report"
@@ -60,4 +62,12 @@ func after(t, reference engine.Time) string {
 		return "−" + duration(reference-t)
 	}
 	return "+" + duration(t-reference)
+}
+
+// counted returns "1 run" or "1,200 runs".
+func counted(n int, noun string) string { return count(n) + " " + noun + plural(int64(n)) }
+
+func capitalised(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	return strings.ToUpper(string(first)) + text[size:]
 }

@@ -25,19 +25,10 @@ func (r *run) Verdict() []string {
 }
 
 func (r *run) overview() string {
-	l := r.Layout
-	cluster := fmt.Sprintf("%s GPUs (tp %d, dp %d, pp %d", count(r.GPUs), l.TP, l.DP, l.PP)
-	if l.EP > 1 {
-		cluster += fmt.Sprintf(", ep %d", l.EP)
+	if r.Passes > 1 {
+		return fmt.Sprintf("The %s passes take %s on %s, or %s a step on average.", count(r.Passes), duration(r.Finish), r.cluster(), duration(r.StepTime()))
 	}
-	if r.Complete {
-		return fmt.Sprintf("The step takes %s on %s).", duration(r.Finish), cluster)
-	}
-	reason, _, _ := strings.Cut(r.Execution.Error, "\n")
-	if reason != "" {
-		reason = ": " + reason
-	}
-	return fmt.Sprintf("This run on %s) ended after %s, before the step did%s.", cluster, duration(r.Finish), reason)
+	return fmt.Sprintf("The step takes %s on %s.", duration(r.Finish), r.cluster())
 }
 
 func (r *run) straggler() string {

@@ -1,0 +1,116 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/weftsim/weft/engine"
+)
+
+// entry is a run in a comparison.
+type entry struct {
+	*run
+	Number  int // unique on the page
+	Unusual string
+	IsShown bool
+
+	// These are zero for a run that is not ranked.
+	place    int // one more than the runs with a shorter step
+	tied     bool
+	shortest engine.Time // the step of the first place
+}
+
+// Run gives the template the run itself.
+func (e *entry) Run() *run { return e.run }
+
+// HasResult reports whether the run left files, complete or not.
+func (e *entry) HasResult() bool { return e.found }
+
+// Place returns "3", or "=3" if others have it too.
+func (e *entry) Place() string {
+	if e.tied {
+		return fmt.Sprint("=", e.place)
+	}
+	return fmt.Sprint(e.place)
+}
+
+// Caption names the run away from its row.
+func (e *entry) Caption() string {
+	if !e.Complete {
+		return e.Label + " (did not finish)"
+	}
+	return e.Place() + ". " + e.Label
+}
+
+// Slower returns the excess over the shortest step, which is 0.0% for no run:
+// one that ties has none.
+func (e *entry) Slower() string {
+	switch excess := share(e.StepTime()-e.shortest, e.shortest); {
+	case excess == 0:
+		return "–"
+	case excess < 0.0005:
+		return "<0.1%"
+	default:
+		return percent(excess)
+	}
+}
+
+// Why says why the run did not finish.
+func (e *entry) Why() string { return cmp.Or(e.Failure, e.Stopped().Reason()) }
+
+// StepParts returns the parts of a mean pass.
+func (e *entry) StepParts() []part { return perPass(e.run, e.Parts()) }
+
+func perPass(r *run, parts []part) []part {
+	for i := range parts {
+		parts[i].Time = r.perPass(parts[i].Time)
+	}
+	return parts
+}
+
+// settingCounts holds how many runs have each value of each setting that bears
+// on a result.
+type settingCounts struct {
+	of   map[setting]int
+	runs int
+}
+
+// bearingSettings keeps only the name of a file.
+func bearingSettings(r *run) (bearing []setting) {
+	harmless := []string{"replay", "reference", "monitors", "trace", "trace_ranks", "max_time_ns"}
+	for _, s := range r.Settings() {
+		if slices.Contains(inputKeys(), s.key) {
+			s.Value = filepath.Base(s.Value)
+		}
+		if !slices.Contains(harmless, s.key) && !strings.HasPrefix(s.key, "metrics") {
+			bearing = append(bearing, s)
+		}
+	}
+	return bearing
+}
+
+func countSettings(runs []*run) settingCounts {
+	counts := settingCounts{of: map[setting]int{}}
+	for _, r := range runs {
+		if len(r.Execution.Settings) > 0 {
+			counts.runs++
+		}
+		for _, s := range bearingSettings(r) {
+			counts.of[s]++
+		}
+	}
+	return counts
+}
+
+// unusual lists the settings that a run does not share with most. A label is
+// there to say the same.
+func (c settingCounts) unusual(r *run) string {
+	if r.Label != r.Path {
+		return ""
+	}
+	rare := slices.DeleteFunc(bearingSettings(r), func(s setting) bool { return 2*c.of[s] > c.runs })
+	return joined(rare, "; ", func(s setting) string { return s.Name + ": " + s.Value })
+}

@@ -1,0 +1,160 @@
+package page
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weftsim/weft/netmodel"
+)
+
+// setting is an entry of run.json's settings, in words.
+type setting struct{ key, Name, Value string }
+
+// settingForm says how to word a setting. Without a value function it is plainValue.
+type settingForm struct {
+	key, name string
+	value     func(json.RawMessage) (text string, ok bool)
+}
+
+func inputKeys() []string { return []string{"workload", "network", "config", "system"} }
+
+// settingForms are in the page's order. A setting that they lack comes last,
+// under a name made from its key.
+func settingForms() []settingForm {
+	return []settingForm{
+		{"workload", "Workload", nil},
+		{"network", "Network", nil},
+		{"config", "Network config", nil},
+		{"system", "System file", nil},
+		{"seed", "Seed", nil},
+		{"passes", "Passes", nil},
+		{"slow_ranks", "Slow ranks", decoded(slowRanks)},
+		{"fail_links", "Link failures", decoded(failures)},
+		{"stop_at_ns", "Stop at", decoded(duration)},
+		{"max_time_ns", "Limit on wall time", decoded(time.Duration.String)},
+		{"send_latency_ns", "Send latency", decoded(duration)},
+		{"algorithm", "Algorithm", nil},
+		{"nvls", "NVLS", nil},
+		{"nvls_tree", "NVLS tree", nil},
+		{"pxn", "PXN", nil},
+		{"per_pair_window", "Per-pair window", nil},
+		{"pipeline_formula", "Pipeline", decoded(pipelineMode)},
+		{"dims", "Dimensions", decoded(func(sizes []int) string { return joined(sizes, " × ", func(n int) string { return count(n) }) })},
+		{"queues_per_dim", "Queues per dimension", nil},
+		{"comm_scale", "Scale of sizes", decoded(factor)},
+		{"compute_scale", "Scale of compute times", decoded(factor)},
+		{"injection_scale", "Scale of endpoint delay", decoded(factor)},
+		{"trace_ranks", "Traced ranks", decoded(func(ranges []rankRange) string { return joined(ranges, ", ", rankRange.String) })},
+	}
+}
+
+func readableSettings(raw map[string]json.RawMessage) (settings []setting) {
+	forms := settingForms()
+	for _, key := range slices.Sorted(maps.Keys(raw)) {
+		if key != "" && !slices.ContainsFunc(forms, func(f settingForm) bool { return f.key == key }) {
+			forms = append(forms, guessForm(key))
+		}
+	}
+	for _, form := range forms {
+		value, given := raw[form.key]
+		if !given {
+			continue
+		}
+		text, ok := "", false
+		if form.value != nil {
+			text, ok = form.value(value)
+		}
+		if !ok {
+			text = plainValue(value)
+		}
+		settings = append(settings, setting{form.key, form.name, text})
+	}
+	return settings
+}
+
+func guessForm(key string) settingForm {
+	form := settingForm{key: key}
+	name, isTime := strings.CutSuffix(key, "_ns")
+	if form.name = capitalised(strings.ReplaceAll(cmp.Or(name, key), "_", " ")); isTime {
+		form.value = decoded(duration)
+	}
+	return form
+}
+
+func decoded[T any](word func(T) string) func(json.RawMessage) (string, bool) {
+	return func(raw json.RawMessage) (string, bool) {
+		var value T
+		if json.Unmarshal(raw, &value) != nil {
+			return "", false
+		}
+		return word(value), true
+	}
+}
+
+func plainValue(raw json.RawMessage) string {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber() // a seed has more digits than a float64
+	var value any
+	_ = decoder.Decode(&value) // it was read as part of its file
+	return plainWords(value)
+}
+
+func plainWords(value any) string {
+	switch value := value.(type) {
+	case nil:
+		return "none"
+	case bool:
+		return map[bool]string{true: "on", false: "off"}[value]
+	case []any:
+		return joined(value, ", ", plainWords)
+	case map[string]any:
+		return joined(slices.Sorted(maps.Keys(value)), ", ", func(key string) string { return key + " = " + plainWords(value[key]) })
+	default:
+		return fmt.Sprint(value)
+	}
+}
+
+func joined[T any](items []T, between string, word func(T) string) string {
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = word(item)
+	}
+	return strings.Join(words, between)
+}
+
+func factor(f float64) string { return fmt.Sprintf("%g×", f) }
+
+func slowRanks(factors map[int]float64) string {
+	return joined(slices.Sorted(maps.Keys(factors)), ", ", func(rank int) string { return fmt.Sprintf("rank %d at %s", rank, factor(factors[rank])) })
+}
+
+func failures(list []netmodel.Failure) string {
+	return joined(list, ", ", func(f netmodel.Failure) string { return fmt.Sprintf("%d–%d at %s", f.A, f.B, duration(f.At)) })
+}
+
+func pipelineMode(formula bool) string {
+	if formula {
+		return "SimAI's formula"
+	}
+	return "simulated"
+}
+
+// rankRange is sim.RankRange, in which a negative Last is the job's last rank.
+type rankRange struct{ First, Last int }
+
+func (r rankRange) String() string {
+	switch {
+	case r.Last < 0:
+		return "all"
+	case r.Last == r.First:
+		return fmt.Sprint(r.First)
+	default:
+		return fmt.Sprintf("%d–%d", r.First, r.Last)
+	}
+}
