@@ -43,6 +43,7 @@ Examples:
 			&cli.BoolFlag{Name: "json", Usage: "print JSON in place of the table"},
 			&cli.BoolFlag{Name: "serve", Hidden: true},
 		}, flagsOf(benchSettings(true)), profileFlags()),
+		Before: warnOfVariables(benchSettings(false)),
 		Action: profiled(runBench),
 	}
 }

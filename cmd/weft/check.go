@@ -37,6 +37,7 @@ all of them at once; whether they fit together shows once every file can be read
 Example:
    weft check -w workload.txt -n topology -c SimAI.conf`,
 		Flags:  runFlags(),
+		Before: warnOfVariables(runSettings()),
 		Action: checkRun,
 	}
 }

@@ -37,6 +37,7 @@ Example:
 			&cli.StringFlag{Name: "stepfactor", Aliases: []string{"f"}, Value: "2", Usage: "whole `FACTOR` from one size to the next"},
 			&cli.StringFlag{Name: "ranks", Usage: "use the first `N` GPUs", DefaultText: "all"},
 		}, flagsOf(collectiveSettings())),
+		Before: warnOfVariables(collectiveSettings()),
 		Action: runCollective,
 	}
 }

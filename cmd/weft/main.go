@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -21,13 +19,18 @@ const (
 	exitBadInput = 2
 )
 
-func main() { os.Exit(runApp(os.Args, os.Stdout, os.Stderr)) }
+func main() {
+	surviveBrokenPipes()
+	os.Exit(runApp(os.Args, os.Stdout, os.Stderr))
+}
 
 // runApp returns the exit status.
 func runApp(args []string, stdout, stderr io.Writer) int {
-	app := newApp()
-	app.Writer, app.ErrWriter = stdout, stderr
-	err := app.Run(withCommand(args))
+	app, output := newApp(), &standardOutput{w: stdout}
+	app.Writer, app.ErrWriter = output, stderr
+	args, warnings := tidyArguments(app, args)
+	writeWarnings(stderr, warnings)
+	err := output.conclude(app.Run(args))
 	if err != nil {
 		fmt.Fprintln(stderr, "weft:", err)
 	}
@@ -69,16 +72,6 @@ func newApp() *cli.App {
 	return app
 }
 
-// withCommand makes flags without a command word those of run, so that weft
-// stands in for SimAI_simulator.
-func withCommand(args []string) []string {
-	own := []string{"h", "help", "v", "version"}
-	if len(args) < 2 || !strings.HasPrefix(args[1], "-") || slices.Contains(own, strings.TrimLeft(args[1], "-")) {
-		return args
-	}
-	return slices.Insert(slices.Clone(args), 1, "run")
-}
-
 func refuseCommand(c *cli.Context) error {
 	if !c.Args().Present() {
 		c.App.Writer = c.App.ErrWriter
@@ -94,8 +87,10 @@ func refuseCommand(c *cli.Context) error {
 	return textfile.Unexpected(c.Args().First(), "the command in lower case")
 }
 
-func warn(c *cli.Context, warnings []string) {
+func warn(c *cli.Context, warnings []string) { writeWarnings(c.App.ErrWriter, warnings) }
+
+func writeWarnings(w io.Writer, warnings []string) {
 	for _, warning := range warnings {
-		fmt.Fprintln(c.App.ErrWriter, "warning:", warning)
+		fmt.Fprintln(w, "warning:", warning)
 	}
 }

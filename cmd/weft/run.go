@@ -22,6 +22,7 @@ func runCommand() *cli.Command {
 Example:
    AS_SEND_LAT=3 weft -t 16 -w workload.txt -n topology -c SimAI.conf`,
 		Flags:  runFlags(),
+		Before: warnOfVariables(runSettings()),
 		Action: profiled(runSimulation),
 	}
 }

@@ -45,6 +45,7 @@ Examples:
 			&cli.BoolFlag{Name: "slurm", Usage: "submit the points as a job array, and wait for it"},
 			&cli.StringFlag{Name: "task", Hidden: true},
 		},
+		Before: warnOfVariables(runSettings()),
 		Action: runSweep,
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -13,6 +14,11 @@ import (
 
 // usageError keeps the library from printing the whole help after a bad flag.
 func usageError(c *cli.Context, err error, _ bool) error {
+	if name, isUnknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); isUnknown {
+		if meant, found := nearestFlag(c.Command, name); found {
+			err = fmt.Errorf("%w (did you mean --%s?)", err, meant)
+		}
+	}
 	return fmt.Errorf("%w; see '%s --help'", err, c.Command.HelpName)
 }
 

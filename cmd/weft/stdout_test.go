@@ -1,0 +1,70 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// writeWarnedRun makes the working directory a new one, with a topology and a
+// workload that gets a warning.
+func writeWarnedRun(t *testing.T) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{
+		"topology":  "3 2 1 0 2 H100\n2\n0 2 2880Gbps 25ns 0\n1 2 2880Gbps 25ns 0\n",
+		"workload":  "HYBRID_TRANSFORMER model_parallel_NPU_group: 2 all_gpus: 4\n1\nr -1 1 ALLREDUCE 4096 1 NONE 0 1 NONE 0 0\n",
+		"grid.yaml": "workload: workload\nnetwork: topology\n",
+	} {
+		if err := os.WriteFile(name, []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+// brokenPipe returns the writing end of a pipe that nobody reads.
+func brokenPipe(t *testing.T) *os.File {
+	t.Helper()
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.Close()
+	t.Cleanup(func() { w.Close() })
+	return w
+}
+
+func TestLostOutputFailsEveryCommand(t *testing.T) {
+	writeWarnedRun(t)
+	for _, line := range []string{
+		"--help", "--version", "run --help", "-w workload -n topology", "check -w workload -n topology", "example folder", "topo -g 8 -psn 1",
+		"collective -n topology -e 2M", "sweep grid.yaml -o study", "completion bash", "bench --scenario phold --gpus 16 --runs 1 -t 1",
+	} {
+		var stderr strings.Builder
+		command := exec.Command("weft", strings.Fields(line)...)
+		command.Stdout, command.Stderr = brokenPipe(t), &stderr
+		err := command.Run()
+		if command.ProcessState.ExitCode() != exitFailed || strings.Count(stderr.String(), syscall.EPIPE.Error()) != 1 {
+			t.Errorf("%s: got %v and %q, want status 1 and the cause once", line, err, &stderr)
+		}
+	}
+}
+
+func TestRunOutlivesItsReaders(t *testing.T) {
+	writeWarnedRun(t)
+	for folder, want := range map[string]int{"error": 0, "both": exitFailed} {
+		command := exec.Command("weft", "-w", "workload", "-n", "topology", "-o", folder)
+		if command.Stderr = brokenPipe(t); folder == "both" {
+			command.Stdout = command.Stderr
+		}
+		if err := command.Run(); command.ProcessState.ExitCode() != want {
+			t.Errorf("%s: got %v, want status %d", folder, err, want)
+		}
+		if _, err := os.Stat(filepath.Join(folder, "summary.json")); err != nil {
+			t.Error(err)
+		}
+	}
+}
