@@ -3,6 +3,7 @@ package collectives
 import (
 	"errors"
 
+	"github.com/weftsim/weft/collectives/internal/critical"
 	"github.com/weftsim/weft/collectives/internal/exec"
 	"github.com/weftsim/weft/collectives/internal/placement"
 	"github.com/weftsim/weft/collectives/internal/plan"
@@ -38,6 +39,10 @@ func assemble(network netmodel.Network, placed *placement.Placement, job Job, op
 	r := &Runtime{schedule: s}
 	run := exec.Options{
 		Lockstep: options.Lockstep, Reference: options.Reference, StopAt: options.StopAt, Record: options.Record, OnDone: options.OnDone,
+	}
+	if options.Accounts != nil {
+		r.tracker = critical.New(s, *options.Accounts, network.SiteOf, options.Lockstep)
+		run.Tracker = r.tracker
 	}
 	if options.Replay && !options.Reference && !options.Lockstep && s.System.Bus == nil {
 		r.replay = replay.New(s, options.StopAt)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/weftsim/weft/collectives/internal/critical"
 	"github.com/weftsim/weft/collectives/internal/exec"
 	"github.com/weftsim/weft/collectives/internal/placement"
 	"github.com/weftsim/weft/collectives/internal/preflight"
@@ -48,6 +49,8 @@ type Options struct {
 	// OnDone, if not nil, hears once from each set of ranks how long a call took
 	// from issue to done. It is called by several goroutines at once.
 	OnDone func(call int32, took engine.Time)
+	// Accounts, if not nil, has the run keep its critical path and its timings.
+	Accounts *Accounts
 }
 
 func (o Options) withDefaults(ranks int) Options {
@@ -70,7 +73,8 @@ func (o Options) withDefaults(ranks int) Options {
 type Runtime struct {
 	schedule *schedule.Schedule
 	executor *exec.Executor
-	replay   *replay.Run // nil without replay
+	replay   *replay.Run       // nil without replay
+	tracker  *critical.Tracker // nil without accounts
 }
 
 // New prepares a job for a network that has no other user, with each rank on the
@@ -97,7 +101,15 @@ var ErrStopped = exec.ErrStopped
 // at the end, with a time before which all has happened. It returns a time at
 // which it must be called next, or engine.Never.
 func (r *Runtime) Run(ctx context.Context, observe func(now engine.Time) engine.Time) error {
-	return r.executor.Run(ctx, observe)
+	var reached engine.Time
+	err := r.executor.Run(ctx, func(now engine.Time) engine.Time {
+		if reached = now; observe == nil {
+			return engine.Never
+		}
+		return observe(now)
+	})
+	r.tracker.Stop(reached)
+	return err
 }
 
 // Totals returns the totals of every rank, after Run.

@@ -59,6 +59,8 @@ type facts struct {
 	Counters  netmodel.Counters
 	Flows     []netmodel.FlowRecord
 	Ports     []netmodel.PortState
+	Path      collectives.CriticalPath // of a complete run
+	Timings   []collectives.Timing
 }
 
 type trialResult struct {
@@ -78,10 +80,13 @@ func (tr trial) prepare(t rapid.TB) (*netmodel.Fabric, *collectives.Runtime, []s
 	return fabric, runtime, warnings, err
 }
 
-// newRuntime records every rank.
+// newRuntime records every rank, and gives each call an account.
 func (tr trial) newRuntime(network netmodel.Network) (*collectives.Runtime, []string, error) {
 	for rank := range tr.job.Ranks {
 		tr.options.Record = append(tr.options.Record, rank)
+	}
+	if tr.options.Accounts == nil {
+		tr.options.Accounts = &collectives.Accounts{Count: len(tr.job.Calls) + 1, Of: func(call int32) int { return int(call) }}
 	}
 	if tr.servers != nil {
 		return collectives.NewOnServers(network, tr.job, tr.options, tr.servers)
@@ -124,7 +129,10 @@ func (tr trial) run(runtime *collectives.Runtime, pauseEvery engine.Time) (r tri
 		return now + min(pauseEvery, engine.Never-now)
 	}); err != nil {
 		r.Failure = err.Error()
+	} else {
+		r.Path = runtime.CriticalPath()
 	}
+	r.Timings = runtime.Timings()
 	for rank := range tr.job.Ranks {
 		r.Timelines = append(r.Timelines, runtime.Timeline(rank))
 	}

@@ -40,7 +40,7 @@ func TestImportDirections(t *testing.T) {
 		},
 		"collectives/internal/": {
 			{"invariant", "match", "tag", "placement", "program", "timeline"}, {"system", "plan"}, {"bus", "schedule"},
-			{"preflight", "exec"}, {"replay"},
+			{"critical"}, {"preflight", "exec"}, {"replay"},
 		},
 	}
 	// The order would allow these, and they would undo a seam.

@@ -55,6 +55,7 @@ func (d *dispatcher) start(s *stream, position uint32) {
 	s.running, s.position = true, position
 	d.claims = slices.DeleteFunc(d.claims, func(c claim) bool { return c.phase == s.id })
 	r.timeline.Advance(s.phase.Call, shard.now, engine.Never)
+	s.path = r.path.Start(s.id, shard.now)
 	if shard.replayer != nil {
 		if finish, replayed := shard.replayer.Replay(r.id, s.id); replayed {
 			shard.site.WakeAt(finish, r.gpu, tag.Make(s.id, tag.ReplayChannel, 0))
@@ -71,6 +72,7 @@ func (d *dispatcher) leave(s *stream) {
 		r.timeline.SetBusy(s.phase.Queue, false, r.shard.now)
 	}
 	r.streams.remove(s.id)
+	r.path.Leave(s.path, s.id, r.shard.now)
 	if s.phase.Next == 0 {
 		d.admit(s.phase.Queue)
 		r.script.finishChunk(s.phase.Call)

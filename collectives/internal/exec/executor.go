@@ -10,6 +10,7 @@ import (
 	"errors"
 
 	"github.com/weftsim/weft/collectives/internal/bus"
+	"github.com/weftsim/weft/collectives/internal/critical"
 	"github.com/weftsim/weft/collectives/internal/invariant"
 	"github.com/weftsim/weft/collectives/internal/match"
 	"github.com/weftsim/weft/collectives/internal/program"
@@ -28,6 +29,7 @@ type Options struct {
 	StopAt    engine.Time // engine.Never for none
 	Record    []int
 	OnDone    func(call int32, took engine.Time)
+	Tracker   *critical.Tracker // nil for none
 	// NewReplayer, if not nil, is called for each site as the run begins. It may
 	// return nil.
 	NewReplayer func(ctx context.Context, site Site) Replayer
@@ -49,7 +51,7 @@ func New(network netmodel.Network, s *schedule.Schedule, options Options) *Execu
 	byNode, bySite := make([]*rank, placed.Nodes()), make([]*shard, network.Layout().Sites)
 	for id := range int32(len(e.ranks)) {
 		r := &e.ranks[id]
-		r.id, r.gpu = id, placed.GPU(id)
+		r.id, r.gpu, r.path = id, placed.GPU(id), options.Tracker.Rank(id)
 		site := network.SiteOf(r.gpu)
 		if bySite[site] == nil {
 			first, end := placed.Neighbours(id)

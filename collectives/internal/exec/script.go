@@ -54,9 +54,9 @@ func (s *script) resume() {
 		switch step.Kind {
 		case program.Compute:
 			s.totals.Compute += program.Length(step, s.slowdown)
-			s.clock += program.Length(step, s.slowdown)
+			s.pass(step)
 		case program.Idle:
-			s.clock += step.Duration
+			s.pass(step)
 		case program.Issue:
 			if !s.issueAhead(step.Call) {
 				if s.sleeps() {
@@ -69,13 +69,21 @@ func (s *script) resume() {
 		case program.Wait:
 			if _, open := s.open[step.Call]; open {
 				s.blockedOn = step.Call
+				s.rank.path.Block(step.Call)
 				return
 			}
 			s.clock = max(s.clock, s.doneAt(step.Call))
+			s.rank.path.Wait(step.Call)
 		}
 		s.endStep()
 	}
 	s.finish()
+}
+
+func (s *script) pass(step program.Step) {
+	took := program.Length(step, s.slowdown)
+	s.clock += took
+	s.rank.path.Pass(step, took)
 }
 
 func (s *script) endStep() {
@@ -111,6 +119,7 @@ func (s *script) finish() {
 	}
 	s.checkOnTime()
 	s.totals.Finish = s.clock
+	s.rank.path.Finish()
 	s.rank.timeline.EndScript(s.clock)
 	s.rank.shard.finishedRanks++
 }
@@ -122,6 +131,7 @@ func (s *script) issueAhead(id int32) bool {
 	if program.IsSignal(call) && program.Index(call.Group, s.rank.id) == call.From {
 		to := s.rank.shard.schedule.Cluster.Placement.GPU(program.Member(call.Group, s.rank.id, call.To))
 		phase := s.rank.shard.schedule.Calls[id].Chunks[0]
+		s.rank.path.Signal(phase)
 		s.rank.shard.site.Signal(s.clock, netmodel.Message{From: s.rank.gpu, To: to, Tag: tag.Make(phase, 0, 0)})
 	} else if !program.IsFree(call) {
 		return false
@@ -140,6 +150,7 @@ func (s *script) issue(id int32) {
 	}
 	s.open[id] = openCall{s.clock, len(scheduled.Chunks)}
 	s.rank.timeline.Issue(id, s.clock, scheduled.Algorithm)
+	s.rank.path.Issue()
 	priority := s.nextPriority(scheduled.Order)
 	for _, phase := range scheduled.Chunks {
 		s.rank.dispatcher.admit(s.rank.dispatcher.enqueue(phase, priority))

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"github.com/weftsim/weft/collectives/internal/bus"
+	"github.com/weftsim/weft/collectives/internal/critical"
 	"github.com/weftsim/weft/collectives/internal/invariant"
 	"github.com/weftsim/weft/collectives/internal/match"
 	"github.com/weftsim/weft/collectives/internal/plan"
@@ -49,6 +50,7 @@ type rank struct {
 	dispatcher dispatcher
 	script     script
 	timeline   *timeline.Recorder // nil unless recorded
+	path       *critical.Rank     // nil without a tracker
 }
 
 // rankOn returns the rank on a node, or nil for an NVSwitch.

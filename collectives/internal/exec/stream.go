@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"github.com/weftsim/weft/collectives/internal/critical"
 	"github.com/weftsim/weft/collectives/internal/program"
 	"github.com/weftsim/weft/collectives/internal/schedule"
 )
@@ -14,6 +15,7 @@ type stream struct {
 	position uint32 // in its queue's order of starts
 	priority int
 	running  bool
+	path     critical.Stream
 
 	toggle       bool
 	blocks       []block

@@ -16,3 +16,17 @@ func chainBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []Thread
 	}
 	return blocks
 }
+
+// chainUpstream returns the members that come before one on some channel. Channel
+// 0 passes them in order, and the others enter each server by a later member.
+func chainUpstream(g *Group, member int) (below, from int) {
+	own := g.positionOf(member, 0)
+	switch {
+	case own.server > 0 && own.place+1 < g.channels():
+		return g.starts[own.server+1], g.Size
+	case own.server == 0 && member > 0 && g.channels() > 1:
+		return member + 1, g.starts[1]
+	default:
+		return member + 1, g.Size
+	}
+}

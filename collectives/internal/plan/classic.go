@@ -18,13 +18,13 @@ type ClassicAlgorithm struct {
 func Classic() []ClassicAlgorithm {
 	all := []program.Op{program.AllReduce, program.ReduceScatter, program.AllGather, program.AllToAll}
 	return []ClassicAlgorithm{
-		{Algorithm: Algorithm{"ring", all, nil, classicRingBlocks}},
-		{Algorithm: Algorithm{"direct", all, nil, directBlocks}, Windowed: true},
-		{Algorithm: Algorithm{"halvingDoubling", all[:3], needsPowerOfTwo, halvingDoublingBlocks}},
-		{Algorithm: Algorithm{"doubleBinaryTree", all[:1], needsPowerOfTwo, binaryTreeBlocks}},
-		{Algorithm: Algorithm{"oneRing", all, nil, classicRingBlocks}, Flat: true},
-		{Algorithm: Algorithm{"oneDirect", all, nil, directBlocks}, Flat: true, Windowed: true},
-		{Algorithm: Algorithm{"oneHalvingDoubling", all[:3], needsPowerOfTwo, halvingDoublingBlocks}, Flat: true},
+		{Algorithm: Algorithm{"ring", all, nil, classicRingBlocks, nil}},
+		{Algorithm: Algorithm{"direct", all, nil, directBlocks, nil}, Windowed: true},
+		{Algorithm: Algorithm{"halvingDoubling", all[:3], needsPowerOfTwo, halvingDoublingBlocks, nil}},
+		{Algorithm: Algorithm{"doubleBinaryTree", all[:1], needsPowerOfTwo, binaryTreeBlocks, nil}},
+		{Algorithm: Algorithm{"oneRing", all, nil, classicRingBlocks, nil}, Flat: true},
+		{Algorithm: Algorithm{"oneDirect", all, nil, directBlocks, nil}, Flat: true, Windowed: true},
+		{Algorithm: Algorithm{"oneHalvingDoubling", all[:3], needsPowerOfTwo, halvingDoublingBlocks, nil}, Flat: true},
 	}
 }
 

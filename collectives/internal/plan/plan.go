@@ -109,6 +109,9 @@ type Algorithm struct {
 	// Blocks appends the blocks of the group's member with the given index. In a
 	// group within one server, they may depend on GPUs only through indices.
 	Blocks func(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock
+	// Upstream is nil if no member can end before all have begun. Otherwise a
+	// member cannot end before those below below, and those from from on, have.
+	Upstream func(g *Group, member int) (below, from int)
 }
 
 // NCCL returns the algorithms of the NCCL model. The first that has an
@@ -117,7 +120,7 @@ func NCCL() []Algorithm {
 	return []Algorithm{
 		{Name: "ring", Ops: []program.Op{program.AllReduce, program.AllGather, program.ReduceScatter}, Blocks: ringBlocks},
 		{Name: "direct", Ops: []program.Op{program.AllToAll}, Blocks: allToAllBlocks},
-		{Name: "chain", Ops: []program.Op{program.Broadcast}, Blocks: chainBlocks},
+		{Name: "chain", Ops: []program.Op{program.Broadcast}, Blocks: chainBlocks, Upstream: chainUpstream},
 		{Name: "send", Ops: []program.Op{program.Transfer}, Blocks: transferBlocks},
 		{Name: "tree", Ops: []program.Op{program.AllReduce}, Blocks: treeBlocks},
 		{Name: "nvls", Ops: []program.Op{program.AllReduce}, Unfit: nvlsUnfit, Blocks: nvlsBlocks},

@@ -1,0 +1,189 @@
+package critical
+
+import (
+	"slices"
+
+	"github.com/weftsim/weft/collectives/internal/program"
+	"github.com/weftsim/weft/collectives/internal/schedule"
+	"github.com/weftsim/weft/engine"
+)
+
+// Stream is what a running stream keeps for its Rank.
+type Stream struct {
+	meeting *meeting
+	started engine.Time
+}
+
+// dividedCall is a call of several phases that the rank has started.
+type dividedCall struct {
+	call    int32
+	chunks  int // unfinished
+	started engine.Time
+}
+
+// pattern says whom the members of a phase wait for.
+type pattern uint8
+
+const (
+	everyone pattern = iota
+	upstream         // those that the algorithm names
+	sender           // of a transfer
+)
+
+func (t *Tracker) pattern(p *schedule.Phase) pattern {
+	switch {
+	case p.Spec.Op == program.Transfer:
+		return sender
+	case p.Algorithm.Upstream != nil && t.issuers == nil:
+		return upstream
+	default:
+		return everyone
+	}
+}
+
+// setOf returns the ranks with which one runs a collective on a group.
+func (t *Tracker) setOf(call int32, g program.Group, rank int32) set {
+	if t.issuers != nil {
+		return set{0, int32(t.issuers[call])}
+	}
+	return set{program.First(g, rank), int32(g.Size)}
+}
+
+// isWhole reports whether a phase is all there is to its call.
+func (t *Tracker) isWhole(id uint32, p *schedule.Phase) bool {
+	chunks := t.schedule.Calls[p.Call].Chunks
+	return p.Next == 0 && len(chunks) == 1 && chunks[0] == id
+}
+
+// Start comes before the stream of a phase does anything. One that another rank's
+// data starts out of turn has an older cause, and so counts as having been ready.
+func (r *Rank) Start(phase uint32, now engine.Time) Stream {
+	if r == nil {
+		return Stream{}
+	}
+	t := r.tracker
+	p := &t.schedule.Phases[phase]
+	if !t.isWhole(phase, p) && r.findDivided(p.Call) < 0 {
+		r.divided = append(r.divided, dividedCall{p.Call, len(t.schedule.Calls[p.Call].Chunks), now})
+	}
+	if r.id == 0 {
+		t.rank0.start(p.Call)
+	}
+	return Stream{r.meet(phase, &start{r.cause, r.id}), now}
+}
+
+// findDivided begins with the newest, which most schedules run first.
+func (r *Rank) findDivided(call int32) int {
+	i := len(r.divided) - 1
+	for i >= 0 && r.divided[i].call != call {
+		i--
+	}
+	return i
+}
+
+// meet leaves a start where the members that wait for it will look.
+func (r *Rank) meet(phase uint32, s *start) *meeting {
+	t := r.tracker
+	p := &t.schedule.Phases[phase]
+	pattern, members := t.pattern(p), t.setOf(p.Call, p.Group, r.id)
+	if pattern == sender {
+		members = set{program.Member(p.Group, r.id, p.Spec.To), 2}
+	}
+	v, key := t.ranks[members.host].venue, meetingKey{members.host, phase}
+	m, _ := v.LoadOrCompute(key, func() *meeting {
+		m := &meeting{set: members}
+		switch pattern {
+		case everyone:
+			m.first = *s
+			m.last.Store(&m.first)
+		case upstream:
+			m.chain = make([]link, members.size)
+		}
+		return m
+	})
+	switch {
+	case pattern == everyone:
+		m.offer(s)
+	case pattern == upstream:
+		m.chain[program.Index(p.Group, r.id)].start = *s
+	case r.id == m.host:
+		m.first = *s
+	case program.Index(p.Group, r.id) == p.Spec.From:
+		m.last.Store(new(*s))
+	}
+	if m.join(v, key) && pattern == everyone {
+		m.last.Load().settle(t.accounts.Count) // once for all, who cannot leave yet
+	}
+	return m
+}
+
+// Leave comes as a stream ends, before anything that this starts.
+func (r *Rank) Leave(s Stream, phase uint32, now engine.Time) {
+	if r == nil {
+		return
+	}
+	t, m := r.tracker, s.meeting
+	p := &t.schedule.Phases[phase]
+	// Where data goes one way, a call's time runs from the start of its source.
+	own := period{s.started, now}
+	shared := own
+	switch pattern := t.pattern(p); {
+	case pattern == everyone:
+		r.cause = m.lastOfAll().mark
+	case pattern == upstream:
+		r.cause = m.lastOfChain(p.Algorithm.Upstream(t.schedule.Cluster.Set(p.Group, r.id), program.Index(p.Group, r.id))).mark
+		if r.id != m.host {
+			shared.start = 0
+		}
+	case r.id != m.host:
+		r.cause = m.last.Load().mark
+	case now == s.started: // the data was there
+		r.cause, shared = m.first.mark, period{}
+	default:
+		r.cause, shared.start = m.last.Load().mark, 0
+		r.cause.enterStage(r.script.progress)
+	}
+	r.cause.settle(t.accounts.Count)
+	r.cause.account = t.accounts.Of(p.Call)
+	r.cause.communicate(now)
+	r.cause.hide(r.script.progress)
+
+	if r.id == 0 {
+		t.rank0.leave(t.schedule, p, now)
+	}
+	if t.isWhole(phase, p) {
+		r.endCall(p.Call, m, own, shared)
+	} else if p.Next == 0 {
+		r.endChunk(p.Call, shared)
+	}
+}
+
+// endChunk ends a divided call with its last chunk. Its phases may run on parts
+// of its set, so the whole set times it in a meeting of its own.
+func (r *Rank) endChunk(call int32, shared period) {
+	i := r.findDivided(call)
+	d := &r.divided[i]
+	if d.chunks--; d.chunks > 0 {
+		return
+	}
+	t, own := r.tracker, period{d.started, shared.end}
+	r.divided = slices.Delete(r.divided, i, i+1)
+	members := t.setOf(call, t.schedule.Job.Calls[call].Group, r.id)
+	v, key := t.ranks[members.host].venue, meetingKey{^members.host, t.schedule.Calls[call].Chunks[0]}
+	m, _ := v.LoadOrCompute(key, func() *meeting { return &meeting{set: members} })
+	m.join(v, key)
+	r.endCall(call, m, own, period{min(own.start, shared.start), own.end})
+}
+
+// endCall takes the period in which the rank ran the call, and what counts of
+// that towards the time of its set.
+func (r *Rank) endCall(call int32, m *meeting, own, shared period) {
+	t, account := r.tracker, r.cause.account
+	if took, isLast := m.span.add(shared, m.size); isLast {
+		t.ranks[m.host].hosted.add(account, took)
+	}
+	if r.id == 0 {
+		t.rank0.time(t.schedule, call, account, own)
+	}
+	r.update(call)
+}
