@@ -57,6 +57,9 @@ func checkRun(c *cli.Context) error {
 	if warn(c, warnings); flagErr != nil || err != nil {
 		return errors.Join(flagErr, err)
 	}
+	if err := simulation.CheckOutput(c.String("output"), profilePaths(c)...); err != nil {
+		return err
+	}
 	w := bufio.NewWriter(c.App.Writer)
 	writeOutline(w, inputs, simulation.Outline(), settings)
 	return runError(w.Flush())

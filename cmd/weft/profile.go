@@ -4,6 +4,7 @@ import (
 	"errors"
 	"runtime"
 	"runtime/pprof"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
@@ -17,8 +18,28 @@ func profileFlags() []cli.Flag {
 	}
 }
 
+// profilePaths returns the files that profileFlags name.
+func profilePaths(c *cli.Context) []string {
+	return slices.DeleteFunc([]string{c.String("cpuprofile"), c.String("memprofile")}, func(path string) bool { return path == "" })
+}
+
 // profiled wraps the action of a command that has profileFlags.
 func profiled(action cli.ActionFunc) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		var claims atomicfile.Claims
+		for _, flag := range []string{"workload", "network", "config", "system", "peer"} {
+			claims.Inputs = append(claims.Inputs, c.String(flag))
+		}
+		for _, path := range profilePaths(c) {
+			if err := claims.Add(path); err != nil {
+				return err
+			}
+		}
+		return withProfiles(action)(c)
+	}
+}
+
+func withProfiles(action cli.ActionFunc) cli.ActionFunc {
 	return withProfile("cpuprofile", func(file *atomicfile.File, run func()) error {
 		if err := pprof.StartCPUProfile(file); err != nil {
 			return err

@@ -70,7 +70,7 @@ func runSimulation(c *cli.Context) error {
 	defer metrics.stop()
 	ctx, release := untilSignal(c.Context)
 	defer release()
-	output, warnings, err := simulation.OpenOutput(c.String("output"))
+	output, warnings, err := simulation.OpenOutput(c.String("output"), profilePaths(c)...)
 	if warn(c, warnings); err != nil {
 		return err
 	}

@@ -1,5 +1,6 @@
 // Package atomicfile writes files that appear whole or not at all, so that a
-// run that fails or is interrupted leaves earlier results as they were.
+// run that fails or is interrupted leaves earlier results as they were. Replace
+// does so for a set of files, and Claims keeps outputs off inputs.
 package atomicfile
 
 import (
@@ -18,11 +19,11 @@ const bufferBytes = 64 << 10
 // results of single writes. It is not safe for concurrent use.
 type File struct {
 	*bufio.Writer
-	path   string // as the user gave it, for messages
-	file   *os.File
-	target string // what file is renamed to; empty when writing straight through
-	closed bool
-	err    error // of Close
+	path    string // as the user gave it, for messages
+	file    *os.File
+	target  string // what file is renamed to; empty when writing straight through
+	written Fingerprint
+	err     error // for which the file was discarded
 }
 
 // Create starts a file that will replace path, or the file that path links to.
@@ -31,7 +32,7 @@ type File struct {
 func Create(path string) (*File, error) {
 	f, err := open(path)
 	if err == nil {
-		f.Writer = bufio.NewWriterSize(f.file, bufferBytes)
+		f.Writer = bufio.NewWriterSize(io.MultiWriter(f.file, &f.written), bufferBytes)
 	}
 	return f, err
 }
@@ -47,8 +48,7 @@ func open(path string) (*File, error) {
 			f.target = resolved
 		}
 		// os.CreateTemp would make the file private, whatever the umask.
-		temp := filepath.Join(filepath.Dir(f.target), tempName())
-		f.file, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		f.file, err = os.OpenFile(tempBeside(f.target), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	}
 	if err != nil {
 		return nil, failure(f.path, err)
@@ -98,43 +98,50 @@ func Write(path string, write func(io.Writer) error) error {
 	return f.Commit()
 }
 
-// Close ends the writing, and discards the file if any of it failed. Closing
-// every file of a set before committing the first keeps a full disk from
-// replacing only some.
-func (f *File) Close() error {
-	if !f.closed {
-		f.closed = true
-		if err := errors.Join(f.Flush(), f.file.Close()); err != nil {
-			f.Discard()
-			f.err = failure(f.path, err)
-		}
+// End ends the writing, and discards the file if any of it failed.
+func (f *File) End() error { return f.fail(f.Flush()) }
+
+// fail discards the file for an error, and returns the first one.
+func (f *File) fail(err error) error {
+	if err != nil && f.err == nil {
+		f.Discard()
+		f.err = failure(f.path, err)
 	}
 	return f.err
 }
 
-// Commit closes the file and puts it in place. It does not wait for the disk,
-// which can take longer than a small simulation.
-func (f *File) Commit() error {
-	if err := f.Close(); err != nil || f.target == "" {
-		return err
+// settle closes the file once the disk has it. A rename can reach the disk
+// before the data does, and a power cut would then leave the file empty.
+func (f *File) settle() error {
+	if f.End() != nil || f.target != "" && f.fail(f.file.Sync()) != nil {
+		return f.err
 	}
-	if err := os.Rename(f.file.Name(), f.target); err != nil {
-		f.Discard()
-		return failure(f.path, err)
-	}
-	f.target = ""
-	return nil
+	return f.fail(f.file.Close())
 }
 
-// Rename changes the name under which Commit puts the file, in the same folder,
-// and returns the new path. A device or pipe keeps its own.
-func (f *File) Rename(name string) string {
+// Commit closes the file, waits for the disk and puts the file in place.
+func (f *File) Commit() error {
+	if f.settle() == nil && f.target != "" && f.fail(os.Rename(f.file.Name(), f.target)) == nil {
+		f.target = ""
+	}
+	return f.err
+}
+
+// Path returns where the file will appear.
+func (f *File) Path() string { return f.path }
+
+// Rename changes the name under which the file will appear, in the same folder.
+// A device or pipe keeps its own.
+func (f *File) Rename(name string) {
 	if f.target != "" {
-		f.target = filepath.Join(filepath.Dir(f.target), name)
+		folder, _ := filepath.Split(f.target)
+		f.target = folder + name
 		f.path = f.target
 	}
-	return f.path
 }
+
+// Fingerprint returns that of the content, after End.
+func (f *File) Fingerprint() Fingerprint { return f.written }
 
 // Discard drops the file. After Commit it does nothing, so it can be deferred.
 func (f *File) Discard() {

@@ -121,7 +121,7 @@ func TestOnlyFilesOfDeadLocalProcessesAreRemoved(t *testing.T) {
 	must(t, os.WriteFile(abandoned, nil, 0o644))
 	must(t, os.WriteFile(remote, []byte("remote"), 0o644))
 
-	RemoveAbandoned(dir)
+	Recover(dir)
 	must(t, inUse.Commit())
 	wantContent(t, remote, "remote")
 	if _, err := os.Stat(abandoned); !errors.Is(err, fs.ErrNotExist) {

@@ -15,17 +15,36 @@ import (
 // one which a kill has left can be told from one in use, in a shared folder too.
 func tempName() string { return hostPrefix() + strconv.Itoa(os.Getpid()) + "-" + rand.Text() }
 
+// tempBeside does not clean the path, as "link/.." need not lead back.
+func tempBeside(path string) string {
+	folder, _ := filepath.Split(path)
+	return folder + tempName()
+}
+
 func hostPrefix() string {
 	host, _ := os.Hostname() // without a name, all such hosts count as one
 	return ".weft-" + url.PathEscape(host) + "@"
 }
 
-// RemoveAbandoned deletes the temporary files that dead processes of this host
-// left in a folder. It is housekeeping, so it reports no failure.
-func RemoveAbandoned(dir string) {
+// Recover clears up after the dead processes of this host that wrote to a
+// folder: it completes a Replace that one had begun, and deletes their temporary
+// files. It is housekeeping, so it reports no failure.
+func Recover(dir string) {
+	paths := abandoned(dir)
+	for _, path := range paths {
+		if strings.HasSuffix(path, journalSuffix) {
+			resume(dir, path)
+		}
+	}
+	for _, path := range paths {
+		_ = os.Remove(path)
+	}
+}
+
+func abandoned(dir string) (paths []string) {
 	folder, err := os.Open(dir)
 	if err != nil {
-		return
+		return nil
 	}
 	defer folder.Close()
 	names, _ := folder.Readdirnames(0)
@@ -33,9 +52,10 @@ func RemoveAbandoned(dir string) {
 	for _, name := range names {
 		rest, ours := strings.CutPrefix(name, prefix)
 		if owner, _, _ := strings.Cut(rest, "-"); ours && isDead(owner) {
-			_ = os.Remove(filepath.Join(dir, name))
+			paths = append(paths, filepath.Join(dir, name))
 		}
 	}
+	return paths
 }
 
 func isDead(process string) bool {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/atomicfile"
 	"github.com/weftsim/weft/internal/workload"
 )
 
@@ -65,6 +66,15 @@ type Execution struct {
 	BarrierSeconds  float64 `json:"barrier_seconds"` // likewise
 	PeakMemoryBytes int64   `json:"peak_memory_bytes"`
 	Replay          Replay  `json:"replay"`
+
+	// Files lists what the run wrote besides this file and the summary.
+	Files []WrittenFile `json:"files"`
+}
+
+// WrittenFile lets a later run tell a file of this one from a user's.
+type WrittenFile struct {
+	Path string `json:"path"` // from the output folder, or absolute if outside it
+	atomicfile.Fingerprint
 }
 
 // Replay says how much of a run was replayed.

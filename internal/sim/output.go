@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -18,79 +16,32 @@ import (
 // until all are written, and those of an incomplete run get other names, so a
 // run that fails leaves earlier results alone.
 type Output struct {
-	dir     string
-	results []resultFile
-	files   []outputFile // begun, in the order in which they will appear
-	taken   []string     // absolute paths
-	paths   []string     // of the files that have appeared
+	*outputPlan
+	files []*atomicfile.File // begun
+	paths []string           // of the files that have appeared
 
 	fabric   *netmodel.Fabric
 	records  *report.RecordLog
 	monitors *report.Monitors
-	moved    []string // folders that the config names and that cannot be written
 }
 
-// resultFile is begun only after the run, so that a kill leaves nothing of it.
-type resultFile struct {
-	name  string
-	write func(io.Writer, *Result) error
-}
-
-type outputFile struct {
-	*atomicfile.File
-	path string // in a complete run
-}
-
-// openOutput makes the folder and tries the run's files, so that a place that
-// cannot be written is found before the run.
-func openOutput(dir string, results []resultFile, s *setup) (o *Output, warnings []string, err error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return nil, nil, err
-	}
-	atomicfile.RemoveAbandoned(dir)
-	o = &Output{dir: dir, results: results, fabric: s.fabric}
-	if !s.system.LayerReports {
-		o.results = slices.DeleteFunc(o.results, func(f resultFile) bool { return filepath.Ext(f.name) == ".csv" })
-	}
-	for _, file := range o.results {
-		if err := o.reserve(filepath.Join(dir, file.name)); err != nil {
-			return nil, nil, err
+func openOutput(plan *outputPlan, s *setup) (*Output, error) {
+	for _, file := range plan.results {
+		if err := atomicfile.Check(filepath.Join(plan.dir, file.name)); err != nil {
+			return nil, err
 		}
 	}
 	if path := s.settings.MetricsFile; path != "" {
-		if err := o.reserve(path); err != nil {
-			return nil, nil, fmt.Errorf("--metrics-file: %w", err)
+		if err := atomicfile.Check(path); err != nil {
+			return nil, fmt.Errorf("--metrics-file: %w", err)
 		}
 	}
-	if warnings, err = o.openStreams(s.inputs.Config, s.settings); err != nil {
+	o := &Output{outputPlan: plan, fabric: s.fabric}
+	if err := o.openStreams(s); err != nil {
 		o.discard()
-		return nil, nil, err
+		return nil, err
 	}
-	return o, warnings, nil
-}
-
-// reserve makes sure that a path can be written and is no other file's.
-func (o *Output) reserve(path string) error {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return err
-	}
-	if path != os.DevNull && slices.Contains(o.taken, absolute) {
-		return fmt.Errorf("two of the run's files would both be %s", path)
-	}
-	if err := atomicfile.Check(path); err != nil {
-		return err
-	}
-	o.taken = append(o.taken, absolute)
-	return nil
-}
-
-func (o *Output) begin(path string) (*atomicfile.File, error) {
-	file, err := atomicfile.Create(path)
-	if err == nil {
-		o.files = append(o.files, outputFile{file, path})
-	}
-	return file, err
+	return o, nil
 }
 
 // Paths returns where the files are, after Run.
@@ -102,40 +53,55 @@ func (o *Output) finish(result *Result, runErr error) error {
 		return runErr
 	}
 	defer o.discard()
-	for _, file := range o.results {
-		if err := o.write(file, result); err != nil {
-			return errors.Join(runErr, fmt.Errorf("no result was written: %w", err))
-		}
+	if err := o.commit(result, runErr == nil); err != nil {
+		return errors.Join(runErr, fmt.Errorf("no result was written: %w", err))
 	}
 	for _, file := range o.files {
-		path, err := file.commit(runErr == nil)
-		if err != nil {
-			return errors.Join(runErr, err)
-		}
-		o.paths = append(o.paths, path)
+		o.paths = append(o.paths, file.Path())
 	}
 	return runErr
 }
 
-func (o *Output) write(file resultFile, result *Result) error {
-	w, err := o.begin(filepath.Join(o.dir, file.name))
+func (o *Output) commit(result *Result, complete bool) error {
+	if !complete {
+		for _, stream := range o.files {
+			stream.Rename(filepath.Base(report.PartialName(stream.Path())))
+		}
+	}
+	var execution int // its place among the files
+	for _, file := range o.results {
+		if file.name == report.ExecutionName {
+			execution, result.Execution.Files = len(o.files), listFiles(o.dir, o.files)
+		}
+		if err := o.write(file, result, complete); err != nil {
+			return err
+		}
+	}
+	// run.json comes first and goes last, so that it lists whatever a kill leaves.
+	inOrder := slices.Concat(o.files[execution:execution+1], o.files[:execution], o.files[execution+1:])
+	return atomicfile.Replace(o.dir, inOrder, func() []string {
+		earlier := earlierRuns{plan: o.outputPlan, replaced: o.files}
+		stale := earlier.staleFiles(complete)
+		result.Warnings = append(result.Warnings, earlier.warnings...)
+		return stale
+	})
+}
+
+func (o *Output) write(file resultFile, result *Result, complete bool) error {
+	w, err := atomicfile.Create(resultPath(o.dir, file.name, complete))
 	if err != nil {
 		return err
 	}
+	o.files = append(o.files, w)
 	err = file.write(w, result)
-	return cmp.Or(w.Close(), err) // which names the file
+	return cmp.Or(w.End(), err) // which names the file
 }
 
-func (f outputFile) commit(complete bool) (path string, err error) {
+func resultPath(dir, name string, complete bool) string {
 	if !complete {
-		path = f.Rename(filepath.Base(report.PartialName(f.path)))
-		return path, f.Commit()
+		name = report.PartialName(name)
 	}
-	if err := f.Commit(); err != nil {
-		return "", err
-	}
-	_ = os.Remove(report.PartialName(f.path)) // left by an earlier try, if at all
-	return f.path, nil
+	return filepath.Join(dir, name)
 }
 
 func (o *Output) discard() {

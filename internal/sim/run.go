@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/atomicfile"
 )
 
 // Run simulates, once, and writes the result files if output is not nil. The
@@ -39,7 +41,24 @@ func (s *Simulation) Run(ctx context.Context, output *Output, watch func(Progres
 	return result, output.finish(result, runErr)
 }
 
-// OpenOutput makes the folder and tries the run's files. The output must be given to Run.
-func (s *Simulation) OpenOutput(dir string) (o *Output, warnings []string, err error) {
-	return openOutput(dir, s.resultFiles(), &s.setup)
+// OpenOutput makes the folder and tries the run's files, so that a place that
+// cannot be written is found before the run. No file may be an input, or one of
+// others, which the command writes itself. The output must be given to Run.
+func (s *Simulation) OpenOutput(dir string, others ...string) (o *Output, warnings []string, err error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, nil, err
+	}
+	atomicfile.Recover(dir)
+	plan, err := planOutput(dir, s.resultFiles(), &s.setup, others)
+	if err != nil {
+		return nil, nil, err
+	}
+	o, err = openOutput(plan, &s.setup)
+	return o, plan.warnings, err
+}
+
+// CheckOutput is OpenOutput's check of the files' names, and writes nothing.
+func (s *Simulation) CheckOutput(dir string, others ...string) error {
+	_, err := planOutput(dir, s.resultFiles(), &s.setup, others)
+	return err
 }

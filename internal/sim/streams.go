@@ -2,87 +2,45 @@ package sim
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/atomicfile"
-	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/report"
 )
 
 // openStreams starts the files that are written while the run goes on.
-func (o *Output) openStreams(config fabricfile.Config, settings Settings) (warnings []string, err error) {
-	if o.fabric == nil {
-		if settings.Monitors {
-			warnings = append(warnings, "--monitors writes nothing, as an analytical network has no ports or packets")
-		}
-		return warnings, nil
-	}
+func (o *Output) openStreams(s *setup) (err error) {
 	open := func(path string) *bufio.Writer {
-		w, openErr := o.stream(path)
-		err = errors.Join(err, openErr)
-		return w
-	}
-	fct, pfc := open(config.FCTFile), open(config.PFCFile)
-	var monitors report.MonitorWriters
-	if m := config.Monitors; settings.Monitors {
-		monitors = report.MonitorWriters{
-			Queue: open(cmp.Or(m.QueueFile, "qlen.txt")), Bandwidth: open(cmp.Or(m.BandwidthFile, "bw.txt")),
-			Rate: open(cmp.Or(m.RateFile, "rate.txt")), CNP: open(cmp.Or(m.CNPFile, "cnp.txt")),
+		if path == "" {
+			return nil
 		}
+		if folder := filepath.Dir(path); folder != filepath.Clean(o.dir) {
+			atomicfile.Recover(folder)
+		}
+		file, openErr := atomicfile.Create(path)
+		if err = errors.Join(err, openErr); openErr != nil {
+			return nil
+		}
+		o.files = append(o.files, file)
+		return file.Writer
 	}
+	paths := o.streams
+	fct, pfc := open(paths.fct), open(paths.pfc)
+	monitors := report.MonitorWriters{Queue: open(paths.queue), Bandwidth: open(paths.bandwidth), Rate: open(paths.rate), CNP: open(paths.cnp)}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if fct != nil || pfc != nil {
 		o.records = report.NewRecordLog(fct, pfc)
 	}
-	if settings.Monitors {
-		o.monitors = report.NewMonitors(o.fabric, config.Monitors, monitors)
+	if monitors.Queue != nil {
+		o.monitors = report.NewMonitors(o.fabric, s.inputs.Config.Monitors, monitors)
 	}
-	if len(o.moved) > 0 {
-		warnings = append(warnings, fmt.Sprintf("cannot write to %s; the files that %s puts there go to %s",
-			strings.Join(o.moved, " and "), settings.ConfigFile, o.dir))
-	}
-	return warnings, nil
-}
-
-// stream starts a file that the network config names, if it does. A relative
-// path starts at the output folder, which also takes the file if its own folder
-// is missing or read-only.
-func (o *Output) stream(path string) (*bufio.Writer, error) {
-	if path == "" {
-		return nil, nil
-	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(o.dir, path)
-	}
-	folder := filepath.Dir(path)
-	err := o.reserve(path)
-	if _, unwritable := errors.AsType[*os.PathError](err); unwritable {
-		if !slices.Contains(o.moved, folder) {
-			o.moved = append(o.moved, folder)
-		}
-		path = filepath.Join(o.dir, filepath.Base(path))
-		err = o.reserve(path)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if folder != filepath.Clean(o.dir) {
-		atomicfile.RemoveAbandoned(folder)
-	}
-	file, err := o.begin(path)
-	if err != nil {
-		return nil, err
-	}
-	return file.Writer, nil
+	return nil
 }
 
 // collect feeds the streams during a pause. It returns when it must be called
@@ -112,10 +70,10 @@ func (o *Output) closeStreams(complete bool) (err error) {
 	if o.monitors != nil && complete {
 		o.monitors.Finish()
 	}
-	o.files = slices.DeleteFunc(o.files, func(file outputFile) bool {
-		closeErr := file.Close()
-		err = errors.Join(err, closeErr)
-		return closeErr != nil
+	o.files = slices.DeleteFunc(o.files, func(file *atomicfile.File) bool {
+		endErr := file.End()
+		err = errors.Join(err, endErr)
+		return endErr != nil
 	})
 	return err
 }
