@@ -13,6 +13,9 @@ const (
 	linkFields = 5
 	rateColumn = 2
 	maxPending = 4 * linkFields
+
+	// maxSurplusFields ends the count of what follows the declared links, which may be endless.
+	maxSurplusFields = 100_000 * linkFields
 )
 
 // readLinks reads the rest of the file.
@@ -22,7 +25,7 @@ const (
 // number of links. If instead the next line plainly starts a link, the waiting
 // fields are a short or long line, and reading resumes in step.
 func (r *topologyReader) readLinks() {
-	for r.more() {
+	for r.surplusFields < maxSurplusFields && r.more() {
 		if len(r.pending) > 0 && r.atLink() {
 			r.rejectPending()
 		}
@@ -42,6 +45,8 @@ func (r *topologyReader) readLinks() {
 	switch {
 	case r.foundLinks < r.declaredLinks:
 		r.Errorf(r.headerLine, "found %d links, expected the %d that the header declares", r.foundLinks, r.declaredLinks)
+	case r.surplusFields >= maxSurplusFields:
+		r.Warnf(r.surplusAt, "the file goes on at length after the %d links that the header declares; all from here on is ignored", r.declaredLinks)
 	case r.foundLinks > r.declaredLinks:
 		r.Warnf(r.surplusAt, "found %d links, but the header declares %d; those from here on are ignored", r.foundLinks, r.declaredLinks)
 	case r.surplusAt > 0:
@@ -51,7 +56,7 @@ func (r *topologyReader) readLinks() {
 
 // atLink reports whether a line starts here that can only be a link.
 func (r *topologyReader) atLink() bool {
-	return len(r.rest) == len(r.Fields()) && len(r.rest) > rateColumn && r.isRate(r.rest[rateColumn])
+	return len(r.rest) == len(r.current.fields) && len(r.rest) > rateColumn && r.isRate(r.rest[rateColumn])
 }
 
 // isRate reports whether field is a rate and no other value of a valid file.
@@ -90,7 +95,7 @@ func (r *topologyReader) convertPending() {
 
 // skipSurplus counts the links after the declared ones by their rates.
 func (r *topologyReader) skipSurplus(t token) {
-	if r.surplusAt == 0 {
+	if r.surplusFields++; r.surplusAt == 0 {
 		r.surplusAt = t.line
 	}
 	if r.isRate(t.text) {
@@ -131,6 +136,16 @@ func (r *topologyReader) linkEnd(t token) (node int, ok bool) {
 		r.Errorf(t.line, "node %d has more than the limit of %d links", node, MaxPorts)
 	}
 	return node, true
+}
+
+func (r *topologyReader) checkUnlinked() {
+	unlinked := r.nodes
+	for _, count := range r.ports {
+		unlinked -= min(int(count), 1)
+	}
+	if unlinked > maxUnlinkedNodes && !r.Failed() {
+		r.Errorf(r.headerLine, "found that %d of the %d nodes have no link, expected at most %d such nodes", unlinked, r.nodes, maxUnlinkedNodes)
+	}
 }
 
 // memo remembers conversions, since a fabric has a handful of distinct rates

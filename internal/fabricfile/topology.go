@@ -15,14 +15,17 @@ const (
 	MaxNodes = 1 << 20
 	MaxLinks = 1 << 23
 	MaxPorts = 1<<16 - 1 // per node
+
+	// maxUnlinkedNodes keeps a header alone from costing the memory of a large fabric.
+	maxUnlinkedNodes = 4096
 )
 
 // topologyReader holds what has been read so far. Its memory grows with the
 // content of the file, never with the counts that the header claims.
 type topologyReader struct {
-	*textfile.Reader
-	rest []string // the unread fields of the current line
+	cursor
 
+	short                                bool // the header has three values
 	headerLine                           int
 	nodes, gpus, nvSwitches, netSwitches int
 	declaredLinks                        int
@@ -30,14 +33,15 @@ type topologyReader struct {
 	topology netmodel.Topology
 	switches map[int]netmodel.NodeKind
 
-	pending    []token // fields of links that are not converted yet
-	foundLinks int     // faulty and surplus ones included
-	surplusAt  int     // the line of the first field after the declared links
-	warnedBare bool    // of a delay without a unit
-	ports      []int32 // by node, up to the highest id seen
-	rates      memo[netmodel.Rate]
-	delays     memo[engine.Time]
-	losses     memo[float64]
+	pending       []token // fields of links that are not converted yet
+	foundLinks    int     // faulty and surplus ones included
+	surplusAt     int     // the line of the first field after the declared links
+	surplusFields int
+	warnedBare    bool    // of a delay without a unit
+	ports         []int32 // by node, up to the highest id seen
+	rates         memo[netmodel.Rate]
+	delays        memo[engine.Time]
+	losses        memo[float64]
 }
 
 // ReadTopology reads a topology file, called name in messages. The error lists
@@ -45,7 +49,7 @@ type topologyReader struct {
 // holds, GPUsPerServer is their number.
 func ReadTopology(name string, r io.Reader) (topology *netmodel.Topology, warnings []string, err error) {
 	in := &topologyReader{
-		Reader:   textfile.NewReader(name, r, textfile.Topology),
+		cursor:   cursor{Reader: textfile.NewReader(name, r, textfile.Topology)},
 		switches: map[int]netmodel.NodeKind{},
 		rates:    memo[netmodel.Rate]{parse: ParseRate},
 		delays:   memo[engine.Time]{parse: ParseDelay},
@@ -54,6 +58,7 @@ func ReadTopology(name string, r io.Reader) (topology *netmodel.Topology, warnin
 	if in.readHeader() {
 		in.readSwitches()
 		in.readLinks()
+		in.checkUnlinked()
 	}
 	if in.Failed() {
 		return nil, in.Warnings(), in.Err()
@@ -63,21 +68,8 @@ func ReadTopology(name string, r io.Reader) (topology *netmodel.Topology, warnin
 	for id, kind := range in.switches {
 		topology.Nodes[id] = kind
 	}
+	putHostsFirst(topology)
 	return topology, in.Warnings(), nil
-}
-
-// more reports whether a field is left, moving to the next line if need be.
-func (r *topologyReader) more() bool {
-	if len(r.rest) == 0 && r.Next() {
-		r.rest = r.Fields()
-	}
-	return len(r.rest) > 0
-}
-
-func (r *topologyReader) take() token {
-	t := token{r.rest[0], r.Line()}
-	r.rest = r.rest[1:]
-	return t
 }
 
 // whole converts t, or records a problem with the value called what.
@@ -95,11 +87,9 @@ func (r *topologyReader) check(t token, what string, err error) bool {
 
 // readHeader reports whether the counts are good enough to read on with.
 func (r *topologyReader) readHeader() bool {
-	const layout = "a header of six values: nodes, GPUs per server, NVSwitches, network switches, links, GPU type"
-	var header []token
-	for len(header) < 6 && r.more() {
-		header = append(header, r.take())
-	}
+	const layout = "a header of six values: nodes, GPUs per server, NVSwitches, network switches, links, GPU type; " +
+		"or a line of three: nodes, switches, links"
+	header := r.peek(longHeaderValues)
 	switch {
 	case len(header) == 0:
 		r.Errorf(0, "the file is empty, expected %s", layout)
@@ -107,11 +97,16 @@ func (r *topologyReader) readHeader() bool {
 	case !startsLikeNumber(header[0].text):
 		r.Errorf(header[0].line, "%v", textfile.Unexpected(header[0].text, layout))
 		return false
-	case len(header) < 6, header[5].line != header[0].line && textfile.IsNumber(header[5].text):
+	case isShortHeader(header):
+		r.skip(shortHeaderValues)
+		r.headerLine = header[0].line
+		return r.readShortHeader(header)
+	case len(header) < longHeaderValues, header[5].line != header[0].line && textfile.IsNumber(header[5].text):
 		r.Errorf(header[0].line, "found %s, expected %s", quoteFirstLine(header), layout)
 		return false
 	}
 
+	r.skip(longHeaderValues)
 	r.headerLine = header[0].line
 	r.nodes, _ = r.whole(header[0], "node count", 1, MaxNodes)
 	perServer, _ := r.whole(header[1], "GPUs per server", 1, MaxNodes)
@@ -154,13 +149,15 @@ func (r *topologyReader) readSwitches() {
 		if found < r.nvSwitches {
 			kind = netmodel.NVSwitch
 		}
-		line = r.Line()
+		line = r.current.number
 		r.addSwitch(r.take(), kind)
 	}
-	if len(r.rest) > 0 && line == r.Line() && !slices.ContainsFunc(r.rest, isBeyondIDs) {
+	if len(r.rest) > 0 && line == r.current.number && !slices.ContainsFunc(r.rest, isBeyondIDs) {
 		found += r.takeSurplusIDs()
 	}
-	if found != declared {
+	if found != declared && r.short {
+		r.Errorf(line, "found %d switch ids, expected the header's %d", found, declared)
+	} else if found != declared {
 		r.Errorf(line, "found %d switch ids, expected the header's %d (%d NVSwitches and %d network switches)",
 			found, declared, r.nvSwitches, r.netSwitches)
 	}
@@ -189,7 +186,7 @@ func (r *topologyReader) addSwitch(t token, kind netmodel.NodeKind) {
 	_, repeated := r.switches[id]
 	switch {
 	case !ok:
-	case id < r.gpus:
+	case id < r.gpus && !r.short:
 		r.Errorf(t.line, "switch id: found %d, expected %d to %d, because the %d GPUs take the first ids", id, r.gpus, r.nodes-1, r.gpus)
 	case repeated:
 		r.Errorf(t.line, "switch id: found %d twice, expected each id once", id)

@@ -4,7 +4,6 @@ package fabric
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/weftsim/weft/engine"
@@ -37,6 +36,7 @@ type Fabric struct {
 	layout    network.Layout
 	params    *transport.Params
 	tiers     []int // by node
+	byID      nodesByID
 	sites     []site
 	tallies   []lp.Tally // by worker
 	failures  failures
@@ -50,17 +50,19 @@ func New(t *topology.Topology, c config.Config, options Options) (f *Fabric, war
 		return nil, nil, err
 	}
 	graph := topology.Graph(t)
-	for _, failure := range c.Failures {
-		if failure.A < 0 || failure.A >= len(t.Nodes) ||
-			!slices.ContainsFunc(graph.Ports[failure.A], func(p route.Port) bool { return int(p.Peer) == failure.B }) {
-			return nil, nil, fmt.Errorf("link %d-%d is to fail, but the topology has no such link", failure.A, failure.B)
-		}
+	byID, err := topology.NodesByID(t)
+	if err != nil {
+		return nil, nil, err
+	}
+	if c.Failures, err = nodesByID(byID).locate(c.Failures, graph); err != nil {
+		return nil, nil, err
 	}
 	routes, err := route.New(graph)
 	if err != nil {
 		return nil, nil, err
 	}
 	f, warnings = blueprint{t, &c, options, graph, routes, routes.Extremes(int64(c.PayloadBytes))}.build()
+	f.byID = byID
 	return f, warnings, nil
 }
 

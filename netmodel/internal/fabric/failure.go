@@ -47,7 +47,7 @@ func (f *failures) applyNext() (err error) {
 	}
 	routes, err := route.New(d.Graph)
 	if err != nil {
-		return fmt.Errorf("after link %d-%d failed: %w", failure.A, failure.B, err)
+		return fmt.Errorf("after link %d-%d failed: %w", d.Graph.ID(int32(failure.A)), d.Graph.ID(int32(failure.B)), err)
 	}
 	d.Routes, f.coming = routes, f.coming[1:]
 	f.mayCutOff = f.mayCutOff || !f.leavesRoutes(failure)

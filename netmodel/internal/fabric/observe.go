@@ -27,19 +27,22 @@ func (f *Fabric) TakeRecords(flows []network.FlowRecord, pauses []network.PauseR
 		count += f.tallies[i].FlowsKept()
 	}
 	flows = slices.Grow(flows, count)
+	oldFlows, oldPauses := len(flows), len(pauses)
 	for i := range f.tallies {
 		flows, pauses = f.tallies[i].Take(flows, pauses)
 	}
+	putIDs(f.directory.Graph, flows[oldFlows:], pauses[oldPauses:])
 	return flows, pauses
 }
 
 // Ports yields every port, by node and port, during a pause or after Run.
 func (f *Fabric) Ports() iter.Seq[network.PortState] {
 	return func(yield func(network.PortState) bool) {
-		for node := range int32(len(f.tiers)) {
+		for id := range int32(len(f.tiers)) {
+			node := f.byID.node(id)
 			s, kind := f.site(node), f.directory.Kinds[node]
 			for i, port := range f.directory.Graph.Ports[node] {
-				state := network.PortState{Node: node, Peer: port.Peer, Port: int32(i) + 1, Kind: kind, Tier: f.tiers[node], Rate: topology.Rate(port.Rate)}
+				state := network.PortState{Node: id, Peer: f.directory.Graph.ID(port.Peer), Port: int32(i) + 1, Kind: kind, Tier: f.tiers[node], Rate: topology.Rate(port.Rate)}
 				if kind == topology.GPU {
 					state.SentBytes = s.hosts.PortsOf(node)[i].SentBytes
 				} else {
@@ -62,7 +65,7 @@ func (f *Fabric) Flows() iter.Seq[network.FlowState] {
 			for i := range ports {
 				for _, c := range ports[i].Connections() {
 					if c != nil && !yield(network.FlowState{
-						From: c.ID.Sender(), To: c.ID.Receiver(), SourcePort: c.ID.SourcePort(),
+						From: f.directory.Graph.ID(c.ID.Sender()), To: f.directory.Graph.ID(c.ID.Receiver()), SourcePort: c.ID.SourcePort(),
 						Bytes: c.Message.Bytes, Rate: topology.Rate(c.Rate), MarkedAcks: c.MarkedAcks,
 					}) {
 						return

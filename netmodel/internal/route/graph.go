@@ -29,6 +29,15 @@ type Graph struct {
 	GPUs     int32
 	NVSwitch []bool   // by node
 	Ports    [][]Port // by node
+	IDs      []int32  // by node; may be nil
+}
+
+// ID returns the number by which the user knows a node.
+func (g *Graph) ID(node int32) int32 {
+	if g.IDs == nil {
+		return node
+	}
+	return g.IDs[node]
 }
 
 // Components returns the switches of each component in ascending order, the

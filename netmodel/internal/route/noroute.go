@@ -23,7 +23,7 @@ func (t *Table) NoRoute(at engine.Time, from, to int32) error {
 
 // Error names the smaller side: the ranks that one end or the other has lost.
 func (e noRouteError) Error() string {
-	message := fmt.Sprintf("at %d ns node %d has no route to node %d", e.at, e.from, e.to)
+	message := fmt.Sprintf("at %d ns node %d has no route to node %d", e.at, e.routes.graph.ID(e.from), e.routes.graph.ID(e.to))
 	if max(e.from, e.to) >= e.ranks {
 		return message
 	}

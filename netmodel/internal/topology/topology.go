@@ -32,6 +32,10 @@ type Topology struct {
 	Links         []Link // each node numbers its ports from 1 in this order
 	GPUsPerServer int
 	GPUType       string // H100 and H800 can use NVLS
+	// IDs, if not nil, gives each node another of the numbers from 0 to the last
+	// node. Failures, records, states and messages then name nodes by these;
+	// Links and ranks still go by the order of Nodes.
+	IDs []int32
 }
 
 // Link is a full-duplex cable between nodes A and B.
@@ -83,7 +87,7 @@ func Check(t *Topology) error {
 
 // Graph lists a topology's links by node.
 func Graph(t *Topology) *route.Graph {
-	g := &route.Graph{GPUs: int32(t.Count(GPU)), NVSwitch: make([]bool, len(t.Nodes)), Ports: make([][]route.Port, len(t.Nodes))}
+	g := &route.Graph{GPUs: int32(t.Count(GPU)), NVSwitch: make([]bool, len(t.Nodes)), Ports: make([][]route.Port, len(t.Nodes)), IDs: t.IDs}
 	counts := make([]int, len(t.Nodes))
 	for _, link := range t.Links {
 		counts[link.A]++

@@ -61,7 +61,7 @@ func (s *Sender) Timeout(c *Connection) (next engine.Time, rewound bool) {
 		return c.nextLook(now), false
 	case c.timeout.tries == maxFruitlessTries:
 		s.site.Engine.Fail(fmt.Errorf("at %d ns the flow from node %d to node %d gave up: %d retransmissions in a row brought no progress",
-			now, c.ID.Sender(), c.ID.Receiver(), maxFruitlessTries))
+			now, s.site.Graph.ID(c.ID.Sender()), s.site.Graph.ID(c.ID.Receiver()), maxFruitlessTries))
 	default:
 		c.timeout.tries++
 		c.rewind(c.acked)
