@@ -17,6 +17,7 @@ type Config struct {
 	Network          netmodel.Config
 	FCTFile, PFCFile string
 	Monitors         Monitors
+	Changes          Changes
 }
 
 // Monitors says where, when and how often the fabric is sampled.
@@ -64,6 +65,7 @@ type configReader struct {
 
 func newConfigReader(lines *textfile.Reader) *configReader {
 	r := &configReader{Reader: lines, config: DefaultConfig(), keyLines: map[string]int{}}
+	r.config.Changes = Changes{keys: map[string]int{}, rates: map[netmodel.Rate]int{}}
 	r.ecn = splitECN(r.config.Network.ECN)
 	r.setters = r.newSetters()
 	r.keys = slices.Sorted(maps.Keys(r.setters))
@@ -83,10 +85,9 @@ func (r *configReader) checkKey(word string) error {
 // found, one to a line.
 func ReadConfig(name string, r io.Reader) (config Config, warnings []string, err error) {
 	in := newConfigReader(textfile.NewReader(name, r, textfile.NetworkConfig))
+	in.config.Changes.file = name
 	for in.Next() {
-		for i, field := range in.Fields() {
-			in.addField(field, i == 0)
-		}
+		in.addLine(in.Fields())
 	}
 	if in.entry.key.line == 0 {
 		in.Warnf(0, "the file is empty, so every setting keeps its default")
@@ -103,14 +104,18 @@ func ReadConfig(name string, r io.Reader) (config Config, warnings []string, err
 // addField starts an entry or extends the current one. As in SimAI, a line may
 // hold several keys and values may follow on later lines; a word that starts a
 // line is taken as a key, though, unless a known key still lacks its value.
-func (r *configReader) addField(field string, startsLine bool) {
+// Among the words of a remark, a key counts only before a number.
+func (r *configReader) addField(field string, startsLine, precedesNumber bool) {
 	word, value := field, ""
 	if i := strings.IndexAny(field, ":="); i >= 0 {
 		word, value = field[:i], field[i+1:]
 	}
 	key := strings.ToUpper(word)
-	waiting := r.setters[r.entry.key.text] != nil && len(r.entry.values) == 0
+	waiting, values := r.lacksValue(), r.entry.values
+	inRemark := !startsLine && r.setters[r.entry.key.text] != nil && len(values) > 1 && !startsLikeNumber(values[len(values)-1].text)
 	switch {
+	case inRemark && !precedesNumber:
+		value = field
 	case r.setters[key] != nil && (startsLine || !waiting): // a path may be cc_mode=3/fct.txt
 		r.startEntry(key)
 	case r.entry.key.line == 0, startsLine && !waiting && !startsLikeNumber(field):
@@ -122,6 +127,10 @@ func (r *configReader) addField(field string, startsLine bool) {
 	if value != "" && len(r.entry.values) <= maxValues {
 		r.entry.values = append(r.entry.values, token{value, r.Line()})
 	}
+}
+
+func (r *configReader) lacksValue() bool {
+	return r.setters[r.entry.key.text] != nil && len(r.entry.values) == 0
 }
 
 func (r *configReader) startEntry(key string) {
@@ -144,7 +153,7 @@ func (r *configReader) applyEntry() {
 		r.skipUnknown(key)
 		return
 	}
-	if err := set(r.entry.values); err != nil {
+	if err := set(); err != nil {
 		r.Errorf(key.line, "%s: %v", key.text, err)
 		return
 	}
@@ -160,8 +169,16 @@ func (r *configReader) skipUnknown(key token) {
 	if i := strings.IndexAny(word, ":="); i > 0 {
 		word = word[:i]
 	}
-	r.Warnf(key.line, "key ignored: %v", r.checkKey(word))
+	r.Warnf(key.line, "key ignored: %v", unknownKey{r, word})
 }
+
+// unknownKey looks for the nearest key, which is slow, only if it is printed.
+type unknownKey struct {
+	reader *configReader
+	word   string
+}
+
+func (k unknownKey) String() string { return k.reader.checkKey(k.word).Error() }
 
 // warn records a warning that starts with the key being applied.
 func (r *configReader) warn(format string, args ...any) {

@@ -10,7 +10,9 @@ import (
 )
 
 func readConfig(text string) (Config, []string, error) {
-	return ReadConfig("f", strings.NewReader(text))
+	config, warnings, err := ReadConfig("f", strings.NewReader(text))
+	config.Changes = Changes{}
+	return config, warnings, err
 }
 
 // everyKey changes every setting and gives the idle keys values that ask for nothing.
@@ -122,6 +124,10 @@ func TestConfigForms(t *testing.T) {
 		"CC_MODE=7\nPACKET_PAYLOAD_SIZE = 1000",
 		"CC_MODE 7 # TIMELY\n# CC_MODE 3\n#CC_MODE 8\nPACKET_PAYLOAD_SIZE 1000",
 		"CC_MODE 1\nCC_MODE 7 PACKET_PAYLOAD_SIZE\n1000\nLINK_DOWN 0 0 0\nKMIN_MAP 1\n400Gbps 800\nKMAX_MAP 0",
+		"CC_MODE 7 {1: DCQCN, 3: HPCC (see HAS_WIN or CC_MODE above)}\nPACKET_PAYLOAD_SIZE 1000 (bytes of data)",
+		"[control]\nCC_MODE 7 (TIMELY) PACKET_PAYLOAD_SIZE 1000 bytes\nLINK_DOWN 0 0 0 {a b c: 0 0 0 is none}",
+		"CC_MODE 7 // was 3\nPACKET_PAYLOAD_SIZE 1000 ; 9000 in SimAI\nKMIN_MAP 1 25e9 100 (kB)",
+		"CC_MODE 7(TIMELY)\nPACKET_PAYLOAD_SIZE 1000;\nRATE_AI 50Mb/s#step",
 	} {
 		if got, warnings, err := readConfig(text); !reflect.DeepEqual(got, want) || warnings != nil || err != nil {
 			t.Errorf("%q: got %+v, %q, %v", text, got, warnings, err)
@@ -165,7 +171,13 @@ var configFaults = map[string]string{
 	"KMIN_MAP 2 25e9 100":                  "f:1: KMIN_MAP: found 2 values after the count, expected 2 pairs",
 	"KMIN_MAP 1 8e11 1\nPMAX_MAP 1 8e11 2": `f:2: PMAX_MAP: found "2"`,
 	"\nKMIN_MAP 1 8e11 1":                  "f:2: rate 800000000000 is missing from KMAX_MAP and PMAX_MAP",
-	"KMIN_MAP 1 25e9 401":                  "f:1: rate 25000000000: found KMIN_MAP 401 and KMAX_MAP 400",
+	"RP_TIMER 1 ms":                        `f:1: RP_TIMER: found "1 ms", expected a number of microseconds`,
+	"RP_TIMER 1 (ms)":                      `f:1: RP_TIMER: found "1 ms", expected a number of microseconds`,
+	"BUFFER_SIZE 512 KB each":              `f:1: BUFFER_SIZE: found "512 KB", expected a number of MiB`,
+	"KMIN_MAP 1 25e9 1 MB":                 `f:1: KMIN_MAP: found "1 MB", expected a number of kB`,
+	"ERROR_RATE_PER_LINK 0.1 %":            `f:1: ERROR_RATE_PER_LINK: found "0.1 %", expected a number without a unit`,
+	"PACKET_PAYLOAD_SIZE 9 000":            `f:1: PACKET_PAYLOAD_SIZE: found "9 000", expected one value`,
+	"FCT_OUTPUT_FILE fct (1).txt":          `f:1: FCT_OUTPUT_FILE: found "fct (1).txt"`,
 	cleanTopology:                          "f:1: expected a network configuration, but this looks like a topology, which goes to -n",
 }
 
@@ -179,6 +191,34 @@ func TestEachConfigFaultIsOneProblem(t *testing.T) {
 func TestConfigProblemsComeTogether(t *testing.T) {
 	_, _, err := readConfig("CC_MODE x\nKMIN_MAP 1 8e11 1\nRP_TIMER 0")
 	wantMessages(t, problems(err), "f:1: CC_MODE", "f:3: RP_TIMER", "f:2: rate")
+}
+
+func TestSpareWordsAreSkippedWithAWarning(t *testing.T) {
+	for _, c := range []struct{ clean, spare, want string }{
+		{"CC_MODE 3", " 7", `f:1: CC_MODE: ignoring "7" after its last value, "3"`},
+		{"CC_MODE 3", "\n7", `f:2: CC_MODE: ignoring "7"`},
+		{"CC_MODE 3", " which needs HAS_WIN to be on", `f:1: CC_MODE: ignoring "which needs HAS_WIN to be on"`},
+		{"CC_MODE 3", " % HPCC", `f:1: CC_MODE: ignoring "% HPCC"`},
+		{"CC_MODE 3", " // CC_MODE 7", "f:1: CC_MODE is part of a remark and sets nothing"},
+		{"LINK_DOWN 5 1 2", " 3", `f:1: LINK_DOWN: ignoring "3"`},
+		{"KMAX_MAP 1 25e9 500", " 3200", `f:1: KMAX_MAP: ignoring "3200"`},
+		{"KMAX_MAP 1 25e9 500", " by rate", `f:1: KMAX_MAP: ignoring "by rate"`},
+		{"FCT_OUTPUT_FILE fct.txt", " the flows.", `f:1: FCT_OUTPUT_FILE: ignoring "the flows."`},
+	} {
+		want, _, _ := readConfig(c.clean + "\nHAS_WIN 0")
+		got, warnings, err := readConfig(c.clean + c.spare + "\nHAS_WIN 0")
+		if wantMessages(t, append(warnings, problems(err)...), c.want); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s%s: got %+v", c.clean, c.spare, got)
+		}
+	}
+}
+
+func TestKminAboveKmaxMarksFromKmax(t *testing.T) {
+	got, warnings, err := readConfig("KMIN_MAP 1 25e9 401")
+	wantMessages(t, append(warnings, problems(err)...), "f:1: rate 25000000000: KMIN_MAP 401 is above KMAX_MAP 400")
+	if ecn := got.Network.ECN[25e9]; ecn.MinBytes != 400e3 || ecn.MaxBytes != 400e3 {
+		t.Errorf("got %+v", ecn)
+	}
 }
 
 func TestConfigWarnings(t *testing.T) {

@@ -41,10 +41,10 @@ func splitECN(thresholds map[netmodel.Rate]netmodel.ECN) ecnMaps {
 
 // storeMap returns the setter of a key whose values are a count and that many
 // pairs of rate and value.
-func storeMap[T any](r *configReader, to map[netmodel.Rate]T, parse parser[T]) setter {
-	return func(values []token) (err error) {
+func storeMap[T comparable](r *configReader, to map[netmodel.Rate]T, parse parser[T]) setter {
+	return func() (err error) {
 		defer func() { r.ecn.refused = r.ecn.refused || err != nil }()
-		pairs, err := r.declaredPairs(values)
+		pairs, err := r.declaredPairs()
 		if err != nil {
 			return err
 		}
@@ -54,6 +54,9 @@ func storeMap[T any](r *configReader, to map[netmodel.Rate]T, parse parser[T]) s
 			if err := cmp.Or(errRate, errValue); err != nil {
 				return err
 			}
+			if old, listed := to[rate]; !listed || value != old {
+				r.config.Changes.keys[r.entry.key.text], r.config.Changes.rates[rate] = r.entry.key.line, pair[0].line
+			}
 			to[rate], r.ecn.lines[rate] = value, pair[0].line
 		}
 		return nil
@@ -61,7 +64,8 @@ func storeMap[T any](r *configReader, to map[netmodel.Rate]T, parse parser[T]) s
 }
 
 // declaredPairs returns the values that the leading count covers.
-func (r *configReader) declaredPairs(values []token) ([]token, error) {
+func (r *configReader) declaredPairs() ([]token, error) {
+	values := r.entry.values
 	if len(values) == 0 {
 		return nil, errors.New("found nothing, expected a count and that many pairs of rate and value")
 	}
@@ -70,11 +74,13 @@ func (r *configReader) declaredPairs(values []token) ([]token, error) {
 		return nil, fmt.Errorf("count of pairs: %w", err)
 	}
 	values = values[1:]
-	if len(values) < 2*count || len(values)%2 != 0 {
+	if len(values) < 2*count {
 		return nil, fmt.Errorf("found %d values after the count, expected %d pairs of rate and value", len(values), count)
 	}
-	if len(values) > 2*count {
+	if len(values) > 2*count && len(values)%2 == 0 && !slices.ContainsFunc(values, func(t token) bool { return !startsLikeNumber(t.text) }) {
 		r.warn("has %d pairs but declares %d; the rest are ignored", len(values)/2, count)
+	} else if _, err := r.takeValues(1+2*count, "pairs of rate and value"); err != nil {
+		return nil, err
 	}
 	return values[:2*count], nil
 }
@@ -90,8 +96,10 @@ func (r *configReader) joinECN() map[netmodel.Rate]netmodel.ECN {
 		if missing := r.ecn.lacking(rate); missing != nil {
 			r.Errorf(r.ecn.lines[rate], "rate %d is missing from %s; expected it in all three ECN maps", rate, strings.Join(missing, " and "))
 		} else if ecn.MinBytes > ecn.MaxBytes {
-			r.Errorf(r.ecn.lines[rate], "rate %d: found KMIN_MAP %d and KMAX_MAP %d, expected the first to be at most the second",
+			// SimAI tests Kmax first.
+			r.Warnf(r.ecn.lines[rate], "rate %d: KMIN_MAP %d is above KMAX_MAP %d, so every packet above the latter is marked, and none below",
 				rate, ecn.MinBytes/kilobyte, ecn.MaxBytes/kilobyte)
+			ecn.MinBytes = ecn.MaxBytes
 		}
 		thresholds[rate] = ecn
 	}

@@ -2,10 +2,8 @@ package fabricfile
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/weftsim/weft/engine"
@@ -18,11 +16,15 @@ const (
 	maxBufferMiB    = 1 << 20
 	maxL2Bytes      = 1 << 40
 	maxInstant      = 1e9 * engine.Second // within what the engine can reach
-	linkDownOffset  = 2 * engine.Second   // SimAI's, kept so that its files mean the same
+	shippedPause    = 5 * engine.Microsecond
+	linkDownOffset  = 2 * engine.Second // SimAI's, kept so that its files mean the same
 )
 
-// A setter stores the values of a key.
-type setter func(values []token) error
+// shippedFolder is where the SimAI.conf that SimAI ships puts its files.
+const shippedFolder = "/etc/astra-sim/simulation/"
+
+// A setter stores the values of the reader's entry.
+type setter func() error
 
 // A parser converts one value.
 type parser[T any] func(field string) (T, error)
@@ -37,78 +39,80 @@ func (r *configReader) newSetters() map[string]setter {
 	on, off, always := func(on bool) bool { return on }, func(on bool) bool { return !on }, func(string) bool { return true }
 
 	return map[string]setter{
-		"PACKET_PAYLOAD_SIZE": store(&network.PayloadBytes, wholeIn[int](1, maxPayloadBytes)),
-		"BUFFER_SIZE":         store(&network.BufferBytes, mebibytes),
-		"ENABLE_QCN":          store(&network.MarkECN, flag),
+		"PACKET_PAYLOAD_SIZE": store(r, &network.PayloadBytes, wholeIn[int](1, maxPayloadBytes)),
+		"BUFFER_SIZE":         store(r, &network.BufferBytes, mebibytes),
+		"ENABLE_QCN":          store(r, &network.MarkECN, flag),
 		"KMIN_MAP":            storeMap(r, r.ecn.minBytes, kilobytes),
 		"KMAX_MAP":            storeMap(r, r.ecn.maxBytes, kilobytes),
 		"PMAX_MAP":            storeMap(r, r.ecn.maxProbability, ParseProbability),
-		"HAS_WIN":             store(&network.Window, flag),
-		"VAR_WIN":             store(&network.VariableWindow, flag),
-		"RATE_BOUND":          store(&network.Pace, flag),
-		"L2_ACK_INTERVAL":     store(&network.AckAfterBytes, wholeIn[int64](1, maxL2Bytes)),
-		"L2_CHUNK_SIZE":       store(&network.ChunkBytes, wholeIn[int64](0, maxL2Bytes)),
-		"L2_BACK_TO_ZERO":     store(&network.RewindToChunk, flag),
-		"ERROR_RATE_PER_LINK": store(&network.Loss, ParseProbability),
+		"HAS_WIN":             store(r, &network.Window, flag),
+		"VAR_WIN":             store(r, &network.VariableWindow, flag),
+		"RATE_BOUND":          store(r, &network.Pace, flag),
+		"L2_ACK_INTERVAL":     store(r, &network.AckAfterBytes, wholeIn[int64](1, maxL2Bytes)),
+		"L2_CHUNK_SIZE":       store(r, &network.ChunkBytes, wholeIn[int64](0, maxL2Bytes)),
+		"L2_BACK_TO_ZERO":     store(r, &network.RewindToChunk, flag),
+		"ERROR_RATE_PER_LINK": store(r, &network.Loss, ParseProbability),
 		"LINK_DOWN":           r.setLinkDown,
-		"ACK_HIGH_PRIO": store(&network.AcksIgnorePause, warnIf(r, flag, on,
+		"ACK_HIGH_PRIO": store(r, &network.AcksIgnorePause, warnIf(r, flag, on,
 			"acts on NICs only; switches give ACKs no priority, as in SimAI")),
 
-		"CC_MODE": store(&cc.Mode, warnIf(r, count, isUnknownMode,
+		"CC_MODE": store(r, &cc.Mode, warnIf(r, count, isUnknownMode,
 			"is none of 1 (DCQCN), 3 (HPCC), 7 (TIMELY), 8 (DCTCP) and 10 (HPCC-PINT), so there is no rate control")),
-		"MIN_RATE":               store(&cc.MinRate, ParseRate),
-		"RATE_AI":                store(&cc.Increase, step),
-		"RATE_HAI":               store(&cc.HyperIncrease, step),
-		"DCTCP_RATE_AI":          store(&cc.DCTCPIncrease, step),
-		"EWMA_GAIN":              store(&cc.Gain, ParseProbability),
-		"ALPHA_RESUME_INTERVAL":  store(&cc.AlphaInterval, period),
-		"RATE_DECREASE_INTERVAL": store(&cc.CutInterval, period),
-		"RP_TIMER":               store(&cc.RecoveryInterval, period),
-		"FAST_RECOVERY_TIMES":    store(&cc.FastRecoveries, count),
-		"CLAMP_TARGET_RATE":      store(&cc.ClampTarget, flag),
-		"U_TARGET":               store(&cc.TargetUtilisation, realIn(0.001, 10)),
-		"MI_THRESH":              store(&cc.AdditiveStages, count),
-		"FAST_REACT":             store(&cc.FastReact, flag),
-		"MULTI_RATE":             store(&cc.RatePerHop, flag),
-		"SAMPLE_FEEDBACK":        store(&cc.SkipEmptyHops, flag),
-		"INT_MULTI":              store(&cc.TelemetryScale, wholeIn[int](1, 1<<20)),
-		"PINT_LOG_BASE":          store(&cc.PINTLogBase, realIn(1.001, 1000)),
-		"PINT_PROB":              store(&cc.PINTProbability, ParseProbability),
+		"MIN_RATE":               store(r, &cc.MinRate, ParseRate),
+		"RATE_AI":                store(r, &cc.Increase, step),
+		"RATE_HAI":               store(r, &cc.HyperIncrease, step),
+		"DCTCP_RATE_AI":          store(r, &cc.DCTCPIncrease, step),
+		"EWMA_GAIN":              store(r, &cc.Gain, ParseProbability),
+		"ALPHA_RESUME_INTERVAL":  store(r, &cc.AlphaInterval, period),
+		"RATE_DECREASE_INTERVAL": store(r, &cc.CutInterval, period),
+		"RP_TIMER":               store(r, &cc.RecoveryInterval, period),
+		"FAST_RECOVERY_TIMES":    store(r, &cc.FastRecoveries, count),
+		"CLAMP_TARGET_RATE":      store(r, &cc.ClampTarget, flag),
+		"U_TARGET":               store(r, &cc.TargetUtilisation, realIn(0.001, 10)),
+		"MI_THRESH":              store(r, &cc.AdditiveStages, count),
+		"FAST_REACT":             store(r, &cc.FastReact, flag),
+		"MULTI_RATE":             store(r, &cc.RatePerHop, flag),
+		"SAMPLE_FEEDBACK":        store(r, &cc.SkipEmptyHops, flag),
+		"INT_MULTI":              store(r, &cc.TelemetryScale, wholeIn[int](1, 1<<20)),
+		"PINT_LOG_BASE":          store(r, &cc.PINTLogBase, realIn(1.001, 1000)),
+		"PINT_PROB":              store(r, &cc.PINTProbability, ParseProbability),
 
-		"FCT_OUTPUT_FILE":   store(&r.config.FCTFile, path),
-		"PFC_OUTPUT_FILE":   store(&r.config.PFCFile, path),
-		"QLEN_MON_FILE":     store(&monitors.QueueFile, path),
-		"BW_MON_FILE":       store(&monitors.BandwidthFile, path),
-		"RATE_MON_FILE":     store(&monitors.RateFile, path),
-		"CNP_MON_FILE":      store(&monitors.CNPFile, path),
-		"MON_START":         store(&monitors.Start, instant),
-		"MON_END":           store(&monitors.End, instant),
-		"QLEN_MON_INTERVAL": store(&monitors.QueueInterval, period),
-		"BW_MON_INTERVAL":   store(&monitors.BandwidthInterval, period),
-		"QP_MON_INTERVAL":   store(&monitors.QueuePairInterval, period),
+		"FCT_OUTPUT_FILE":   store(r, &r.config.FCTFile, path),
+		"PFC_OUTPUT_FILE":   store(r, &r.config.PFCFile, path),
+		"QLEN_MON_FILE":     store(r, &monitors.QueueFile, path),
+		"BW_MON_FILE":       store(r, &monitors.BandwidthFile, path),
+		"RATE_MON_FILE":     store(r, &monitors.RateFile, path),
+		"CNP_MON_FILE":      store(r, &monitors.CNPFile, path),
+		"MON_START":         store(r, &monitors.Start, instant),
+		"MON_END":           store(r, &monitors.End, instant),
+		"QLEN_MON_INTERVAL": store(r, &monitors.QueueInterval, period),
+		"BW_MON_INTERVAL":   store(r, &monitors.BandwidthInterval, period),
+		"QP_MON_INTERVAL":   store(r, &monitors.QueuePairInterval, period),
 
-		"PAUSE_TIME":                discard(period), // a pause lasts until its resume
-		"ENABLE_TRACE":              discard(flag),
-		"TRACE_FILE":                discard(path),
-		"TRACE_OUTPUT_FILE":         discard(path),
-		"FLOW_FILE":                 discard(path),
-		"GLOBAL_T":                  discard(warnIf(r, flag, off, "0 is ignored, as in SimAI, unless --per-pair-window is given")),
-		"USE_DYNAMIC_PFC_THRESHOLD": discard(warnIf(r, flag, off, "0 is ignored: the threshold is always dynamic")),
-		"NIC_TOTAL_PAUSE_TIME":      discard(warnIf(r, flag, on, "is ignored: PCIe stalls are not modelled")),
-		"DATA_RATE":                 discard(warnIf(r, path, always, "is ignored: the topology gives each link's rate")),
-		"LINK_DELAY":                discard(warnIf(r, path, always, "is ignored: the topology gives each link's delay")),
-		"SIMULATOR_STOP_TIME": discard(warnIf(r, realIn(0, math.Inf(1)), isReachable,
+		"PAUSE_TIME":                store(r, new(shippedPause), period),
+		"ENABLE_TRACE":              discard(r, flag),
+		"TRACE_FILE":                discard(r, path),
+		"TRACE_OUTPUT_FILE":         discard(r, path),
+		"FLOW_FILE":                 discard(r, path),
+		"TOPOLOGY_FILE":             discard(r, warnIf(r, path, always, "is ignored: -n gives the topology")),
+		"GLOBAL_T":                  discard(r, warnIf(r, flag, off, "0 is ignored, as in SimAI, unless --per-pair-window is given")),
+		"USE_DYNAMIC_PFC_THRESHOLD": discard(r, warnIf(r, flag, off, "0 is ignored: the threshold is always dynamic")),
+		"NIC_TOTAL_PAUSE_TIME":      discard(r, warnIf(r, flag, on, "is ignored: PCIe stalls are not modelled")),
+		"DATA_RATE":                 discard(r, warnIf(r, path, always, "is ignored: the topology gives each link's rate")),
+		"LINK_DELAY":                discard(r, warnIf(r, path, always, "is ignored: the topology gives each link's delay")),
+		"SIMULATOR_STOP_TIME": discard(r, warnIf(r, realIn(0, math.Inf(1)), isReachable,
 			"is ignored: a run ends when its workload does")),
 	}
 }
 
 // isUnknownMode spares 0, the usual way to ask for no rate control.
-func isUnknownMode(mode int) bool { return !slices.Contains([]int{0, 1, 3, 7, 8, 10}, mode) }
+func isUnknownMode(mode int) bool { return mode != 0 && controllers[mode].name == "" }
 
 func isReachable(seconds float64) bool { return seconds < float64(maxInstant/engine.Second) }
 
-func (r *configReader) setLinkDown(values []token) error {
-	if err := wantValues(values, 3, "three values: microseconds, node, node"); err != nil {
+func (r *configReader) setLinkDown() error {
+	values, err := r.takeValues(3, "three values: microseconds, node, node")
+	if err != nil {
 		return err
 	}
 	node := wholeIn[int](0, MaxNodes-1)
@@ -134,22 +138,30 @@ func (r *configReader) setLinkDown(values []token) error {
 	return nil
 }
 
-// store returns the setter of a key with one value.
-func store[T any](to *T, parse parser[T]) setter {
-	return func(values []token) error {
-		if err := wantValues(values, 1, "one value, without spaces"); err != nil {
+// store returns the setter of a key with one value, whose default is in place.
+func store[T comparable](r *configReader, to *T, parse parser[T]) setter {
+	byDefault := *to
+	return func() error {
+		values, err := r.takeValues(1, "one value")
+		if err != nil {
 			return err
 		}
 		value, err := parse(values[0].text)
-		if err == nil {
-			*to = value
+		if err != nil {
+			return err
 		}
-		return err
+		*to = value
+		if key := r.entry.key; value == byDefault || strings.HasPrefix(values[0].text, shippedFolder) {
+			delete(r.config.Changes.keys, key.text)
+		} else {
+			r.config.Changes.keys[key.text] = key.line
+		}
+		return nil
 	}
 }
 
 // discard returns the setter of a key whose value is checked and has no effect.
-func discard[T any](parse parser[T]) setter { return store(new(T), parse) }
+func discard[T comparable](r *configReader, parse parser[T]) setter { return store(r, new(T), parse) }
 
 // warnIf adds a warning about doubtful values to a parser.
 func warnIf[T any](r *configReader, parse parser[T], doubtful func(T) bool, warning string) parser[T] {
@@ -160,16 +172,6 @@ func warnIf[T any](r *configReader, parse parser[T], doubtful func(T) bool, warn
 		}
 		return value, err
 	}
-}
-
-func wantValues(values []token, count int, expected string) error {
-	switch len(values) {
-	case count:
-		return nil
-	case 0:
-		return errors.New("found nothing, expected " + expected)
-	}
-	return textfile.Unexpected(join(values), "%s", expected)
 }
 
 func wholeIn[T int | int64](least, most int64) parser[T] {

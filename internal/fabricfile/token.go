@@ -13,12 +13,14 @@ type token struct {
 	line int
 }
 
-func join(tokens []token) string {
+func join(tokens []token) string { return strings.Join(texts(tokens), " ") }
+
+func texts(tokens []token) []string {
 	fields := make([]string, len(tokens))
 	for i, t := range tokens {
 		fields[i] = t.text
 	}
-	return strings.Join(fields, " ")
+	return fields
 }
 
 // quoteFirstLine quotes the tokens that share the line of the first.

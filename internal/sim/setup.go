@@ -30,6 +30,7 @@ func (s *setup) build() (warnings []string, err error) {
 		found.add(s.compile())
 	}
 	if s.inputs.Topology != nil {
+		found.add(s.inputs.Config.IdleWarnings(s.inputs.Topology, s.settings.Monitors), nil)
 		found.add(s.buildFabric())
 	} else {
 		found.add(s.buildAnalytical())

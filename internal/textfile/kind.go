@@ -33,7 +33,7 @@ var kinds = [...]struct {
 		`^(\d+ ){5}\pL`)},
 	NetworkConfig: {"a network configuration", "-c", regexp.MustCompile(
 		`^(?i:(ACK|ALPHA|BUFFER|BW|CC|CLAMP|CNP|DCTCP|ENABLE|ERROR|EWMA|FAST|FCT|FLOW|GLOBAL|HAS|INT|KMAX|KMIN|L2|LINK|` +
-			`MI|MIN|MON|MULTI|NIC|PACKET|PAUSE|PFC|PINT|PMAX|QLEN|QP|RATE|RP|SAMPLE|SIMULATOR|TRACE|U|USE|VAR)_\w+|DATA_RATE) `)},
+			`MI|MIN|MON|MULTI|NIC|PACKET|PAUSE|PFC|PINT|PMAX|QLEN|QP|RATE|RP|SAMPLE|SIMULATOR|TOPOLOGY|TRACE|U|USE|VAR)_\w+|DATA_RATE) `)},
 	System: {"a system file", "-s", regexp.MustCompile(
 		`^(?i:[a-z-]+-(policy|delay|dimension|splits|mode|implementation|optimization|scheduling)|[log]) ?:`)},
 	JSON: {"an analytical network in JSON", "-n", regexp.MustCompile(
