@@ -1,6 +1,7 @@
 package collectives_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/weftsim/weft/collectives"
@@ -10,8 +11,8 @@ import (
 
 // The engine pauses by the wall clock, so nothing may depend on when it does.
 func TestPacketsThatOutliveTheJobAlwaysCount(t *testing.T) {
-	// The queues at the slow spine delay ACKs until senders repeat themselves.
-	tr := railTrial(t, "-g 8 -gps 2 -psn 1 -apbw 100Mbps -er 0.0000001").only(collectives.Call{Op: collectives.AllToAll, Bytes: 72_000, Group: consecutive(8)})
+	// After a loss, the queues at the slow spine delay ACKs until senders repeat themselves.
+	tr := railTrial(t, "-g 8 -gps 2 -psn 1 -apbw 100Mbps -er 0.05").only(collectives.Call{Op: collectives.AllToAll, Bytes: 72_000, Group: consecutive(8)})
 	seldom, often := tr.attempt(t, engine.Never), tr.attempt(t, 1)
 	if seldom.Failure != "" || seldom.Counters.Retransmits == 0 {
 		t.Fatalf("got %d retransmissions and %q", seldom.Counters.Retransmits, seldom.Failure)
@@ -26,7 +27,7 @@ func TestARunThatTheNetworkEndsIsObservedToItsEnd(t *testing.T) {
 	tr.job.Scripts = [][]collectives.Step{{compute(engine.Second), issue(0)}}
 	tr.config.Failures = []netmodel.Failure{{A: 0, B: 2, At: 1}}
 	// The last thing that a rank does is to hand over its first flow.
-	if r := tr.attempt(t, engine.Never); r.Failure == "" || r.Reached != engine.Second+10+1 {
+	if r := tr.attempt(t, engine.Never); !strings.HasPrefix(r.Failure, "at 1000000010 ns") || r.Reached != engine.Second+10 {
 		t.Errorf("the run got to %d ns: %s", r.Reached, r.Failure)
 	}
 }

@@ -49,9 +49,10 @@ type Context[E any] struct {
 	worker     int
 	ran        int64 // events
 	resumeAt   Time
-	busyChange int // in the number of busy LPs, in this window
-	held       E   // the event being run
-	discarded  E   // given out for an event that was refused
+	wantsPause bool // after this window
+	busyChange int  // in the number of busy LPs, in this window
+	held       E    // the event being run
+	discarded  E    // given out for an event that was refused
 	failure    failure
 }
 
@@ -83,6 +84,9 @@ func (c *Context[E]) Worker() int { return c.worker }
 // Fail ends the run after this window. Of several errors, Engine.Run returns
 // the earliest, and of those the lowest LP's.
 func (c *Context[E]) Fail(err error) { c.failure.keepFirst(failure{err, c.now, c.id}) }
+
+// RequestPause makes the engine pause after this window.
+func (c *Context[E]) RequestPause() { c.wantsPause = true }
 
 // Schedule adds an event for the running LP at a time not before Now.
 func (c *Context[E]) Schedule(at Time) *E {

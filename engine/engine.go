@@ -153,10 +153,11 @@ func (e *Engine[E]) closeWindow(parity int) Time {
 		total.events += w.report.events
 		total.largestLP = max(total.largestLP, w.report.largestLP)
 		total.failed = total.failed || w.report.failed
+		total.wantsPause = total.wantsPause || w.report.wantsPause
 	}
 	e.mailNext = total.mailNext
 	e.stats.addWindow(total.events, total.largestLP)
-	if total.next < e.until && !total.failed && !e.epochIsOver() {
+	if total.next < e.until && !total.failed && !total.wantsPause && !e.epochIsOver() {
 		return total.next
 	}
 	e.endEpoch(parity)

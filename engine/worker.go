@@ -33,12 +33,12 @@ type worker[E any] struct {
 
 // report is a worker's account of one window.
 type report struct {
-	next       Time // mail included
-	mailNext   Time
-	events     int64
-	largestLP  int64 // events
-	busyChange int
-	failed     bool
+	next               Time // mail included
+	mailNext           Time
+	events             int64
+	largestLP          int64 // events
+	busyChange         int
+	failed, wantsPause bool
 }
 
 func newWorker[E any](index, workers int, lps []lp[E], places []place) *worker[E] {
@@ -80,7 +80,7 @@ func (w *worker[E]) collectMail(senders []*worker[E], parity int) {
 // runWindow runs each of the worker's LPs that has something to do in a window.
 func (w *worker[E]) runWindow(span window, parity int) {
 	c := &w.context
-	c.outbox, c.mailNext, c.busyChange = w.mail[parity], Never, 0
+	c.outbox, c.mailNext, c.busyChange, c.wantsPause = w.mail[parity], Never, 0, false
 	c.empty()
 	var events, largest int64
 	a := &w.agenda
@@ -109,5 +109,5 @@ func (w *worker[E]) runWindow(span window, parity int) {
 		c.failure.keepFirst(failure{at: span.start, err: fmt.Errorf(
 			"engine: a parcel was shipped for %d ns, inside the window that ends at %d ns", c.mailNext, span.end)})
 	}
-	w.report = report{min(a.earliest(), c.mailNext), c.mailNext, events, largest, c.busyChange, c.failure.err != nil}
+	w.report = report{min(a.earliest(), c.mailNext), c.mailNext, events, largest, c.busyChange, c.failure.err != nil, c.wantsPause}
 }

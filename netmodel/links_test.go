@@ -51,8 +51,30 @@ func TestLanesPickNVSwitches(t *testing.T) {
 		equal(t, fmt.Sprint("bytes in lane ", lane), o.port(0, 2+lane).SentBytes, 9052*int64(100+lane))
 		equal(t, fmt.Sprint("duration in lane ", lane), s.took(o, int(lane)), quarter.alone(s.sends[lane].bytes, 2))
 	}
-	o = newScenario(server(2, 4, quarter), many(0, 1)...).finish(t)
-	checkAllUsed(t, "without lanes", o.ports[:4], 4, 64*1000)
+}
+
+func TestNVSwitchesShareAMessageByTheirRates(t *testing.T) {
+	quarter := cable{720 * gbps, 25 * ns}
+	s := newScenario(server(2, 4, quarter), send{to: 1, bytes: 400 * 9000})
+	o := s.finish(t)
+	for hub := range int32(4) {
+		equal(t, "bytes through a switch", o.port(0, 2+hub).SentBytes, 100*9052)
+	}
+	between(t, "duration", o.last(), quarter.alone(100*9000, 2), quarter.alone(100*9000, 2)+2)
+	equal(t, "sent at", o.sent[0][0], sendLatency+100*100)
+	equal(t, "ideal time", o.flows[0].Ideal, 10_057+300)
+
+	s.topology.Links[len(s.topology.Links)-1].Rate *= 2 // which the link before it cannot fill
+	s.topology.Links[0].Rate /= 2
+	s.sends[0].bytes = 350 * 9000
+	o = s.finish(t)
+	for hub, packets := range []int64{50, 100, 100, 100} {
+		between(t, "bytes through an unequal switch", o.port(0, 2+int32(hub)).SentBytes, packets*9052-2, packets*9052+54)
+	}
+
+	s = newScenario(server(2, 4, quarter), send{to: 1, bytes: 300 * 9000, at: us})
+	s.config.Failures = []netmodel.Failure{{A: 1, B: 3}}
+	between(t, "duration on the three that are left", s.finish(t).last(), quarter.alone(100*9000, 2), quarter.alone(100*9000, 2)+2)
 }
 
 func TestServerWithoutNVSwitchUsesTheNetwork(t *testing.T) {

@@ -3,11 +3,13 @@ package netmodel_test
 import (
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel"
 )
 
 func checkFailure(t *testing.T, o *outcome, want string) {
@@ -111,6 +113,22 @@ func TestTimerIgnoresTimeWithNothingOutstanding(t *testing.T) {
 	s.config.Loss = 1e-12
 	o := s.finish(t)
 	equal(t, "retransmissions", o.counters.Retransmits, 0)
+}
+
+// Packets wait for milliseconds behind the slow link, and PFC holds the rest.
+func TestAFaultThatNeverHappensChangesNothing(t *testing.T) {
+	s := unrestrained(star(9, ethernet()), incast(8, 450_000)...)
+	s.topology.Links[0].Rate, s.config.BufferBytes = gbps/4, 1<<20
+	want := s.finish(t)
+	between(t, "pauses", want.counters.PFCPauses, 8, 1000)
+	for name, arm := range map[string]func(*netmodel.Config){
+		"loss":    func(c *netmodel.Config) { c.Loss = 1e-15 },
+		"failure": func(c *netmodel.Config) { c.Failures = []netmodel.Failure{{A: 1, B: 9, At: 100 * engine.Second}} },
+	} {
+		armed := *s
+		arm(&armed.config)
+		equal(t, "difference with "+name, firstDifference("", reflect.ValueOf(armed.finish(t)), reflect.ValueOf(want)), "")
+	}
 }
 
 func TestPFCFramesAreNeverLost(t *testing.T) {

@@ -10,6 +10,10 @@ type (
 	// Network carries messages. It is divided into sites that run in parallel.
 	// Attach a Client to each site that has ranks, and then call Run.
 	Network = network.Network
+	// Diagnoser is a Network that can explain a run that failed or stalled. Its
+	// method Diagnose returns the time at which that happened, and the cause if
+	// Run's error does not give it, such as the ports of a PFC deadlock.
+	Diagnoser = network.Diagnoser
 	// Layout is the shape of a network: its ranks, servers and sites.
 	Layout = network.Layout
 	// Site is a client's access to the network during a callback: Now, Send,

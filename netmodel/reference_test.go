@@ -115,11 +115,20 @@ func TestShortCutsGiveTheReferenceResult(t *testing.T) {
 			}
 			note(fabric.ShortCuts(f))
 		}
+		if !e.hasFaults() {
+			e.config.Loss = 1e-300
+			got, _ := e.run(t)
+			if difference := firstDifference("", reflect.ValueOf(got), reflect.ValueOf(want)); difference != "" {
+				t.Fatalf("with a chance of loss that never comes true, %s", difference)
+			}
+			e.config.Loss = 0
+		}
 		c := want.counters
 		note(map[string]bool{
 			"marks": c.ECNMarks > 0, "pauses": c.PFCPauses > 0, "retransmissions": c.Retransmits > 0,
 			"a full buffer":        c.Drops > 0 && !e.hasFaults(),
 			"a failure that hurts": c.Drops > 0 && len(e.config.Failures) > 0 && want.failure == "",
+			"a flow that fails":    want.failure != "" && e.stopAt > ms,
 			"a stop in mid-flight": e.stopAt < ms && len(want.running) > 0,
 		})
 	})

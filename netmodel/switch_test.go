@@ -1,6 +1,7 @@
 package netmodel_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -155,8 +156,7 @@ func TestPFCWorksWhenHeadroomExceedsTheBuffer(t *testing.T) {
 }
 
 // An NVSwitch ignores pauses, so the switch behind it drops the flow's tail.
-// Nothing repairs that, and DCQCN's timers must not keep the run going.
-func TestStrandedFlowLetsTheRunEnd(t *testing.T) {
+func TestDropsBehindAnNVSwitchAreRepaired(t *testing.T) {
 	wired := gpus(2, 1)
 	nvSwitch, centre := wired.add(netmodel.NVSwitch, 1), wired.add(netmodel.Switch, 1)
 	wired.join(0, nvSwitch, ethernet())
@@ -165,9 +165,44 @@ func TestStrandedFlowLetsTheRunEnd(t *testing.T) {
 	s := newScenario(wired.Topology, send{to: 1, bytes: 900_000})
 	s.config.Window, s.config.BufferBytes = false, 1<<20
 	s.config.ECN[gbps/10] = netmodel.ECN{}
-	o := s.run(t)
-	equal(t, "failure", o.failure, "")
-	equal(t, "unfinished flows", len(o.running), 1)
+	o := s.finish(t)
 	between(t, "drops", o.counters.Drops, 1, 1000)
-	between(t, "marked ACKs", o.running[0].MarkedAcks, 1, 1000)
+	between(t, "retransmissions", o.counters.Retransmits, o.counters.Drops, 2000)
+}
+
+// Each GPU sends two switches round a ring, so each link waits for the next. DCQCN's
+// timers must not keep the run going.
+func TestPFCDeadlockIsNamed(t *testing.T) {
+	const size = 5
+	ring := gpus(size, 1)
+	first := ring.add(netmodel.Switch, size)
+	var sends []send
+	for i := range size {
+		ring.join(i, first+i, ethernet())
+		sends = append(sends, send{from: int32(i), to: int32(i+2) % size, bytes: 9e6})
+	}
+	for i := range size {
+		ring.join(first+i, first+(i+1)%size, cable{100 * gbps, 500 * ns})
+	}
+	s := newScenario(ring.Topology, sends...)
+	s.config.Window, s.config.BufferBytes = false, 1<<20
+	s.config.ECN[100*gbps] = netmodel.ECN{}
+	for _, s.reference = range []bool{false, true} {
+		f, _ := s.build(t)
+		o := s.runOn(t, f, nil)
+		equal(t, "unfinished flows", len(o.running), size)
+		between(t, "marked ACKs", o.running[0].MarkedAcks, 1, 1000)
+		at, cause := f.Diagnose()
+		_, cycle, _ := strings.Cut(cause, "the first: ")
+		equal(t, "cycle", cycle, "switch 5 port 2 (to 6), switch 6 port 3 (to 7), switch 7 port 3 (to 8), switch 8 port 3 (to 9), switch 9 port 3 (to 5)")
+		lastPause := slices.MaxFunc(o.pauses, func(a, b netmodel.PauseRecord) int { return cmp.Compare(a.At, b.At) }).At
+		between(t, "time of the last arrival", at, lastPause, lastPause+4*us)
+	}
+}
+
+// Frames that take no time, such as ACKs at this rate, can outrun any headroom.
+func TestPFCIsLosslessForFramesThatTakeNoTime(t *testing.T) {
+	s := unrestrained(star(2, cable{800 * gbps, 500 * ns}), slices.Repeat([]send{{to: 1, bytes: 1}}, 10_000)...)
+	s.topology.Links[1].Rate, s.config.BufferBytes = 10*gbps, 1<<20
+	equal(t, "drops", s.finish(t).counters.Drops, 0)
 }

@@ -4,6 +4,7 @@ import (
 	"io"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"syscall"
 	"time"
 
@@ -24,7 +25,7 @@ type Result struct {
 // result sums up a run in which everything before reached has happened.
 func (s *Simulation) result(reached engine.Time, runErr error) *Result {
 	r := &Result{Summary: s.summary(reached, runErr == nil), Engine: s.network.Stats(), Settings: s.settings}
-	r.Warnings = monitorWarnings(&s.setup, r.Summary.Finish)
+	r.Warnings = slices.Concat(monitorWarnings(&s.setup, r.Summary.Finish), networkWarnings(&s.setup, r.Summary.Finish, runErr == nil))
 	status := s.runtime.Status()
 	r.Execution = report.Execution{
 		Format: report.Format, Version: Version(), Settings: s.settings,

@@ -41,9 +41,6 @@ func (b *block) send(stage *plan.Stage) {
 		m := netmodel.Message{
 			From: b.Node, To: flow.Peer, Bytes: flow.Bytes, Tag: tag.Make(s.id, flow.Channel, flow.Step), Note: s.position, Lane: -1,
 		}
-		if flow.Pinned {
-			m.Lane = int32(flow.Channel)
-		}
 		if b.Node == s.rank.gpu {
 			s.unsent++
 		}

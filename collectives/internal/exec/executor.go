@@ -121,8 +121,11 @@ func (e *Executor) Run(ctx context.Context, observe func(now engine.Time) engine
 			next = engine.Never
 		}
 		switch {
-		case next == engine.Never:
+		case next == engine.Never && e.finished():
 			next, until = e.lastCallback()+1, 0
+		case next == engine.Never:
+			next, _ = e.diagnoseStall()
+			until = 0
 		case next >= e.options.StopAt:
 			next, stopped = e.options.StopAt, ErrStopped
 		default:
@@ -138,7 +141,7 @@ func (e *Executor) Run(ctx context.Context, observe func(now engine.Time) engine
 	switch {
 	case err != nil:
 		if observe != nil { // the engine does not pause after a failure
-			observe(e.lastCallback() + 1)
+			observe(e.failedAt())
 		}
 		return err
 	case e.finished():

@@ -9,6 +9,8 @@ import (
 
 	"github.com/weftsim/weft/collectives/internal/match"
 	"github.com/weftsim/weft/collectives/internal/tag"
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel"
 )
 
 // A stall report describes this many ranks, calls of each, and receives of each call.
@@ -22,6 +24,24 @@ const (
 type missingFlow struct {
 	key   match.Key
 	bytes int64
+}
+
+// diagnoseStall returns when the last thing happened, and what the network can
+// say of the cause.
+func (e *Executor) diagnoseStall() (at engine.Time, cause string) {
+	if network, can := e.network.(netmodel.Diagnoser); can {
+		at, cause = network.Diagnose()
+	}
+	return max(at, e.lastCallback()), cause
+}
+
+// failedAt returns the time of the network's error.
+func (e *Executor) failedAt() engine.Time {
+	if network, can := e.network.(netmodel.Diagnoser); can {
+		at, _ := network.Diagnose()
+		return at
+	}
+	return e.lastCallback()
 }
 
 // stallError says what each unfinished rank waits for.
@@ -44,7 +64,11 @@ func (e *Executor) stallError() error {
 	if stalled > stalledRanksShown {
 		lines = append(lines, fmt.Sprintf("  and %d more ranks", stalled-stalledRanksShown))
 	}
-	head := fmt.Sprintf("the run stalled at %d ns: no event is left, and %d of %d ranks are waiting", e.lastCallback(), stalled, len(e.ranks))
+	at, cause := e.diagnoseStall()
+	if cause != "" {
+		lines = slices.Insert(lines, 0, "  "+cause)
+	}
+	head := fmt.Sprintf("the run stalled at %d ns: no event is left, and %d of %d ranks are waiting", at, stalled, len(e.ranks))
 	if drops := e.network.Counters().Drops; drops > 0 {
 		head += fmt.Sprintf(" (%d packets were dropped)", drops)
 	}

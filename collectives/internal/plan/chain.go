@@ -5,7 +5,7 @@ package plan
 func chainBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadBlock {
 	for channel := range g.channels() {
 		own := g.positionOf(member, channel)
-		p := pipe{node: own.gpu(), channel: channel, chunks: 1, bytes: share(spec.Bytes, g.channels()), pinned: true}
+		p := pipe{node: own.gpu(), channel: channel, chunks: 1, bytes: share(spec.Bytes, g.channels())}
 		if member != 0 {
 			p.sources = []int32{own.previous().gpu()}
 		}

@@ -10,7 +10,6 @@ type pipe struct {
 	chunks           int
 	bytes            int64 // of a chunk
 	reduce           Reduce
-	pinned           bool
 }
 
 // appendTo adds the pipe's block, unless it has nothing to do.
@@ -42,7 +41,7 @@ func (p pipe) appendTo(blocks []ThreadBlock) []ThreadBlock {
 
 func (p *pipe) flows(flows []Flow, peers []int32, chunk int) []Flow {
 	for _, peer := range peers {
-		flows = append(flows, Flow{Peer: peer, Channel: p.channel, Step: chunk, Bytes: p.bytes, Pinned: p.pinned})
+		flows = append(flows, Flow{Peer: peer, Channel: p.channel, Step: chunk, Bytes: p.bytes})
 	}
 	return flows
 }

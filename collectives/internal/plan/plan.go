@@ -93,8 +93,6 @@ type Flow struct {
 	Channel int // below MaxBlocks
 	Step    int
 	Bytes   int64
-	// Pinned sends it through NVSwitch Channel modulo their number.
-	Pinned bool
 }
 
 // MaxBlocks bounds a rank's blocks in one plan, and the channels of its flows.

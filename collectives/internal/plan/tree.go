@@ -29,7 +29,7 @@ func treeBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadB
 		if !own.isTail() {
 			children = append(children, own.next().gpu())
 		}
-		p := pipe{node: own.gpu(), channel: channel, chunks: chunks, bytes: share(channelBytes, chunks), pinned: true}
+		p := pipe{node: own.gpu(), channel: channel, chunks: chunks, bytes: share(channelBytes, chunks)}
 		blocks = upAndDown(p, parent, children, blocks)
 	}
 	return blocks

@@ -1,6 +1,8 @@
 package congestion
 
 import (
+	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/weftsim/weft/engine"
@@ -31,7 +33,11 @@ type (
 // has the packet touches it, and the barrier orders one LP after the last.
 // Which handle a packet gets depends on scheduling, and nothing depends on that.
 type stackStore struct {
-	pages   atomic.Uint32
+	pages uint32
+	// spare holds the stacks that LPs have too many of, a page's worth to an entry.
+	// Packets that are dropped or get no ACK leave theirs far from the sender.
+	spare   [][]uint32
+	lock    sync.Mutex // of pages and spare
 	shelves [stackShelves]atomic.Pointer[stackShelf]
 }
 
@@ -40,16 +46,35 @@ func (s *stackStore) stack(handle uint32) *[]hopReport {
 	return &s.shelves[page/pagesPerShelf].Load()[page%pagesPerShelf][handle%stacksPerPage]
 }
 
-// addPage returns the first of stacksPerPage new handles.
-func (s *stackStore) addPage() uint32 {
-	page := s.pages.Add(1) - 1
+// giveBack takes a page's worth of unused handles.
+func (s *stackStore) giveBack(handles []uint32) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	s.spare = append(s.spare, slices.Clone(handles))
+}
+
+// take appends a page's worth of unused handles.
+func (s *stackStore) take(handles []uint32) []uint32 {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	if last := len(s.spare) - 1; last >= 0 {
+		handles, s.spare = append(handles, s.spare[last]...), s.spare[:last]
+		return handles
+	}
+	page := s.pages
+	s.pages++
 	shelf := &s.shelves[page/pagesPerShelf]
 	if shelf.Load() == nil {
-		shelf.CompareAndSwap(nil, new(stackShelf))
+		shelf.Store(new(stackShelf))
 	}
 	shelf.Load()[page%pagesPerShelf] = new(stackPage)
-	return page * stacksPerPage
+	for line := range uint32(stacksPerPage) {
+		handles = append(handles, page*stacksPerPage+line)
+	}
+	return handles
 }
+
+const mostFreeStacks = 3 * stacksPerPage
 
 // stackPool holds one LP's unused stacks.
 type stackPool struct {
@@ -59,10 +84,7 @@ type stackPool struct {
 
 func (p *stackPool) NewStamp(engine.Time) uint32 {
 	if len(p.free) == 0 {
-		first := p.store.addPage()
-		for line := range uint32(stacksPerPage) {
-			p.free = append(p.free, first+line)
-		}
+		p.free = p.store.take(p.free)
 	}
 	handle := p.free[len(p.free)-1]
 	p.free = p.free[:len(p.free)-1]
@@ -72,5 +94,8 @@ func (p *stackPool) NewStamp(engine.Time) uint32 {
 func (p *stackPool) Release(handle uint32) {
 	stack := p.store.stack(handle)
 	*stack = (*stack)[:0]
-	p.free = append(p.free, handle)
+	if p.free = append(p.free, handle); len(p.free) == mostFreeStacks {
+		p.store.giveBack(p.free[mostFreeStacks-stacksPerPage:])
+		p.free = p.free[:mostFreeStacks-stacksPerPage]
+	}
 }

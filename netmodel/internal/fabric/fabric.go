@@ -120,9 +120,9 @@ func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
 		siteTiers[f.directory.SiteOf[node]] = tier
 	}
 	// While all flows stay in their servers, a new one takes the send latency to
-	// reach a link. With faults, packets can outlive their flows.
+	// reach a link. After a loss, packets can outlive their flows.
 	quiet := min(f.directory.Lookahead, lp.LongestHoldBack)
-	if !f.params.Retransmits && !f.directory.Reference {
+	if !f.params.MayLose && !f.directory.Reference {
 		quiet += f.params.SendLatency
 	}
 	f.engine = engine.New(processes, engine.Options{
@@ -135,10 +135,14 @@ func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
 		pause = func(engine.Time) (engine.Time, bool) { return engine.Never, true }
 	}
 	err := f.engine.Run(func(next engine.Time) (engine.Time, bool) {
+		fatal := firstFatal(f)
 		if invariant.Enabled {
-			checkAccounts(f, next == engine.Never)
+			checkAccounts(f, next == engine.Never && fatal.Err == nil)
+		}
+		if fatal.Err != nil {
+			return f.failures.pause(next, runOut(fatal))
 		}
 		return f.failures.pause(next, pause)
 	})
-	return errors.Join(err, f.failures.err)
+	return errors.Join(err, firstFatal(f).Err, f.failures.err)
 }

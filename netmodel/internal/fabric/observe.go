@@ -17,6 +17,9 @@ func (f *Fabric) Counters() network.Counters {
 	return total
 }
 
+// PacketBytes returns the size on the wire of a packet with a whole payload.
+func (f *Fabric) PacketBytes() int64 { return f.params.FullHead.Bytes() }
+
 // TakeRecords appends the records made since the last call, during a pause or
 // after Run. They are in no order, except that one port's pauses of one
 // nanosecond keep theirs. A replay records its flows as it starts, so some may

@@ -131,7 +131,7 @@ func (s *site) runEvent(p packet.Packet) {
 	case packet.Start, packet.ControlTimer, packet.RetransmitTimer:
 		s.hosts.ResumeTimer(p, s.Now+s.HoldBack)
 	case packet.NoRoute:
-		s.Drop(p)
+		s.Drop(s.Now, p.Unrouted())
 	case packet.Settle:
 		s.replay.Settle()
 	case packet.Nothing:

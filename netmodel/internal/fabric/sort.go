@@ -14,11 +14,13 @@ func (s *site) sortIn(parcels []packet.Arrival) {
 		switch {
 		case s.Reference:
 		case parcels[0].Event.Head.Has(packet.FlagAtSwitch):
-			taken = s.switches.Route(parcels)
-			s.Took(lp.EarlyRouting)
+			if taken = s.switches.Route(parcels); taken > 0 {
+				s.Took(lp.EarlyRouting)
+			}
 		default:
-			taken = s.hosts.QueueFast(parcels)
-			s.Took(lp.FastSort)
+			if taken = s.hosts.QueueFast(parcels); taken > 0 {
+				s.Took(lp.FastSort)
+			}
 		}
 		if taken == 0 {
 			s.sortOne(parcels[:1])
@@ -33,8 +35,6 @@ func (s *site) sortOne(one []packet.Arrival) {
 	switch kind := a.Event.Head.Kind(); {
 	case kind == packet.Open:
 		s.hosts.OpenInbound(a.Event)
-	case kind == packet.Gap:
-		s.hosts.NoteGap(&a.Event)
 	case !a.Event.Head.Has(packet.FlagAtSwitch):
 		s.hosts.Queue(a)
 	case s.Reference && a.At > s.Now+s.HoldBack: // a switch learns of a frame as it arrives

@@ -41,7 +41,7 @@ type wiring struct {
 
 func (b blueprint) build() (*Fabric, []string) {
 	t, parts := b.topology, topology.Cut(b.topology, b.graph)
-	hasFaults := len(b.config.Failures) > 0 || slices.ContainsFunc(t.Links, func(l topology.Link) bool { return b.loss(l) > 0 })
+	mayLose := len(b.config.Failures) > 0 || slices.ContainsFunc(t.Links, b.mayLose)
 	f := &Fabric{
 		directory: lp.Directory{
 			Graph: b.graph, Routes: b.routes, Kinds: t.Nodes, SiteOf: parts.Of, Nodes: make([]lp.Node, len(t.Nodes)),
@@ -52,7 +52,7 @@ func (b blueprint) build() (*Fabric, []string) {
 			Ranks: int(b.graph.GPUs), RanksPerServer: t.GPUsPerServer, Sites: parts.Count,
 			FullyConnected: b.routes.JoinsAll(), NVLS: t.GPUType == "H100" || t.GPUType == "H800",
 		},
-		params: transport.NewParams(b.config, b.largest, hasFaults, b.options.Reference), tiers: topology.Tiers(t, b.graph),
+		params: transport.NewParams(b.config, b.largest, mayLose, b.options.Reference), tiers: topology.Tiers(t, b.graph),
 		sites: make([]site, parts.Count), tallies: make([]lp.Tally, max(1, min(b.options.Workers, parts.Count))),
 	}
 	if b.options.Reference {
@@ -71,6 +71,12 @@ func (b blueprint) build() (*Fabric, []string) {
 }
 
 func (b blueprint) loss(l topology.Link) float64 { return cmp.Or(l.Loss, b.config.Loss) }
+
+// mayLose reports whether a link has losses, or can overflow a switch's buffer.
+func (b blueprint) mayLose(l topology.Link) bool {
+	a, z := b.topology.Nodes[l.A], b.topology.Nodes[l.B]
+	return b.loss(l) > 0 || min(a, z) == topology.Switch && max(a, z) == topology.NVSwitch
+}
 
 // stager returns replay.Server.Stage.
 func stager(c config.Config, largest route.Extremes) func(*topology.Topology) (network.Network, *replay.Server) {
@@ -105,7 +111,7 @@ func (w wiring) makeSites() {
 		s, control := &w.sites[id], w.params.NewController()
 		s.Context = lp.Context{Directory: &w.directory, ID: int32(id)}
 		s.Telemetry, _ = control.(congestion.Telemetry)
-		s.tallies, s.cold = w.tallies, len(w.topology.Links) >= coldFabricLinks
+		s.tallies, s.cold = w.tallies, len(w.topology.Links) >= coldFabricLinks && !w.options.Reference
 		s.hosts.Init(&s.Context, w.params, control, int(count.Host), int(count.FirstNICPort))
 		s.switches.Init(&s.Context, int(count.FirstSwitchPort))
 		s.replay = replay.Server{Site: &s.Context, Hosts: &s.hosts, Switches: &s.switches, RanksPerServer: int32(w.topology.GPUsPerServer), Stage: stage}
@@ -170,14 +176,14 @@ func (w wiring) portHeader(node int32, number int) packet.Header {
 
 // makeStations finds the links that can be trusted, and groups the NIC ports.
 func (w wiring) makeStations() {
-	var reliable []int32
+	var hubs []int32
 	for node := w.graph.GPUs; int(node) < len(w.topology.Nodes); node++ {
-		if hosts := &w.site(node).hosts; w.isReliable(node) {
+		if hosts := &w.site(node).hosts; !w.options.Reference && w.isTrusted(node) {
 			for i, port := range w.graph.Ports[node] {
-				hosts.PortsOf(node)[i].SetReliable()
-				hosts.PortsOf(port.Peer)[port.PeerPort].SetReliable()
+				hosts.PortsOf(node)[i].Trust()
+				hosts.PortsOf(port.Peer)[port.PeerPort].Trust()
 			}
-			reliable = append(reliable, node)
+			hubs = append(hubs, node)
 		}
 	}
 	for id := range w.sites {
@@ -189,19 +195,17 @@ func (w wiring) makeStations() {
 		s.hosts.Finish(units)
 		s.switches.UseRoutes()
 	}
-	for _, node := range reliable {
+	for _, node := range hubs {
 		s := w.site(node)
 		for i, port := range w.graph.Ports[node] {
-			if far := &s.hosts.PortsOf(port.Peer)[port.PeerPort]; far.IsTrusted() {
-				s.switches.PortsOf(node)[i].Trust(far.Unit())
-			}
+			s.switches.PortsOf(node)[i].Trust(s.hosts.PortsOf(port.Peer)[port.PeerPort].Unit())
 		}
 	}
 }
 
-// isReliable reports whether a node is an NVSwitch whose links are ordinary, and
+// isTrusted reports whether a node is an NVSwitch whose links are ordinary, and
 // are the only ones that their GPUs have within the server.
-func (w wiring) isReliable(node int32) bool {
+func (w wiring) isTrusted(node int32) bool {
 	if w.topology.Nodes[node] != topology.NVSwitch {
 		return false
 	}
@@ -239,7 +243,7 @@ func (w wiring) setSubwindows() {
 }
 
 func (w wiring) setThresholds() (warnings []string) {
-	thresholds := switching.Thresholds{Config: w.config, FullDataBytes: w.params.FullHead.Bytes(), ReportGaps: w.params.FastPath}
+	thresholds := switching.Thresholds{Config: w.config, FullDataBytes: w.params.FullHead.Bytes()}
 	for node, kind := range w.topology.Nodes {
 		if kind == topology.Switch {
 			thresholds.Limit(w.switches[node])

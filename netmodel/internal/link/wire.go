@@ -59,6 +59,14 @@ func (w *Wire) IsInternal() bool { return w.Delay == cutThrough }
 // IsDown reports whether the wire has failed by a time.
 func (w *Wire) IsDown(now engine.Time) bool { return w.fault != nil && w.fault.FailAt <= now }
 
+// LastArrival returns when the last frame so far arrives, or 0.
+func (w *Wire) LastArrival() engine.Time {
+	if w.SentBytes == 0 {
+		return 0
+	}
+	return w.FreeAt + w.Delay
+}
+
 // IsOrdinary reports whether every frame just arrives one delay after it has
 // left, so that a port may ship it without Carry.
 func (w *Wire) IsOrdinary() bool { return w.fault == nil && !w.IsInternal() && !w.isLong() }
@@ -84,7 +92,7 @@ func (w *Wire) Carry(c *lp.Context, start engine.Time, p packet.Packet) {
 		c.Ship(w.Site, at, p)
 		return
 	case w.fault != nil && w.fault.loses(p, at):
-		c.Drop(p)
+		c.Drop(start, p)
 		return
 	case w.isLong():
 		*c.Engine.Post(w.Site, at-c.HoldBack) = p

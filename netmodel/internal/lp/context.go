@@ -93,12 +93,27 @@ func (c *Context) CallBackAt(at engine.Time, p packet.Packet) {
 	*c.Engine.ScheduleKeyed(at, p.Key()) = p
 }
 
-// Drop counts a frame as lost.
-func (c *Context) Drop(p packet.Packet) {
+// Drop counts a frame as lost at a time.
+func (c *Context) Drop(at engine.Time, p packet.Packet) {
 	if p.Head.Kind() != packet.PFC {
 		c.Tally.Drops++
+		c.ReportLoss(at, p)
 		c.Discard(p.Ref)
 	}
+}
+
+// lossReportDelay lets a report be held back, and still start beyond any window.
+const lossReportDelay = 2 * LongestHoldBack
+
+// ReportLoss tells a connection's sender that a data packet or an ACK will have
+// no effect. No real sender hears of that; see transport.Connection.NoteLoss.
+func (c *Context) ReportLoss(at engine.Time, p packet.Packet) {
+	if p.Head.Kind() == packet.Data {
+		p.Seq++
+	}
+	sender := p.Conn.Sender()
+	p.Head = packet.Lost | packet.ClassOther | packet.OnPort(c.Nodes[sender].NoticePort)
+	*c.Engine.Post(c.SiteOf[sender], at+lossReportDelay-c.HoldBack) = p
 }
 
 // Made and Ended keep the balance of packets, in builds with invariants.
@@ -128,6 +143,12 @@ func (c *Context) RecordPause(node int32, port uint32, pause bool) {
 	if c.RecordPauses {
 		c.Tally.pauses = append(c.Tally.pauses, network.PauseRecord{At: c.Now, Node: node, Port: int32(port) + 1, Kind: c.Kinds[node], Pause: pause})
 	}
+}
+
+// Fail ends the run, as a connection can never finish.
+func (c *Context) Fail(conn packet.ConnID, err error) {
+	c.Tally.Fatal.KeepFirst(Fatal{err, c.Now, conn})
+	c.Engine.RequestPause()
 }
 
 // Took notes that a short cut was taken.

@@ -8,6 +8,7 @@ import (
 type Tally struct {
 	Packets int64 // made here less ended here, in builds with invariants
 	Took    [ShortCuts]bool
+	Fatal   Fatal
 	network.Counters
 	flows     [][]network.FlowRecord // blocks, which unlike one slice grow without leaving garbage
 	flowCount int

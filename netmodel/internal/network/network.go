@@ -13,8 +13,8 @@ type Message struct {
 	// simultaneous callbacks.
 	Tag  uint64
 	Note uint32
-	// Lane, if not negative, picks among a server's NVSwitches in place of the
-	// hash. It does not reach the receiver.
+	// Lane, if not negative, keeps the message on one of a server's NVSwitches.
+	// Otherwise they share it. It does not reach the receiver.
 	Lane int32
 }
 
@@ -40,6 +40,14 @@ type Network interface {
 	// Counters and Stats may be called during a pause and after Run.
 	Counters() Counters
 	Stats() engine.Stats
+}
+
+// Diagnoser is a Network that can explain a run that failed or stalled.
+type Diagnoser interface {
+	// Diagnose may be called after a failure, and once no event is left. It returns
+	// the time of the failure or else of the last arrival, and what holds the
+	// flows up, if it knows more than Run's error says.
+	Diagnose() (at engine.Time, cause string)
 }
 
 // Layout is the shape of a network as its users see it.

@@ -53,7 +53,7 @@ func (h *Hosts) runFast(s *station, end engine.Time) bool {
 			switch frame := &a.Event; frame.Head & (packet.KindMask | special) {
 			case packet.Data:
 				acks := p.acks
-				if len(acks) >= cap(acks) || h.receiver.SawGap {
+				if len(acks) >= cap(acks) {
 					return false
 				}
 				acks = acks[:len(acks)+1]

@@ -14,23 +14,28 @@ import (
 
 // Send opens a flow.
 func (h *Hosts) Send(m network.Message) {
+	if !h.host(m.From).hasNVSwitches || !h.stripes.send(h, m) {
+		h.open(m)
+	}
+}
+
+func (h *Hosts) open(m network.Message) *transport.Connection {
 	// All flows wait equally long, so source ports are in the order of starts too.
 	c := h.Sender.Open(m.From, m.To)
 	c.Lane, c.Message = m.Lane, transport.Message{Bytes: max(m.Bytes, 1), Tag: m.Tag, Note: m.Note}
-	p := h.route(c, c.Peer.HadRoute())
-	if p == nil {
-		return
+	if p := h.route(c, c.Peer.HadRoute()); p != nil {
+		c.Port = p.index
+		h.countFlow(c.ID, 1)
+		p.station.setTimer(c, packet.Start, h.site.Now+h.params.SendLatency)
 	}
-	c.Port = p.index
-	h.countFlow(c.ID, 1)
-	p.station.setTimer(c, packet.Start, h.site.Now+h.params.SendLatency)
+	return c
 }
 
 // route returns the port by which a connection's data leaves, or fails the run.
 func (h *Hosts) route(c *transport.Connection, hasRoute bool) *Port {
 	p := h.portFor(c.ID.DataRoute(), c.Lane, hasRoute)
 	if p == nil {
-		h.site.Engine.Fail(h.site.Routes.NoRoute(h.site.Now, c.ID.Sender(), c.ID.Receiver()))
+		h.site.Fail(c.ID, h.site.Routes.NoRoute(h.site.Now, c.ID.Sender(), c.ID.Receiver()))
 	}
 	return p
 }
@@ -62,7 +67,9 @@ func (h *Hosts) startFlow(c *transport.Connection) {
 		}
 	}
 	h.Sender.Start(c, p.Rate)
-	h.Sender.Begin(c)
+	if h.Sender.Begin(c); c.Message.Whole == 0 || c.Lane == 0 {
+		h.site.Tally.FlowsStarted++
+	}
 	switch site := h.site; {
 	case p.trusted && h.hasEndpoint(c.ID):
 		c.Head |= packet.FlagEndpoint
@@ -70,7 +77,7 @@ func (h *Hosts) startFlow(c *transport.Connection) {
 		site.Took(lp.TrustedLink)
 		c.Head |= packet.OnPort(site.Nodes[p.Peer].FirstSwitchPort + uint32(site.Routes.Router(p.Peer).OnlyPort(c.ID.Receiver())))
 	case h.isLocal(c.ID):
-		h.OpenInbound(c.Announcement())
+		h.OpenInbound(c.Announcement()).IsStripe = c.Message.Whole != 0
 	default:
 		if h.params.FastPath {
 			site.Took(lp.SourceRoutes)
@@ -87,10 +94,11 @@ func (h *Hosts) startFlow(c *transport.Connection) {
 }
 
 // OpenInbound acts on a flow's announcement.
-func (h *Hosts) OpenInbound(announcement packet.Packet) {
+func (h *Hosts) OpenInbound(announcement packet.Packet) *transport.Inbound {
 	in := h.receiver.Open(&announcement)
 	in.Expect(&announcement)
 	h.routeAcks(in)
+	return in
 }
 
 func (h *Hosts) routeAcks(in *transport.Inbound) {
@@ -100,13 +108,26 @@ func (h *Hosts) routeAcks(in *transport.Inbound) {
 	}
 }
 
-// NoteGap is transport.Receiver.NoteGap.
-func (h *Hosts) NoteGap(gap *packet.Packet) { h.receiver.NoteGap(gap) }
+// noteSent hears when a connection's last byte leaves for the first time.
+func (h *Hosts) noteSent(c *transport.Connection, at engine.Time) {
+	isWhole := c.Message.Whole == 0
+	if !isWhole {
+		at, isWhole = h.stripes.sent(&c.Message, at)
+	}
+	if isWhole {
+		h.site.CallBackAt(at, packet.Callback(packet.Sent, c.ID.Sender(), c.Message.Tag))
+	}
+}
 
 // finishFlow ends a flow at its sender.
 func (h *Hosts) finishFlow(p *Port, c *transport.Connection) {
-	h.Sender.Complete(c)
-	if m := &c.Message; p.trusted { // no notice comes, and the receiver is in this site
+	m := &c.Message
+	if m.Whole == 0 {
+		h.Sender.Complete(c)
+	} else {
+		h.stripes.finish(h, c)
+	}
+	if p.trusted { // no notice comes, and the receiver is in this site
 		h.site.CallBackAt(h.site.Now, packet.Delivery(c.ID, m.Bytes, m.Tag, m.Note))
 	}
 	p.roundRobin.remove(c)
@@ -117,7 +138,9 @@ func (h *Hosts) finishFlow(p *Port, c *transport.Connection) {
 // deliverFlow ends a flow at its receiver. A repeated notice finds nothing to end.
 func (h *Hosts) deliverFlow(notice *packet.Packet) {
 	if in := h.receiver.Find(notice); in != nil {
-		h.site.CallBackAt(h.site.Now, in.Deliver(notice))
+		if callback, isNew := in.Deliver(notice); isNew && !in.IsStripe {
+			h.site.CallBackAt(h.site.Now, callback)
+		}
 		h.receiver.Close(in)
 	}
 }

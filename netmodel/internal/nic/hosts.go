@@ -31,6 +31,7 @@ type Hosts struct {
 	Sender       transport.Sender
 	receiver     transport.Receiver
 	hosts        []host
+	stripes      stripes
 	// LastPacingTimer is the latest time for which a port's timer was armed.
 	LastPacingTimer engine.Time
 }
@@ -42,7 +43,8 @@ type FlowCounts struct {
 }
 
 type host struct {
-	localFlows int32 // to or from this node
+	localFlows    int32 // to or from this node
+	hasNVSwitches bool  // more than one link leads to them
 	// uplink is the only way to any other site, if there is one and no link fails.
 	uplink *Port
 }
@@ -57,7 +59,13 @@ func (h *Hosts) Init(site *lp.Context, params *transport.Params, control congest
 
 // Add sets up the ports of a node.
 func (h *Hosts) Add(node int32) {
-	first := h.site.Nodes[node].FirstNICPort
+	first, links := h.site.Nodes[node].FirstNICPort, 0
+	for _, port := range h.site.Graph.Ports[node] {
+		if h.site.Graph.NVSwitch[port.Peer] {
+			links++
+		}
+	}
+	h.host(node).hasNVSwitches = links > 1 && node < h.site.Graph.GPUs
 	for i := range h.PortsOf(node) {
 		h.PortsOf(node)[i] = Port{
 			serveAt: engine.Never, timerAt: engine.Never, owner: h, node: node, index: first + uint32(i),
@@ -109,12 +117,12 @@ func (h *Hosts) HasLocalFlows(node int32) bool { return h.host(node).localFlows 
 
 // portFor returns the port by which a header leaves its node, or nil. A caller
 // that knows there to be a route can spare most hosts the search.
-func (h *Hosts) portFor(header route.Header, lane int32, hasRoute bool) *Port {
+func (h *Hosts) portFor(header route.Header, nvSwitch int32, hasRoute bool) *Port {
 	if p := h.host(header.From).uplink; p != nil && hasRoute && h.site.SiteOf[header.To] != h.site.ID {
 		h.site.Took(lp.OnlyUplink)
 		return p
 	}
-	port := h.site.Routes.HostPort(header, lane)
+	port := h.site.Routes.HostPort(header, nvSwitch)
 	if port == route.None {
 		return nil
 	}

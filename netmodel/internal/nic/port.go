@@ -21,20 +21,19 @@ type Port struct {
 	acks             []packet.Packet // from ackHead on
 	ackHead          uint
 	paused           bool
-	// reliable marks a port whose flows cannot lose or reorder a packet, and have
-	// one way back. Outside the reference mode it is also trusted.
-	reliable, trusted bool
-	index             uint32
-	roundRobin        roundRobin
-	fullData, ack     frameCost
-	owner             *Hosts
+	trusted          bool
+	index            uint32
+	roundRobin       roundRobin
+	fullData, ack    frameCost
+	owner            *Hosts
 
 	node   int32
 	random rand.PCG
 }
 
-// SetReliable is for wiring, before Hosts.Finish.
-func (p *Port) SetReliable() { p.reliable, p.trusted = true, !p.owner.site.Reference }
+// Trust is for wiring, before Hosts.Finish. The port's flows cannot lose or reorder
+// a packet, and have one way back.
+func (p *Port) Trust() { p.trusted = true }
 
 // IsTrusted reports whether the port hands its frames straight to the NVSwitch's
 // output port, and its receiver keeps no state.
@@ -98,10 +97,7 @@ func (p *Port) sendData(c *transport.Connection) {
 		p.roundRobin.setReady(c.Position, false)
 	}
 	if p.transmit(data); sent {
-		h.site.CallBackAt(p.FreeAt, packet.Callback(packet.Sent, p.node, c.Message.Tag))
-	}
-	if h.params.Retransmits && !p.reliable {
-		p.station.setTimer(c, packet.RetransmitTimer, c.ArmTimeout(h.site.Now))
+		h.noteSent(c, p.FreeAt)
 	}
 }
 

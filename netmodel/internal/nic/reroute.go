@@ -18,7 +18,7 @@ func (p *Port) reroute() {
 	h, now := p.owner, p.owner.site.Now
 	if p.IsDown(now) {
 		for _, ack := range p.acks[p.ackHead:] {
-			h.site.Drop(ack)
+			h.site.Drop(now, ack)
 		}
 		p.paused, p.acks, p.ackHead = false, p.acks[:0], 0
 	}

@@ -54,7 +54,7 @@ func (r *roundRobin) remove(c *transport.Connection) {
 	r.finished++
 }
 
-// next reroundRobin the connection whose turn it is, or nil. The list is not empty.
+// next returns the connection whose turn it is, or nil. The list is not empty.
 func (r *roundRobin) next(now engine.Time, paused bool) *transport.Connection {
 	count := uint32(len(r.list))
 	start := r.last + 1
@@ -141,7 +141,7 @@ func (r *roundRobin) firstFinished(from, to uint32) uint32 {
 	return noPosition
 }
 
-// earliest reroundRobin the time for the pacing timer after a scan without a winner,
+// earliest returns the time for the pacing timer after a scan without a winner,
 // or engine.Never. Like SimAI it looks at all connections, so one that only
 // waits for ACKs keeps the timer off and can leave a paced one asleep.
 func (r *roundRobin) earliest(now engine.Time) engine.Time {

@@ -25,8 +25,8 @@ func sourceRoute(d *lp.Directory, c *transport.Connection) uint32 {
 
 // firstSwitchPort returns route.None if the first hop is not a switch, and
 // whether the port is the same for every header. The ends are GPUs with a route.
-func firstSwitchPort(d *lp.Directory, h route.Header, lane int32) (port int, fixed bool) {
-	first := d.Graph.Ports[h.From][d.Routes.HostPort(h, lane)].Peer
+func firstSwitchPort(d *lp.Directory, h route.Header, nvSwitch int32) (port int, fixed bool) {
+	first := d.Graph.Ports[h.From][d.Routes.HostPort(h, nvSwitch)].Peer
 	if first < d.Graph.GPUs {
 		return route.None, false
 	}

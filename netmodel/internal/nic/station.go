@@ -33,7 +33,8 @@ func (h *Hosts) Run(end, networkEnd engine.Time) {
 				if s.first.trusted {
 					until = end
 				}
-				for (!s.fast || !h.runFast(s, until)) && s.step(h, until) {
+				for more := true; more; {
+					more = (!s.fast || !h.runFast(s, until)) && s.step(h, until)
 				}
 				if s.Queue.IsEmpty() {
 					s.Queue.Reset()
@@ -90,6 +91,10 @@ func (s *station) receive(h *Hosts, p *packet.Packet) {
 			h.Ports[c.Port].takeAck(c, p)
 		}
 		h.site.Discard(p.Ref)
+	case packet.Lost:
+		if c := h.Sender.At(p.Ref); c.ID == p.Conn {
+			s.setTimer(c, packet.RetransmitTimer, c.NoteLoss(p.Seq, h.site.Now))
+		}
 	case packet.Notice:
 		h.deliverFlow(p)
 	default:
@@ -104,7 +109,9 @@ func (s *station) receiveData(h *Hosts, data *packet.Packet) {
 	out, due := s.first, false
 	if out.trusted {
 		ack, due = h.params.AckInOrder(data)
-	} else if in := h.receiver.Find(data); in != nil && in.AckPort != transport.NoPort {
+	} else if in := h.receiver.Find(data); in == nil || in.AckPort == transport.NoPort {
+		h.site.ReportLoss(h.site.Now, *data)
+	} else {
 		out = &h.Ports[in.AckPort]
 		ack, due = h.receiver.Receive(in, data)
 	}

@@ -30,6 +30,7 @@ const (
 // The other kinds of event that a station runs.
 const (
 	Notice          = PFC + 1 + iota // to the receiver, of the final ACK; Seq: as in that ACK
+	Lost                             // to the sender, of a packet that went missing; Seq: what the ACK would have said, at least
 	Start                            // Ref: the connection's slot and serial
 	ControlTimer                     // likewise
 	RetransmitTimer                  // likewise
@@ -39,12 +40,11 @@ const (
 // while it is held back.
 const (
 	Open      = RetransmitTimer + 1 + iota // to the receiver; Ref: the slot and the message's note; Seq: its tag
-	Gap                                    // to the receiver, in place of a data packet that a switch refused
 	Sent                                   // Conn: the sender; Seq: the tag
 	Wake                                   // likewise
 	Delivered                              // Head: the bytes, above the kind; Ref: the note; Seq: the tag
 	Wrapped                                // a Delivered or a Wake from outside the site; Ref: its kind, and the note
-	NoRoute                                // a packet is dropped
+	NoRoute                                // a packet is dropped; Head: its kind, above this one
 	Settle                                 // a replay ends
 	Nothing                                // makes the site run
 )

@@ -1,6 +1,9 @@
 package route
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // None stands for the port when there is no route.
 const None = -1
@@ -98,21 +101,33 @@ func (g *Graph) portsTo(node, gpu int32, ports []uint16) []uint16 {
 }
 
 // HostPort returns the port by which an endpoint sends a packet, or None. An
-// NVSwitch is an endpoint only for its own GPUs. A lane of 0 or more takes the
+// NVSwitch is an endpoint only for its own GPUs. An nvSwitch of 0 or more takes the
 // place of the hash among NVSwitches, counting from the lowest.
-func (t *Table) HostPort(h Header, lane int32) int {
+func (t *Table) HostPort(h Header, nvSwitch int32) int {
 	var buffer [8]uint16
 	ports := t.graph.preferNVSwitches(h.From, t.nearest(h.From, h.To, buffer[:0]))
 	if len(ports) == 0 {
 		return None
 	}
-	if len(ports) > 1 && lane >= 0 && t.graph.NVSwitch[t.graph.Ports[h.From][ports[0]].Peer] {
-		return int(ports[len(ports)-1-int(lane)%len(ports)])
+	if len(ports) > 1 && nvSwitch >= 0 && t.graph.NVSwitch[t.graph.Ports[h.From][ports[0]].Peer] {
+		return int(ports[len(ports)-1-int(nvSwitch)%len(ports)])
 	}
 	if h.From >= t.graph.GPUs { // an NVSwitch sends by the port that it would forward by
 		return h.pick(uint32(h.From), ports)
 	}
 	return h.pick(hostSeed, ports)
+}
+
+// NVSwitchRates appends the slowest rate on the way through each NVSwitch that
+// HostPort can choose, from the lowest.
+func (t *Table) NVSwitchRates(from, to int32, rates []int64) []int64 {
+	var buffer [8]uint16
+	for _, i := range slices.Backward(t.graph.preferNVSwitches(from, t.nearest(from, to, buffer[:0]))) {
+		if port := &t.graph.Ports[from][i]; t.graph.NVSwitch[port.Peer] {
+			rates = append(rates, t.follow(port, to, 0).Slowest)
+		}
+	}
+	return rates
 }
 
 // Reaches reports whether one endpoint has a route to another.

@@ -25,7 +25,21 @@ func (out *Port) obeyPFC(now engine.Time) {
 
 // setPaused keeps the packets that waited through a pause from starting before its end.
 func (out *Port) setPaused(paused bool, now engine.Time) {
+	out.beforePause = sentSoFar{out.SentBytes, out.LastArrival()}
 	out.paused, out.FreeAt = paused, max(out.FreeAt, now)
+}
+
+type sentSoFar struct {
+	bytes       int64
+	lastArrival engine.Time
+}
+
+// LastArrival is that of the port's wire, whose FreeAt a pause may have moved.
+func (out *Port) LastArrival() engine.Time {
+	if out.SentBytes == out.beforePause.bytes {
+		return out.beforePause.lastArrival
+	}
+	return out.Wire.LastArrival()
 }
 
 // queuePFC queues the frame that tells of a change in the port's pausing.

@@ -46,6 +46,7 @@ type Port struct {
 	peakQueueBytes int64
 	marks, pauses  int64
 	random         rand.PCG
+	beforePause    sentSoFar
 }
 
 // Connect gives the port its wire.

@@ -26,7 +26,7 @@ func Reroute(s *Switches) {
 			if sw.forget(out, p.Head); sw.limited {
 				sw.free(p.Head, site.Now)
 			}
-			site.Drop(p)
+			site.Drop(site.Now, p)
 		}
 	}
 }

@@ -12,10 +12,9 @@ type Switch struct {
 	router route.Router
 	ports  []Port // a part of the site's, as are the entrances
 	// heldBytes counts the packets in the ports' queues, coming ones included.
-	heldBytes   int64
-	limited     bool
-	reportsGaps bool
-	node        int32
+	heldBytes int64
+	limited   bool
+	node      int32
 	// counted is all the site's entrances if the buffer is limited, and otherwise nil.
 	counted []entrance
 	buffer
@@ -108,7 +107,7 @@ func (sw *Switch) receive(out *Port, now engine.Time) {
 		in := sw.inPort(p.Head)
 		if !sw.admit(&in.ingress, p.Head.Bytes()) {
 			sw.forget(out, p.Head)
-			sw.refuse(p)
+			sw.owner.site.Drop(now, p)
 			q.RemoveComing(1)
 			continue
 		}
@@ -118,16 +117,6 @@ func (sw *Switch) receive(out *Port, now engine.Time) {
 			sw.pfcPending++
 			in.queuePFC(now)
 		}
-	}
-}
-
-// refuse drops a packet. A receiver that takes packets to be in order must hear
-// of that; see transport.Receiver.NoteGap.
-func (sw *Switch) refuse(p packet.Packet) {
-	site := sw.owner.site
-	if site.Drop(p); sw.reportsGaps && p.Head.Kind() == packet.Data {
-		p.Head = packet.Gap
-		site.Ship(site.SiteOf[p.Conn.Receiver()], site.Now+min(site.Lookahead, site.HoldBack), p)
 	}
 }
 

@@ -96,7 +96,7 @@ func (s *Switches) Route(parcels []packet.Arrival) int {
 					return i
 				}
 				if port = sw.router.Port(a.Event.Route()); port == route.None {
-					*s.site.Engine.Schedule(a.At) = packet.Packet{Head: packet.NoRoute, Ref: a.Event.Ref}
+					*s.site.Engine.Schedule(a.At) = a.Event.WithoutRoute()
 					continue
 				}
 			}

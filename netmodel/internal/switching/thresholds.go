@@ -17,8 +17,12 @@ const headroomDelays = 3
 
 // headroomFrames are the packets for which a pause comes too late even on a link
 // without delay: the one that causes it, one that holds the PFC frame up, and one
-// that the sender has begun. SimAI leaves them out, and so drops packets on short
-// or slow links. They take nothing from the pool, whose thresholds stay SimAI's.
+// that the sender has begun. They take nothing from the pool, whose thresholds stay
+// SimAI's.
+//
+// Only an NVSwitch, which ignores pauses, is held to its headroom. Any other sender
+// could pass it only with ACKs that have priority or frames that take no time, and
+// PFC is lossless.
 const headroomFrames = 3
 
 // Thresholds gives the network switches of a fabric their buffer and ECN
@@ -26,8 +30,6 @@ const headroomFrames = 3
 type Thresholds struct {
 	Config        *config.Config
 	FullDataBytes int64
-	// ReportGaps is needed where receivers take packets to be in order.
-	ReportGaps bool
 
 	ecnByRate map[topology.Rate]config.ECN
 	warnings  []string
@@ -37,7 +39,7 @@ type Thresholds struct {
 // Limit makes a switch, whose ports have their wires, a network switch.
 func (t *Thresholds) Limit(sw *Switch) {
 	s := sw.owner
-	sw.limited, sw.reportsGaps, sw.counted, s.Limited = true, t.ReportGaps, s.entrances, append(s.Limited, sw)
+	sw.limited, sw.counted, s.Limited = true, s.entrances, append(s.Limited, sw)
 	if t.sizeBuffer(sw) {
 		t.enlarged++
 	}
@@ -68,6 +70,9 @@ func (t *Thresholds) sizeBuffer(sw *Switch) (enlarged bool) {
 		port.headroomBytes = headroomDelays * route.BytesIn(port.Delay, port.Rate)
 		headroom = min(headroom+port.headroomBytes, math.MaxInt64/2)
 		port.headroomBytes += headroomFrames * (t.FullDataBytes + packet.PFCBytes)
+		if !sw.owner.site.Graph.NVSwitch[port.Peer] {
+			port.headroomBytes = math.MaxInt64
+		}
 		// A port faster than the first GPU's first may take more of the pool.
 		port.shift = largestShift
 		if first := sw.owner.site.Graph.Ports[0]; len(first) > 0 {

@@ -18,6 +18,7 @@ type Message struct {
 	Tag     uint64
 	started engine.Time
 	Note    uint32
+	Whole   uint32 // belongs to the NIC: not 0 for a stripe of a larger message
 }
 
 // Connection is the sender's end of a queue pair: its path, sequence numbers
@@ -98,6 +99,7 @@ func (c *Connection) acknowledge(p *Params, ack *packet.Packet) {
 // rewind makes the connection send again from a byte.
 func (c *Connection) rewind(to int64) {
 	c.highest, c.NextByte, c.acked = max(c.highest, c.NextByte), to, to
+	c.timeout.lostUpTo = 0
 }
 
 // Touch brings what every packet needs into the processor's cache.

@@ -30,7 +30,7 @@ func (c *Connection) TakeFullPacket(p *Params, now engine.Time) bool {
 	return c.NextByte-c.acked >= c.window
 }
 
-// AckOfFullPacket stands in for Receiver.Receive while Receiver.SawGap is false.
+// AckOfFullPacket stands in for Receiver.Receive.
 func (p *Params) AckOfFullPacket(data *packet.Packet) packet.Packet {
 	return packet.Packet{Head: p.AckHead | data.Head&(packet.FlagMarked|packet.PortMask), Conn: data.Conn, Ref: data.Ref, Seq: data.Seq + p.PayloadBytes}
 }

@@ -38,8 +38,9 @@ func (t *inboundTable) find(conn packet.ConnID, slot uint32) *Inbound {
 	return nil
 }
 
+// add returns a connection's entry, which it makes if there is none.
 func (t *inboundTable) add(conn packet.ConnID, slot uint32) *Inbound {
-	if t.count++; int(t.count) > len(t.entries)/2 {
+	if int(t.count) >= len(t.entries)/2 {
 		old := t.entries
 		t.entries = make([]Inbound, max(8, 2*len(old)))
 		t.shift = uint32(64 - bits.TrailingZeros(uint(len(t.entries))))
@@ -50,7 +51,10 @@ func (t *inboundTable) add(conn packet.ConnID, slot uint32) *Inbound {
 		}
 	}
 	in := t.probe(conn, slot)
-	*in = Inbound{ID: conn, slot: slot}
+	if in.ID == 0 {
+		*in = Inbound{ID: conn, slot: slot}
+		t.count++
+	}
 	return in
 }
 

@@ -24,7 +24,7 @@ type Params struct {
 	// FastPath says that a packet in the middle of a message needs only an ACK,
 	// and an ACK without a mark only moves the window.
 	FastPath        bool
-	Retransmits     bool // some link has a fault, so senders need a timer
+	MayLose         bool // packets, on some link or at some switch
 	AcksIgnorePause bool
 	SendLatency     engine.Time
 	Largest         route.Extremes
@@ -43,7 +43,7 @@ type Params struct {
 }
 
 // NewParams prepares a config for a fabric with the given longest path.
-func NewParams(c *config.Config, largest route.Extremes, hasFaults, reference bool) *Params {
+func NewParams(c *config.Config, largest route.Extremes, mayLose, reference bool) *Params {
 	largest = route.Extremes{RTT: max(largest.RTT, 1), BDP: max(largest.BDP, 1)}
 	scheme := congestion.Lookup(c.Congestion.Mode)
 	if reference && scheme.Reference != nil {
@@ -53,7 +53,7 @@ func NewParams(c *config.Config, largest route.Extremes, hasFaults, reference bo
 		PayloadBytes:    int64(c.PayloadBytes),
 		AckHead:         packet.Ack | packet.Sized(int64(scheme.AckBytes)),
 		FullHead:        packet.Data | packet.Sized(int64(c.PayloadBytes+scheme.HeaderBytes)),
-		Retransmits:     hasFaults,
+		MayLose:         mayLose,
 		AcksIgnorePause: c.AcksIgnorePause,
 		SendLatency:     c.SendLatency,
 		Largest:         largest,
@@ -72,7 +72,7 @@ func NewParams(c *config.Config, largest route.Extremes, hasFaults, reference bo
 		p.rewindChunkBytes = c.ChunkBytes
 	}
 	_, stamps := p.NewController().(congestion.Telemetry)
-	p.FastPath = p.marksOnly && !stamps && !hasFaults && p.rewindChunkBytes == 0 && p.ackAfterBytes <= 1
+	p.FastPath = p.marksOnly && !stamps && !mayLose && p.rewindChunkBytes == 0 && p.ackAfterBytes <= 1
 	return p
 }
 

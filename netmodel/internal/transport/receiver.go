@@ -17,17 +17,15 @@ const NoPort = math.MaxUint32
 
 // Inbound is the receiver's end of a connection. A packet without one is stale.
 type Inbound struct {
-	ID       packet.ConnID
-	slot     uint32
-	AckPort  uint32 // belongs to the NIC
-	expected int64
-	// Under Params.FastPath, expected is kept only once tracked. See NoteGap.
-	tracked   bool
-	firstLost int64
+	ID        packet.ConnID
+	slot      uint32
+	AckPort   uint32 // belongs to the NIC, as does IsStripe
+	expected  int64  // stale under Params.FastPath, where every packet is in order
 	nacked    int64
 	quietTill engine.Time
 
 	// The message that is coming in.
+	IsStripe  bool
 	complete  bool
 	note      uint32
 	tag       uint64
@@ -37,7 +35,6 @@ type Inbound struct {
 // Receiver holds the connections that end in one site. A pointer to one of them
 // is valid until the next is opened or closed.
 type Receiver struct {
-	SawGap  bool // a switch has refused a data packet for this site
 	inbound inboundTable
 	site    *lp.Context
 	params  *Params
@@ -48,12 +45,8 @@ func NewReceiver(site *lp.Context, params *Params) Receiver {
 	return Receiver{site: site, params: params}
 }
 
-// Open adds the connection of a packet.
-func (r *Receiver) Open(p *packet.Packet) *Inbound {
-	in := r.inbound.add(p.Conn, p.Ref.Slot())
-	in.tracked, in.firstLost = !r.params.FastPath, math.MaxInt64
-	return in
-}
+// Open returns the connection of an announcement, and adds it if it is new.
+func (r *Receiver) Open(p *packet.Packet) *Inbound { return r.inbound.add(p.Conn, p.Ref.Slot()) }
 
 // Find returns the connection of a packet, or nil.
 func (r *Receiver) Find(p *packet.Packet) *Inbound { return r.inbound.find(p.Conn, p.Ref.Slot()) }
@@ -77,29 +70,19 @@ func (in *Inbound) Expect(announcement *packet.Packet) {
 	in.tag, in.note, in.complete = uint64(announcement.Seq), announcement.Ref.Value(), false
 }
 
-// Deliver takes the notice of a message's final ACK, and returns the callback.
-func (in *Inbound) Deliver(notice *packet.Packet) packet.Packet {
+// Deliver takes the notice of a message's final ACK, and returns the callback
+// unless the notice is a repeat.
+func (in *Inbound) Deliver(notice *packet.Packet) (callback packet.Packet, isNew bool) {
 	bytes := notice.Seq - in.firstByte
-	in.firstByte = notice.Seq
-	return packet.Delivery(in.ID, bytes, in.tag, in.note)
-}
-
-// NoteGap hears of a packet that a switch has refused, sooner than any later
-// packet can arrive. That changes nothing that the receiver does. But where links
-// lose nothing, it may then take every packet to be in order until it hears
-// otherwise, without looking up its connection.
-func (r *Receiver) NoteGap(gap *packet.Packet) {
-	r.SawGap = true
-	if in := r.Find(gap); in != nil {
-		in.firstLost = min(in.firstLost, gap.Seq)
-	}
+	in.firstByte = max(in.firstByte, notice.Seq)
+	return packet.Delivery(in.ID, bytes, in.tag, in.note), bytes > 0
 }
 
 // Receive takes in a data packet, and returns its ACK or NACK if one is due.
 func (r *Receiver) Receive(in *Inbound, data *packet.Packet) (ack packet.Packet, due bool) {
-	if !in.tracked {
+	if r.params.FastPath {
 		r.site.Took(lp.UntrackedReceiver)
-		in.expected, in.tracked = min(data.Seq, in.firstLost), in.firstLost != math.MaxInt64
+		in.expected = data.Seq
 	}
 	// After a rewind to a chunk's start, a packet may begin before the expected byte.
 	if ack, due = r.params.AckInOrder(data); data.Seq > in.expected || ack.Seq <= in.expected {
@@ -124,6 +107,9 @@ func (p *Params) AckInOrder(data *packet.Packet) (ack packet.Packet, due bool) {
 func (r *Receiver) receiveOutOfOrder(in *Inbound, data *packet.Packet) (ack packet.Packet, due bool) {
 	p, now := r.params, r.site.Now
 	head := p.AckHead | data.Head&packet.FlagMarked
+	if data.Seq > in.expected {
+		r.site.ReportLoss(now, *data)
+	}
 	switch {
 	case data.Seq > in.expected && (in.expected != in.nacked || now >= in.quietTill):
 		if p.rewindChunkBytes > 0 {
@@ -131,7 +117,7 @@ func (r *Receiver) receiveOutOfOrder(in *Inbound, data *packet.Packet) (ack pack
 		}
 		in.nacked, in.quietTill = in.expected, now+nackQuietTime
 		head |= packet.FlagNack
-	case data.Seq > in.expected || !p.Retransmits:
+	case data.Seq > in.expected:
 		return ack, false
 	case in.complete: // the sender repeats itself because the final ACK was lost
 		head |= packet.FlagLast | packet.FlagNotice

@@ -12,12 +12,20 @@ const (
 	maxFruitlessTries = 10
 )
 
-// timeout rewinds a connection whose ACKs have stopped. Progress only moves
-// since; the one pending event finds that out and arms itself again.
+// timeout rewinds a connection whose ACKs have stopped after a loss.
+//
+// A real NIC cannot tell a lost packet from one that waits behind PFC, and so has
+// a timeout far longer than any pause. This one is short, and fires only if the
+// fabric has reported a loss that nothing has made good. The last packet of a
+// stranded connection is always reported: it is dropped, or comes out of order, or
+// its ACK is dropped. So the mere chance of a fault changes no result.
+//
+// Progress only moves since; the one pending event finds that out and arms itself again.
 type timeout struct {
-	since    engine.Time
-	received int64 // the most that the receiver is known to have
-	tries    uint8 // since the last progress
+	since    engine.Time // the last progress or else the first packet, of this try
+	lostUpTo int64       // the highest reported since the last rewind
+	received int64       // the most that the receiver is known to have
+	tries    uint8       // since the last progress
 	armed    bool
 }
 
@@ -33,13 +41,16 @@ func (c *Connection) deadline() engine.Time {
 	return c.timeout.since + c.firstTimeout()<<c.timeout.tries
 }
 
-// ArmTimeout is called with each data packet sent. It returns a time for
-// Sender.Timeout, or engine.Never if one is pending.
-func (c *Connection) ArmTimeout(now engine.Time) engine.Time {
-	if c.timeout.armed {
+// NoteLoss hears that the packets up to a sequence number will not all be
+// acknowledged. It returns a time for Sender.Timeout, or engine.Never.
+func (c *Connection) NoteLoss(upTo int64, now engine.Time) engine.Time {
+	t := &c.timeout
+	if t.lostUpTo = max(t.lostUpTo, min(upTo, c.NextByte)); t.armed || t.lostUpTo <= c.acked {
 		return engine.Never
 	}
-	c.timeout.since = now
+	if c.deadline() <= now { // the packet had only been waiting
+		t.since = now
+	}
 	return c.nextLook(now)
 }
 
@@ -51,19 +62,20 @@ func (c *Connection) nextLook(now engine.Time) engine.Time {
 }
 
 // Timeout returns its next time or engine.Never, and whether the connection has
-// gone back. The timer then stays off until the next packet goes, so a flow that
-// is paused for good lets the run end and be reported as stalled.
+// gone back. The timer then stays off until the next loss, so a flow that is
+// paused for good lets the run end and be reported as stalled.
 func (s *Sender) Timeout(c *Connection) (next engine.Time, rewound bool) {
 	c.timeout.armed = false
 	switch now := s.site.Now; {
-	case c.NextByte == c.acked: // nothing is outstanding
+	case c.timeout.lostUpTo <= c.acked:
 	case now < c.deadline():
 		return c.nextLook(now), false
 	case c.timeout.tries == maxFruitlessTries:
-		s.site.Engine.Fail(fmt.Errorf("at %d ns the flow from node %d to node %d gave up: %d retransmissions in a row brought no progress",
+		s.site.Fail(c.ID, fmt.Errorf("at %d ns the flow from node %d to node %d gave up: %d retransmissions in a row brought no progress",
 			now, s.site.Graph.ID(c.ID.Sender()), s.site.Graph.ID(c.ID.Receiver()), maxFruitlessTries))
 	default:
 		c.timeout.tries++
+		c.timeout.since = engine.Never
 		c.rewind(c.acked)
 		return engine.Never, true
 	}

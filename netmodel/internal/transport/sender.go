@@ -60,7 +60,7 @@ func (s *Sender) Start(c *Connection, lineRate int64) {
 		*path = s.site.Routes.Path(c.ID.Sender(), c.ID.Receiver(), p.PayloadBytes)
 	}
 	c.Head, c.Ref, c.Earliest = packet.Data, packet.MakeRef(c.Slot, 0), s.site.Now
-	c.NextByte, c.end, c.acked, c.highest, c.MarkedAcks, c.timeout = 0, 0, 0, 0, 0, timeout{}
+	c.NextByte, c.end, c.acked, c.highest, c.MarkedAcks, c.timeout = 0, 0, 0, 0, 0, timeout{since: engine.Never}
 	c.Rate, c.LineRate, c.BDP, c.RTT = lineRate, lineRate, p.Largest.BDP, p.Largest.RTT
 	if p.perPairWindow {
 		c.BDP, c.RTT = max(path.BDP(), 1), max(path.RTT, 1)
@@ -86,7 +86,6 @@ func (s *Sender) Close(c *Connection) {
 func (s *Sender) Begin(c *Connection) {
 	c.Message.started = s.site.Now
 	c.end += c.Message.Bytes
-	s.site.Tally.FlowsStarted++
 }
 
 // Announcement returns what tells the receiver of a message ahead of its first
@@ -106,6 +105,7 @@ func (s *Sender) NextPacket(c *Connection) (data packet.Packet, sent bool) {
 		site.Tally.Retransmits++
 	}
 	site.Made()
+	c.timeout.since = min(c.timeout.since, site.Now)
 	c.NextByte += payload
 	c.Earliest = site.Now + c.pacedTime(p, int64(c.lastBytes))
 	if c.silent = false; c.CanSend() {
@@ -130,16 +130,22 @@ func (c *Connection) IsFinal(ack *packet.Packet) bool {
 
 // Complete counts and records a message whose final ACK has come.
 func (s *Sender) Complete(c *Connection) {
-	site, m, from, to := s.site, &c.Message, c.ID.Sender(), c.ID.Receiver()
 	c.NextByte, c.acked = c.end, c.end
-	packets := (m.Bytes + s.params.PayloadBytes - 1) / s.params.PayloadBytes
-	took, ideal := site.Now-m.started, route.SendTime(m.Bytes+idealHeaderBytes*packets, c.Peer.path.Slowest)
+	s.Record(c, c.ID, c.Message.Bytes, c.Peer.path.Slowest)
+}
+
+// Record counts a flow that began with a connection's message and ends now. The
+// rate is the most that it could have had.
+func (s *Sender) Record(c *Connection, id packet.ConnID, bytes, rate int64) {
+	site, started, from, to := s.site, c.Message.started, id.Sender(), id.Receiver()
+	packets := (bytes + s.params.PayloadBytes - 1) / s.params.PayloadBytes
+	took, ideal := site.Now-started, route.SendTime(bytes+idealHeaderBytes*packets, rate)
 	if max(from, to) < site.Graph.GPUs {
 		ideal += c.Peer.path.RTT
 	}
-	network.AddFlow(&site.Tally.Counters, m.Bytes, took, ideal)
+	network.AddFlow(&site.Tally.Counters, bytes, took, ideal)
 	if site.RecordFlows {
-		site.Tally.Keep(network.FlowRecord{From: from, To: to, SourcePort: c.ID.SourcePort(), Bytes: m.Bytes, Start: m.started, Duration: took, Ideal: ideal})
+		site.Tally.Keep(network.FlowRecord{From: from, To: to, SourcePort: id.SourcePort(), Bytes: bytes, Start: started, Duration: took, Ideal: ideal})
 	}
 }
 
@@ -147,9 +153,8 @@ func (s *Sender) Complete(c *Connection) {
 // returns a time for ControlTimer or engine.Never, and whether Earliest has moved.
 func (s *Sender) Ack(c *Connection, ack *packet.Packet, random *rand.PCG) (timerAt engine.Time, repaced bool) {
 	p, now, marked := s.params, s.site.Now, ack.Head.Has(packet.FlagMarked)
-	if c.acknowledge(p, ack); p.Retransmits {
-		c.timeout.noteProgress(ack.Seq, now)
-	}
+	c.acknowledge(p, ack)
+	c.timeout.noteProgress(ack.Seq, now)
 	if marked {
 		c.MarkedAcks++
 	} else if p.marksOnly {

@@ -34,7 +34,6 @@ func newPair(t *testing.T) *pair {
 	p := &pair{site: site, sender: transport.NewSender(site, params, params.NewController(), 1), receiver: transport.NewReceiver(site, params)}
 	p.c = p.sender.Open(0, 1)
 	p.sender.Start(p.c, lineRate)
-	p.in = p.receiver.Open(new(p.c.Announcement()))
 	return p
 }
 
@@ -43,6 +42,7 @@ func newPair(t *testing.T) *pair {
 func (p *pair) carry(t *testing.T, m transport.Message, flags packet.Header) (first, final, delivery packet.Packet) {
 	p.c.Message = m
 	p.sender.Begin(p.c)
+	p.in = p.receiver.Open(new(p.c.Announcement()))
 	p.in.Expect(new(p.c.Announcement()))
 	for count := 0; p.c.CanSend(); count++ {
 		data, _ := p.sender.NextPacket(p.c)
@@ -52,7 +52,8 @@ func (p *pair) carry(t *testing.T, m transport.Message, flags packet.Header) (fi
 		ack, _ := p.receiver.Receive(p.in, &data)
 		if p.c.IsFinal(&ack) {
 			p.sender.Complete(p.c)
-			return first, ack, p.in.Deliver(&ack)
+			delivery, _ = p.in.Deliver(&ack)
+			return first, ack, delivery
 		}
 		if at, _ := p.sender.Ack(p.c, &ack, nil); at != engine.Never {
 			p.site.Now = at
@@ -76,6 +77,9 @@ func TestAConnectionKeepsItsPathSequenceAndRateFromMessageToMessage(t *testing.T
 	}
 	if p.c.IsFinal(&oldFinal) {
 		t.Error("a repeat of the first message's final ACK would end the second")
+	}
+	if _, isNew := p.in.Deliver(&oldFinal); isNew {
+		t.Error("a repeat of the first message's notice would deliver the second")
 	}
 	if tally := p.site.Tally; tally.Flows != 2 || tally.Bytes != 30_000 || tally.Retransmits != 0 {
 		t.Errorf("counted %d flows, %d bytes and %d retransmissions, want 2, 30000 and 0", tally.Flows, tally.Bytes, tally.Retransmits)

@@ -1,0 +1,83 @@
+package nic
+
+import (
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/network"
+	"github.com/weftsim/weft/netmodel/internal/packet"
+	"github.com/weftsim/weft/netmodel/internal/route"
+	"github.com/weftsim/weft/netmodel/internal/transport"
+)
+
+// leastStripeBytes is the largest payload of one NVLink transaction. A message
+// that has less for each NVSwitch takes just one.
+const leastStripeBytes = 256
+
+// stripes spreads a site's messages over the NVSwitches of a server, as NVLink
+// does. Each switch carries a stripe, on a connection of its own and in proportion
+// to its rate. Users, counters and records see the one message.
+type stripes struct {
+	messages []stripedMessage // by transport.Message.Whole, less 1
+	free     []uint32
+	rates    []int64 // scratch
+}
+
+type stripedMessage struct {
+	bytes, rate        int64
+	firstID            packet.ConnID
+	sentAt             engine.Time
+	unsent, unfinished int // stripes
+}
+
+// send opens the stripes of a message, or reports that it is to go in one piece.
+func (s *stripes) send(h *Hosts, m network.Message) bool {
+	if m.Lane >= 0 || h.site.SiteOf[m.To] != h.site.ID {
+		return false
+	}
+	s.rates = h.site.Routes.NVSwitchRates(m.From, m.To, s.rates[:0])
+	count := len(s.rates)
+	if count < 2 || m.Bytes < int64(count)*leastStripeBytes {
+		return false
+	}
+	if len(s.free) == 0 {
+		s.messages = append(s.messages, stripedMessage{})
+		s.free = append(s.free, uint32(len(s.messages)))
+	}
+	handle := s.free[len(s.free)-1]
+	s.free = s.free[:len(s.free)-1]
+	whole := &s.messages[handle-1]
+	*whole = stripedMessage{bytes: m.Bytes, unsent: count, unfinished: count}
+	for _, rate := range s.rates {
+		whole.rate += rate
+	}
+	// Each stripe has a byte for sure, and its share of the rest.
+	bytesLeft, rateLeft := m.Bytes-int64(count), whole.rate
+	for index, rate := range s.rates {
+		share := route.Scale(bytesLeft, rate, rateLeft)
+		bytesLeft, rateLeft = bytesLeft-share, rateLeft-rate
+		m.Lane, m.Bytes = int32(index), share+1
+		c := h.open(m)
+		if c.Message.Whole = handle; index == 0 {
+			whole.firstID = c.ID
+		}
+	}
+	return true
+}
+
+// sent notes when a stripe's last byte leaves, and tells of the message's after the last.
+func (s *stripes) sent(m *transport.Message, at engine.Time) (wholeAt engine.Time, isLast bool) {
+	whole := &s.messages[m.Whole-1]
+	whole.sentAt = max(whole.sentAt, at)
+	whole.unsent--
+	return whole.sentAt, whole.unsent == 0
+}
+
+// finish notes a stripe's final ACK. The last ends the message, at both ends.
+func (s *stripes) finish(h *Hosts, c *transport.Connection) {
+	m := &c.Message
+	whole := &s.messages[m.Whole-1]
+	if whole.unfinished--; whole.unfinished == 0 {
+		h.Sender.Record(c, whole.firstID, whole.bytes, whole.rate)
+		h.site.CallBackAt(h.site.Now, packet.Delivery(c.ID, whole.bytes, m.Tag, m.Note))
+		s.free = append(s.free, m.Whole)
+	}
+}
