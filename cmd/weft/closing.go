@@ -20,20 +20,25 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 		line("  "+label, "%s (%.1f%%)", readableTime(t), 100*float64(t)/float64(max(s.Finish, 1)))
 	}
 	if s.Complete {
-		line("Step time", "%s on %d GPUs (tp %d, dp %d, pp %d)", readableTime(s.Finish), s.GPUs, s.Layout.TP, s.Layout.DP, s.Layout.PP)
+		var passes string
+		if s.Passes > 1 {
+			passes = fmt.Sprintf(", for %d passes together", s.Passes)
+		}
+		line("Step time", "%s on %d GPUs (tp %d, dp %d, pp %d)%s", readableTime(s.Finish), s.GPUs, s.Layout.TP, s.Layout.DP, s.Layout.PP, passes)
 	} else {
 		line("Incomplete", "the run got to %s", readableTime(s.Finish))
 	}
-	part("compute", s.Compute)
-	part("exposed communication", s.Exposed)
+	parts := s.Division()
+	part("compute", parts.Compute)
+	part("exposed communication", parts.Communication)
 	if s.Layout.PP > 1 {
-		part("pipeline bubble", s.Bubble)
+		part("pipeline bubble", parts.Bubble)
 	}
-	if tail := s.Finish - s.Step; tail > s.Finish/1000 {
-		part("slower ranks", tail)
+	if parts.Straggler > 0 {
+		part("slower ranks", parts.Straggler)
 	}
 	line("Traffic", "%d flows, %.3f GB, send latency %s", s.Flows, float64(s.Bytes)/1e9, readableTime(result.Settings.SendLatency))
-	line("Congestion", "%d ECN marks, %d PFC pauses, %d drops", s.ECNMarks, s.PFCPauses, s.Drops)
+	line("Congestion", "%d ECN marks, %d PFC pauses, %d drops, %d retransmits", s.ECNMarks, s.PFCPauses, s.Drops, s.Retransmits)
 	line("Speed", "%.2f s on %d of %d workers, %.1f M packet-hops/s, %d%% of flows replayed", e.WallSeconds, e.Threads, e.Workers,
 		float64(s.PacketHops)/e.WallSeconds/1e6, 100*e.Replay.Flows/max(s.Flows, e.Replay.Flows, 1))
 	for first := 0; first < len(paths); {

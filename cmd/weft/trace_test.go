@@ -113,12 +113,14 @@ func TestDetailsOfAPipeline(t *testing.T) {
 		t.Errorf("got %+v, want rank 13 first", details.Ranks)
 	}
 	send, reduce := details.Collectives[0], details.Collectives[1]
-	if send.Op != "sendrecv" || send.Calls != 2 || send.Exposed != summary.ExposedBy.PP || send.BusBandwidth() > 50 {
+	if send.Op != "sendrecv" || send.Calls != 2 || send.Exposed != summary.CriticalPath.ByGroup.PP || send.BusBandwidth() > 50 {
 		t.Errorf("got %+v", send)
 	}
 	// All four calls block the loop, for their running time and an update delay.
-	wantBus := 1.5 * 4 * 400_000 / float64(summary.ExposedBy.TP-4*100)
-	if reduce.Calls != 4 || reduce.Exposed != summary.ExposedBy.TP || math.Abs(reduce.BusBandwidth()-wantBus) > 1e-9 {
+	if reduce.Calls != 4 || reduce.Running != summary.ExposedBy.TP-4*100 || reduce.Exposed != summary.CriticalPath.ByGroup.TP {
+		t.Errorf("got %+v", reduce)
+	}
+	if wantBus := 1.5 * 4 * 400_000 / float64(reduce.LastRank); math.Abs(reduce.BusBandwidth()-wantBus) > 1e-9 {
 		t.Errorf("got %+v at %v GB/s, want %v", reduce, reduce.BusBandwidth(), wantBus)
 	}
 }

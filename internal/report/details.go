@@ -44,7 +44,8 @@ type Details struct {
 	Progress *Progress `json:"progress,omitempty"` // of an incomplete run
 }
 
-// LayerTotal sums rank 0's times over the rows of one name.
+// LayerTotal sums rank 0's times over the rows of one name. A wait for a call in a
+// queue is exposed in the row of the call that ran there.
 type LayerTotal struct {
 	Name    string      `json:"name"`
 	Rows    int         `json:"rows"`
@@ -52,13 +53,19 @@ type LayerTotal struct {
 	Exposed engine.Time `json:"exposed_ns"`
 }
 
-// CollectiveTotal sums rank 0's finished calls of one shape.
+// CollectiveTotal sums the finished calls of one shape that a rank takes part in.
 type CollectiveTotal struct {
 	CollectiveShape
 	Algorithm string `json:"algorithm"`
 	Calls     int    `json:"calls"`
-	// Running lasts from leaving the queue until the update delay begins.
+	// Running is rank 0's, from leaving the queue until the update delay begins.
 	Running engine.Time `json:"running_ns"`
+	// LastRank is the time to the last rank of the slowest set, which the rank
+	// SlowestSet stands for, as in collectives.Timing. It is 0 in a result that
+	// was written without it, and until a whole set has finished a call.
+	LastRank   engine.Time `json:"last_rank_ns"`
+	SlowestSet int         `json:"slowest_set"`
+	// Exposed is their part of the critical path, or without one of rank 0's waits.
 	Exposed engine.Time `json:"exposed_ns"`
 }
 
@@ -87,17 +94,17 @@ type RankTotal struct {
 
 // NewDetails sums up a run. The history holds either the first rank of every
 // stage or all ranks.
-func NewDetails(summary *Summary, h History, totals []collectives.RankTotals, counters netmodel.Counters) Details {
+func NewDetails(summary *Summary, h History, accounts *Accounts, run *collectives.Runtime, counters netmodel.Counters) Details {
 	d := Details{
 		Format: Format, Complete: summary.Complete, Finish: summary.Finish, PacketHops: summary.PacketHops,
-		Layers: layerTotals(summary.Layers), Timelines: h.drawTimelines(), Collectives: h.collectiveTotals(),
-		Slowdowns: counters.Slowdowns[:],
+		Layers: layerTotals(summary.Layers, accounts.waitsByRow), Timelines: h.drawTimelines(),
+		Collectives: accounts.collectiveTotals(run, summary.Complete), Slowdowns: counters.Slowdowns[:],
 	}
 	for len(d.Slowdowns) > 0 && d.Slowdowns[len(d.Slowdowns)-1] == 0 {
 		d.Slowdowns = d.Slowdowns[:len(d.Slowdowns)-1]
 	}
 	if summary.Complete {
-		d.Ranks = rankDetails(totals)
+		d.Ranks = rankDetails(run.Totals())
 	}
 	return d
 }
@@ -132,7 +139,7 @@ func largestOf[T any](items []T, limit int, key func(*T) float64) []T {
 	return l.items
 }
 
-func layerTotals(rows []workload.LayerAccount) []LayerTotal {
+func layerTotals(rows []workload.LayerAccount, waitsByRow map[int32]engine.Time) []LayerTotal {
 	var totals []LayerTotal
 	index := map[string]int{}
 	for i := range rows {
@@ -144,7 +151,7 @@ func layerTotals(rows []workload.LayerAccount) []LayerTotal {
 		}
 		totals[at].Rows++
 		totals[at].Compute += row.Fwd.Compute + row.IG.Compute + row.WG.Compute
-		totals[at].Exposed += row.Fwd.Exposed + row.IG.Exposed + row.WG.Exposed
+		totals[at].Exposed += waitsByRow[int32(i)]
 	}
 	totals = largestOf(totals, maxLayers, func(l *LayerTotal) float64 { return float64(l.Compute + l.Exposed) })
 	for i := range totals {
@@ -160,58 +167,17 @@ func ranksOf(call *collectives.Call) int {
 	return call.Group.Size
 }
 
-func (h History) collectiveTotals() []CollectiveTotal {
-	var totals []CollectiveTotal
-	index := map[CollectiveShape]int{}
-	rank0, script := &h.Timelines[0], h.Program.Job.Scripts[0]
-	waited := make([]engine.Time, len(h.Program.Job.Calls))
-	for i, span := range h.steps(rank0) {
-		if script[i].Kind == collectives.Wait {
-			waited[script[i].Call] += span.End - max(span.Start, h.sentAt(rank0, script[i].Call, span.End))
-		}
-	}
-	for id, times := range h.calls(rank0) {
-		call := &h.Program.Job.Calls[id]
-		// Only its receiver sees all of a transfer.
-		if times.Done > h.End || call.Bytes == 0 || call.Op == collectives.Transfer && call.To != 0 {
-			continue
-		}
-		shape := CollectiveShape{call.Op.String(), h.Program.GroupName(id), ranksOf(call), call.Bytes}
-		at, known := index[shape]
-		if !known {
-			at, index[shape] = len(totals), len(totals)
-			totals = append(totals, CollectiveTotal{CollectiveShape: shape, Algorithm: times.Algorithm})
-		}
-		totals[at].Calls++
-		totals[at].Running += h.running(rank0, id, times)
-		totals[at].Exposed += waited[id]
-	}
-	totals = largestOf(totals, maxCollectives, func(c *CollectiveTotal) float64 { return float64(max(c.Running, c.Exposed)) })
-	slices.SortFunc(totals, func(a, b CollectiveTotal) int { return a.Compare(b.CollectiveShape) })
-	return totals
-}
-
-// running returns how long a finished call took. A transfer that had left before
-// its receiver asked is timed at the sender.
-func (h History) running(t *collectives.Timeline, id int32, times collectives.CallTimes) engine.Time {
-	if sender := h.sender(t, id); sender != nil {
-		sent := sender.Calls[id]
-		if times.Issued >= sent.Done {
-			times.Done = sent.Done
-		}
-		return times.Done - sent.Issued
-	}
-	return times.Done - h.Program.Job.Calls[id].UpdateDelay - times.Started
-}
-
 // Compare orders shapes by group, operation and size.
 func (s CollectiveShape) Compare(other CollectiveShape) int {
 	return cmp.Or(cmp.Compare(s.Group, other.Group), cmp.Compare(s.Op, other.Op), cmp.Compare(s.Bytes, other.Bytes), s.Ranks-other.Ranks)
 }
 
+// Time returns how long the calls took: to their last rank, where that is known.
+func (c CollectiveTotal) Time() engine.Time { return cmp.Or(c.LastRank, c.Running) }
+
 // BusBandwidth returns GB/s as nccl-tests defines it.
 func (c CollectiveTotal) BusBandwidth() float64 {
-	return float64(c.Bytes) * float64(c.Calls) / float64(max(c.Running, 1)) * BusFactor(c.Op, c.Ranks)
+	return float64(c.Bytes) * float64(c.Calls) / float64(max(c.Time(), 1)) * BusFactor(c.Op, c.Ranks)
 }
 
 // BusFactor is the share of an operation's buffer that must cross each rank's link.

@@ -29,11 +29,18 @@ func PartialName(path string) string {
 // Format is the version of the result files. Fields may be added within one.
 const Format = 1
 
+// The values of Summary.Fidelity.
+const (
+	PacketFidelity     = "packet"
+	AnalyticalFidelity = "analytical"
+)
+
 // Summary holds simulated facts only, so it is the same for any number of
 // workers, and with replay on or off.
 type Summary struct {
-	Format   int  `json:"format"`
-	Complete bool `json:"complete"`
+	Format   int    `json:"format"`
+	Complete bool   `json:"complete"`
+	Fidelity string `json:"fidelity"`
 	// Finish is the slowest rank's, or how far an incomplete run got.
 	Finish      engine.Time `json:"finish_ns"`
 	SlowestRank int         `json:"slowest_rank"`
@@ -45,6 +52,8 @@ type Summary struct {
 	PFCPauses   int64       `json:"pfc_pauses"`
 	Drops       int64       `json:"drops"`
 	Retransmits int64       `json:"retransmits"`
+
+	CriticalPath *CriticalPath `json:"critical_path,omitempty"` // of a complete run
 	workload.Account
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/report"
+	"github.com/weftsim/weft/internal/workload"
 )
 
 // Result is what a run found.
@@ -47,9 +48,15 @@ func (s *Simulation) result(reached engine.Time, runErr error) *Result {
 func (s *Simulation) summary(reached engine.Time, complete bool) report.Summary {
 	c, totals := s.network.Counters(), s.runtime.Totals()
 	summary := report.Summary{
-		Format: report.Format, Complete: complete, GPUs: len(totals),
+		Format: report.Format, Complete: complete, Fidelity: report.PacketFidelity, GPUs: len(totals),
 		Flows: c.Flows, Bytes: c.Bytes, PacketHops: c.PacketHops,
 		ECNMarks: c.ECNMarks, PFCPauses: c.PFCPauses, Drops: c.Drops, Retransmits: c.Retransmits,
+	}
+	if s.fabric == nil {
+		summary.Fidelity = report.AnalyticalFidelity
+	}
+	if complete {
+		summary.CriticalPath = s.accounts.CriticalPath(s.runtime.CriticalPath())
 	}
 	for rank := range totals {
 		if totals[rank].Finish > totals[summary.SlowestRank].Finish {
@@ -95,7 +102,7 @@ func (s *Simulation) history(ranks []int, summary *report.Summary) report.Histor
 }
 
 func (s *Simulation) details(summary *report.Summary) report.Details {
-	details := report.NewDetails(summary, s.history(s.ranks.shown(), summary), s.runtime.Totals(), s.network.Counters())
+	details := report.NewDetails(summary, s.history(s.ranks.shown(), summary), s.accounts, s.runtime, s.network.Counters())
 	if s.fabric != nil {
 		details.Fabric = report.NewFabricDetails(s.fabric.Ports(), summary.Finish)
 	}
@@ -103,6 +110,16 @@ func (s *Simulation) details(summary *report.Summary) report.Details {
 		details.Progress = report.NewProgress(s.history(s.ranks.shown(), summary), s.runtime.Totals(), s.settings.SlowRanks)
 	}
 	return details
+}
+
+// endToEnd returns the account for SimAI's file, whose total is read as the step
+// time. SimAI's own ends with rank 0, which is kept for the runs that SimAI can do.
+func (s *Simulation) endToEnd(summary *report.Summary) workload.Account {
+	account := summary.Account
+	if len(s.settings.SlowRanks) > 0 {
+		account.Step = summary.Finish
+	}
+	return account
 }
 
 // resultFiles puts summary.json last, so that whoever sees it finds the rest.
@@ -114,7 +131,7 @@ func (s *Simulation) resultFiles() []resultFile {
 		}}}
 	}
 	return append(trace, []resultFile{
-		{report.EndToEndName, func(w io.Writer, r *Result) error { return report.WriteEndToEnd(w, r.Summary.Account) }},
+		{report.EndToEndName, func(w io.Writer, r *Result) error { return report.WriteEndToEnd(w, s.endToEnd(&r.Summary)) }},
 		{report.UtilisationName, func(w io.Writer, r *Result) error {
 			return report.WriteUtilisation(w, s.runtime.Timeline(0).Busy, r.Summary.Rank0Finish)
 		}},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/report"
 )
 
 // Simulation is one run. Several can share a process.
@@ -14,6 +15,7 @@ type Simulation struct {
 	setup
 	ranks    rankChoice
 	runtime  *collectives.Runtime
+	accounts *report.Accounts
 	finished finishedCalls
 	created  time.Time
 }
@@ -42,13 +44,14 @@ func (s *Simulation) buildRuntime() (warnings []string, err error) {
 	if s.settings.HasMetrics() {
 		onDone = s.finished.listen(s.program)
 	}
+	s.accounts = report.NewAccounts(s.program)
 	job := s.program.Job
 	job.Slowdown = s.settings.SlowRanks
 	s.runtime, warnings, err = collectives.New(s.network, job, collectives.Options{
 		NVLS: s.settings.NVLS, NVLSTree: s.settings.NVLSTree, PXN: s.settings.PXN, Algorithm: s.settings.Algorithm,
 		System: &s.system.System, Dimensions: s.dims, Lockstep: s.fabric == nil,
 		Replay: s.settings.Replay, Reference: s.settings.Reference, StopAt: s.settings.StopAt,
-		Record: recorded, CallName: s.program.CallName, OnDone: onDone,
+		Record: recorded, CallName: s.program.CallName, OnDone: onDone, Accounts: s.accounts.ForRuntime(),
 	})
 	return warnings, err
 }

@@ -136,8 +136,9 @@ func difference(from, to *run) string {
 		}
 	}
 	text := fmt.Sprintf("What grows most is %s, from %s to %s.", before[most].Name, duration(before[most].Time), duration(after[most].Time))
-	if to.straggler() != "" && from.straggler() == "" {
-		text += fmt.Sprintf(" Its rank %d is a straggler.", to.Details.Ranks.Slowest[0].Rank)
+	_, hadStraggler := from.stragglerRank()
+	if rank, found := to.stragglerRank(); found && !hadStraggler {
+		text += fmt.Sprintf(" Its rank %d is a straggler.", rank)
 	}
 	return text
 }

@@ -39,17 +39,24 @@ type part struct {
 }
 
 const (
-	computeKey = "compute"
-	tailKey    = "tail"
+	computeKey   = "compute"
+	stragglerKey = "straggler"
+	tailKey      = "tail"
 )
 
-// allParts divides the step as rank 0 saw it, in the same order for every run.
+// allParts divides the step, in the same order for every run. Only a result without
+// a critical path has a tail, and does not say what that was for.
 func (r *run) allParts() []part {
-	parts, by := []part{{activity{computeKey, "compute"}, r.Compute}}, r.ExposedBy
-	for i, time := range []engine.Time{by.TP, by.DP, by.EP, by.DPEP, by.PP, r.Bubble} {
+	d := r.Division()
+	parts, by := []part{{activity{computeKey, "compute"}, d.Compute}}, d.ByGroup
+	for i, time := range []engine.Time{by.TP, by.DP, by.EP, by.DPEP, by.PP, d.Bubble} {
 		parts = append(parts, part{groupActivities()[i], time})
 	}
-	return append(parts, part{activity{tailKey, "waiting for slower ranks to finish"}, r.Finish - r.Step})
+	var tail engine.Time
+	if r.CriticalPath == nil {
+		tail = r.Finish - r.Step
+	}
+	return append(parts, part{activity{stragglerKey, "waiting for a straggler"}, d.Straggler}, part{activity{tailKey, "the time after rank 0 had finished"}, tail})
 }
 
 // Parts leaves out those that would show as 0.0%.
@@ -132,6 +139,11 @@ func ticks(end engine.Time) (marks []tick) {
 	return marks
 }
 
+// TimesLastRanks reports whether any collective is timed beyond rank 0.
+func (r *run) TimesLastRanks() bool {
+	return slices.ContainsFunc(r.Details.Collectives, func(c report.CollectiveTotal) bool { return c.LastRank > 0 })
+}
+
 // FastestBus returns the highest bus bandwidth, which fills a bar.
 func (r *run) FastestBus() (fastest float64) {
 	for _, c := range r.Details.Collectives {
@@ -143,14 +155,32 @@ func (r *run) FastestBus() (fastest float64) {
 // bucketsPerDoubling is the resolution of report.Details.Slowdowns.
 const bucketsPerDoubling = 4
 
+// openBucket is the last, which like the first has no outer bound.
+const openBucket = len(netmodel.Counters{}.Slowdowns) - 1
+
 func slowdownAt(bucket int) float64 { return math.Exp2(float64(bucket) / bucketsPerDoubling) }
 
 // slowdown is one bar of the histogram.
 type slowdown struct {
-	From, To      float64
+	Range         string
+	Mark          string // on the axis, if any
 	Flows         int64
 	Share, Height float64
-	Marked        bool // on the axis
+}
+
+func newSlowdown(bucket int) slowdown {
+	from, to := slowdownAt(bucket), slowdownAt(bucket+1)
+	bar := slowdown{Range: fmt.Sprintf("%.2f× to %.2f×", from, to)}
+	switch {
+	case bucket == openBucket:
+		return slowdown{Range: fmt.Sprintf("%.2f× or more", from), Mark: fmt.Sprintf("≥%.3g×", from)}
+	case bucket == 0:
+		bar.Range = fmt.Sprintf("below %.2f×", to)
+	}
+	if bucket%(bucketsPerDoubling/2) == 0 && bucket+1 != openBucket {
+		bar.Mark = fmt.Sprintf("%.3g×", from)
+	}
+	return bar
 }
 
 // Slowdowns returns the histogram's bars, up to 8 times the ideal at least. An
@@ -161,7 +191,7 @@ func (r *run) Slowdowns() []slowdown {
 	}
 	bars := make([]slowdown, max(len(r.Details.Slowdowns), 3*bucketsPerDoubling+1))
 	for i := range bars {
-		bars[i] = slowdown{From: slowdownAt(i), To: slowdownAt(i + 1), Marked: i%(bucketsPerDoubling/2) == 0}
+		bars[i] = newSlowdown(i)
 	}
 	for i, flows := range r.Details.Slowdowns {
 		bars[i].Flows, bars[i].Share = flows, float64(flows)/float64(max(r.Flows, 1))
@@ -173,7 +203,6 @@ func (r *run) Slowdowns() []slowdown {
 // SlowdownWithin returns a factor on their ideal time within which at least this
 // share of the flows finished, or 0 if that is not known.
 func (r *run) SlowdownWithin(share float64) float64 {
-	const openBucket = len(netmodel.Counters{}.Slowdowns) - 1
 	var flows int64
 	for i, count := range r.Details.Slowdowns {
 		if flows += count; float64(flows) >= share*float64(r.Flows) && i < openBucket {

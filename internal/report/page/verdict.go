@@ -13,6 +13,8 @@ import (
 const (
 	// notable is the share of a step, or the excess over a median, that earns a sentence.
 	notable = 0.05
+	// noticeable is the share from which a straggler does.
+	noticeable = notable / 5
 	// saturated is the utilisation over a whole step that makes a link its limit.
 	saturated = 0.7
 )
@@ -31,18 +33,43 @@ func (r *run) overview() string {
 	return fmt.Sprintf("The step takes %s on %s.", duration(r.Finish), r.cluster())
 }
 
-func (r *run) straggler() string {
+// longestCompute returns the rank that computes longest, and how much longer than
+// the job's median rank.
+func (r *run) longestCompute() (rank int, extra engine.Time) {
 	ranks := r.Details.Ranks
 	if ranks == nil || len(ranks.Slowest) == 0 {
+		return 0, 0
+	}
+	return ranks.Slowest[0].Rank, ranks.Slowest[0].Compute - ranks.MedianCompute
+}
+
+// stragglerRank returns the rank, if any, whose slowness is worth a sentence.
+func (r *run) stragglerRank() (rank int, found bool) {
+	if p := r.CriticalPath; p != nil {
+		if p.StragglerRank == nil {
+			return 0, false
+		}
+		return *p.StragglerRank, share(p.Straggler, r.Finish) >= noticeable
+	}
+	rank, extra := r.longestCompute()
+	return rank, share(extra, r.Finish) >= noticeable
+}
+
+func (r *run) straggler() string {
+	rank, found := r.stragglerRank()
+	longest, extra := r.longestCompute()
+	switch p := r.CriticalPath; {
+	case found && p != nil:
+		return fmt.Sprintf("Rank %d is a straggler. Compute beyond the median rank's adds %s, or %s of the step.",
+			rank, duration(p.Straggler), percent(share(p.Straggler, r.Finish)))
+	case found:
+		return fmt.Sprintf("Rank %d is a straggler: it computes for %s longer than the median rank, or %s of the step. The others' wait for it shows below as communication or bubble.",
+			rank, duration(extra), percent(share(extra, r.Finish)))
+	case p != nil && p.StragglerRank == nil && share(extra, r.Finish) >= noticeable:
+		return fmt.Sprintf("The stage of rank %d is slow as a whole: it computes for %s longer than the median rank, which counts as compute or bubble.", longest, duration(extra))
+	default:
 		return ""
 	}
-	slowest := ranks.Slowest[0]
-	extra := slowest.Compute - ranks.MedianCompute
-	if share(extra, r.Finish) < notable/5 {
-		return ""
-	}
-	return fmt.Sprintf("Rank %d is a straggler: it computes for %s longer than the median rank, or %s of the step. The others' wait for it shows below as communication or bubble.",
-		slowest.Rank, duration(extra), percent(share(extra, r.Finish)))
 }
 
 // limits names the two largest parts of the step.
@@ -59,7 +86,7 @@ func (r *run) limits() (largest, next string) {
 	switch {
 	case len(parts) > 1 && share(parts[1].Time, r.Finish) >= notable:
 		return largest, "Next is " + describe(parts[1])
-	case r.Complete && share(r.Compute, r.Finish) > 1-2*notable:
+	case r.Complete && share(r.Division().Compute, r.Finish) > 1-2*notable:
 		return largest + " A faster network would gain little.", ""
 	default:
 		return largest, ""
@@ -80,7 +107,11 @@ func (r *run) cause(p part) string {
 	if worst.Exposed == 0 {
 		return ""
 	}
-	return fmt.Sprintf(". Its longest wait is for the %s, at a bus bandwidth of %.1f\u00a0GB/s", shapeName(worst.CollectiveShape), worst.BusBandwidth())
+	text := fmt.Sprintf(". Its longest wait is for the %s, at a bus bandwidth of %.1f\u00a0GB/s", shapeName(worst.CollectiveShape), worst.BusBandwidth())
+	if worst.SlowestSet != 0 && worst.Running > 0 && share(worst.LastRank, worst.Running) > 1+2*notable {
+		text += fmt.Sprintf(" in its slowest set, that of rank %d", worst.SlowestSet)
+	}
+	return text
 }
 
 func (r *run) congestion() string {
@@ -93,9 +124,9 @@ func (r *run) congestion() string {
 		text = fmt.Sprintf("The link from %s is busy for %s of the step. ", linkName(busiest), percent(busiest.Utilisation))
 	}
 	var signs []string
-	for i, n := range []int64{r.ECNMarks, r.PFCPauses, r.Drops} {
+	for i, n := range []int64{r.ECNMarks, r.PFCPauses, r.Drops, r.Retransmits} {
 		if n > 0 {
-			signs = append(signs, count(n)+" "+[...]string{"ECN mark", "PFC pause", "dropped packet"}[i]+plural(n))
+			signs = append(signs, count(n)+" "+[...]string{"ECN mark", "PFC pause", "dropped packet", "retransmit"}[i]+plural(n))
 		}
 	}
 	if len(signs) == 0 {
