@@ -2,6 +2,7 @@ package collectives
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/weftsim/weft/collectives/internal/critical"
 	"github.com/weftsim/weft/collectives/internal/exec"
@@ -29,11 +30,8 @@ func check(layout netmodel.Layout, job *Job, options *Options) error {
 func assemble(network netmodel.Network, placed *placement.Placement, job Job, options Options) (*Runtime, []string, error) {
 	s, warnings, err := makeSchedule(schedule.Input{
 		Job: job, System: *options.System, Cluster: plan.NewCluster(network, placed), CallName: options.CallName,
-	}, &options)
+	}, network, &options)
 	if err != nil {
-		return nil, nil, err
-	}
-	if err := errors.Join(program.CheckSignals(&s.Job), preflight.Check(s, network, options.Reference)); err != nil {
 		return nil, nil, err
 	}
 	r := &Runtime{schedule: s}
@@ -54,7 +52,7 @@ func assemble(network netmodel.Network, placed *placement.Placement, job Job, op
 
 // makeSchedule is the one place that knows the scheduling models. ASTRA-sim's gets
 // the operations that have classic algorithms, and SimAI's the rest.
-func makeSchedule(in schedule.Input, options *Options) (s *schedule.Schedule, warnings []string, err error) {
+func makeSchedule(in schedule.Input, network netmodel.Network, options *Options) (s *schedule.Schedule, warnings []string, err error) {
 	boost := in.System.Boost && options.Lockstep && len(in.Job.Slowdown) == 0 && in.System.Bus == nil
 	nccl, err := simai.New(in, simai.Options{NVLS: options.NVLS, NVLSTree: options.NVLSTree, PXN: options.PXN, Algorithm: options.Algorithm})
 	models := []schedule.Model{nccl}
@@ -66,9 +64,13 @@ func makeSchedule(in schedule.Input, options *Options) (s *schedule.Schedule, wa
 		return nil, nil, err
 	}
 	s, more, err := schedule.Build(in, models...)
-	warnings = append(warnings, more...)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.Forwarding, err = preflight.Check(s, network, preflight.Options{PXN: options.PXN, Reference: options.Reference})
+	warnings = slices.Concat(warnings, more, nccl.Unused(s))
 	if in.System.Boost && !boost {
 		warnings = append(warnings, "boost-mode is exact only on the analytical network, without a shared bus or slow ranks; simulating every rank")
 	}
-	return s, warnings, err
+	return s, warnings, errors.Join(program.CheckSignals(&s.Job), err)
 }

@@ -81,7 +81,7 @@ func TestDataMayArriveBeforeItsReceiver(t *testing.T) {
 }
 
 func TestChoiceOfAlgorithm(t *testing.T) {
-	nvls, nvlsTree := collectives.Options{NVLS: true}, collectives.Options{NVLSTree: true}
+	nvls, nvlsTree, pxn := collectives.Options{NVLS: true}, collectives.Options{NVLSTree: true}, collectives.Options{PXN: true}
 	tensor := func(size int) collectives.Call { return collectives.Call{Group: consecutive(size), Tensor: true} }
 	for _, c := range []struct {
 		flags         string
@@ -92,15 +92,19 @@ func TestChoiceOfAlgorithm(t *testing.T) {
 		{"", tensor(8), collectives.Options{}, "ring", ""},
 		{"", tensor(8), nvls, "nvls", ""},
 		{"-gt H800 -nsps 4", tensor(8), nvls, "nvls", ""},
-		{"", tensor(4), nvls, "ring", ""},
-		{"", collectives.Call{Group: consecutive(8)}, nvls, "ring", ""},
-		{"", collectives.Call{Op: collectives.AllGather, Group: consecutive(8), Tensor: true}, nvls, "ring", ""},
+		{"", tensor(4), nvls, "ring", "no tensor-parallel all-reduce on 8 or more ranks"},
+		{"", collectives.Call{Group: consecutive(8)}, nvls, "ring", "--nvls (AS_NVLS_ENABLE) has no effect"},
+		{"", collectives.Call{Op: collectives.AllGather, Group: consecutive(8), Tensor: true}, nvls, "ring", "--nvls (AS_NVLS_ENABLE) has no effect"},
 		{"", tensor(16), nvls, "ring", "the group spans servers"},
 		{"-gt H20", tensor(8), nvls, "ring", "neither H100 nor H800"},
 		{"-nsps 0", tensor(8), nvls, "ring", "do not share NVSwitches"},
 		{"", tensor(16), nvlsTree, "nvls-tree", ""},
-		{"", tensor(8), nvlsTree, "ring", ""},
-		{"", tensor(16), collectives.Options{Algorithm: "tree", NVLSTree: true}, "tree", ""},
+		{"", tensor(8), nvlsTree, "ring", "no all-reduce across servers"},
+		{"", tensor(16), collectives.Options{Algorithm: "tree", NVLSTree: true}, "tree", "--algorithm wins over it"},
+		{"", tensor(16), pxn, "ring", ""},
+		{"", tensor(8), pxn, "ring", "--pxn (AS_PXN_ENABLE) has no effect"},
+		{"", collectives.Call{Group: collectives.Group{Stride: 8, Size: 2}}, pxn, "ring", "--pxn (AS_PXN_ENABLE) has no effect"},
+		{"", collectives.Call{Op: collectives.AllToAll, Group: consecutive(16)}, pxn, "direct", "every flow has a route"},
 		{"", tensor(2), collectives.Options{Algorithm: "nvls"}, "nvls", ""},
 		{"", tensor(8), collectives.Options{Algorithm: "nvls-tree"}, "ring", "the group lies in one server"},
 		{"", collectives.Call{Op: collectives.AllToAll, Group: consecutive(8)}, collectives.Options{Algorithm: "tree"}, "direct", "no such operation"},

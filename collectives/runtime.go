@@ -17,7 +17,8 @@ import (
 // Options says how a job's calls are run and what is kept of them.
 type Options struct {
 	// NVLS, NVLSTree and PXN are SimAI's AS_NVLS_ENABLE, AS_NVLSTREE_ENABLE and
-	// AS_PXN_ENABLE.
+	// AS_PXN_ENABLE. PXN also takes any flow that has no route through another
+	// GPU of the sender's server.
 	NVLS, NVLSTree, PXN bool
 	// Algorithm, if not empty, is used for every call that it can run: "ring",
 	// "tree", "nvls" or "nvls-tree".

@@ -104,7 +104,7 @@ func randomClassicSystem(t *rapid.T) *collectives.System {
 		if op != collectives.AllToAll {
 			choices = append(choices, collectives.Algorithm{Name: "halvingDoubling"})
 		}
-		if op == collectives.AllReduce && !s.Hierarchical {
+		if op == collectives.AllReduce {
 			choices = append(choices, collectives.Algorithm{Name: "doubleBinaryTree"})
 		}
 		listed := oneOf(t, "dimensions listed", 2, 2, 2, 1, 0)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -160,7 +161,6 @@ func TestSystemsThatCannotRunAreRefused(t *testing.T) {
 		{"HYBRID_DATA_MODEL" + threeLayers, threeDimensions, "oneRing", "", "", "oneRing runs on all 16 ranks, and this collective has groups of 2"},
 		{oneCall("ALLGATHER", 8), threeDimensions, tree, "", "", "all-gather-implementation: doubleBinaryTree cannot run all_gather"},
 		{oneCall("REDUCESCATTER", 8), threeDimensions, tree, "", "", "doubleBinaryTree cannot run reduce_scatter"},
-		{reduce, threeDimensions, tree, "", "", "cannot run the reduce_scatter that localBWAware puts in its dimension"},
 		{oneCall("ALLTOALL", 8), plainRing(4), "halvingDoubling", "", "", "halvingDoubling cannot run alltoall"},
 		{oneCall("ALLREDUSE", 8), plainRing(4), "ring", "", "", "did you mean ALLREDUCE?"},
 		{oneCall("ALLGATHER", 1<<50), plainRing(2048), "ring", "", "", "over the limit of 2^60"},
@@ -183,6 +183,39 @@ func TestAShortListWarnsAndLeavesDimensionsOut(t *testing.T) {
 	if l := s.figures("-s", s.path("system.txt")).Layers[0]; l.WG != (commFigure{}) || l.Fwd.Algorithm != "ring" {
 		t.Errorf("got %+v, want a forward collective and a free weight gradient", l)
 	}
+}
+
+func TestAShortListSkipsLeadingDimensionsOfOneRank(t *testing.T) {
+	s := analyticalScene(t, oneCall("ALLREDUCE", 4<<20), "5 1 0 1 4 H100\n4\n0 4 100Gbps 500ns 0\n1 4 100Gbps 500ns 0\n2 4 100Gbps 500ns 0\n3 4 100Gbps 500ns 0\n")
+	for _, list := range []string{"ring", "direct2", "oneRing"} {
+		want := s.figures("-s", s.system(list, ""), "--dims=4")
+		for _, flags := range []string{"", "--dims=1x1x4", "--dims=1x4x1"} {
+			if got := s.figures(append(strings.Fields(flags), "-s", s.path("system.txt"))...); !reflect.DeepEqual(got, want) || got.Bytes != 24<<20 {
+				t.Errorf("%s %s: got %+v, want %+v", list, flags, got, want)
+			}
+		}
+	}
+	if got := s.figures("-s", s.system("ring_direct", "")).Layers[0].Fwd.Algorithm; got != "direct" {
+		t.Errorf("a full list ran %s, want its second algorithm", got)
+	}
+}
+
+func TestATreeStandsInForTheHalvesOfAnAllReduce(t *testing.T) {
+	const network = `{"topologies-per-dim": ["Switch", "Switch"], "units-count": [4, 4], "links-count": [1, 1], "link-latency": [500, 900], "link-bandwidth": [80, 20]}`
+	comm := func(policy, list, system string) int64 {
+		s := analyticalScene(t, policy+"\n1\nonly -1 0 ALLREDUCE 4000000 0 NONE 0 0 NONE 0 0\n", network)
+		return s.figures("-s", s.system(list, system)).Layers[0].Fwd.Comm
+	}
+	const trees = "doubleBinaryTree_doubleBinaryTree"
+	first, second := comm("HYBRID_DATA_MODEL", trees, ""), comm("HYBRID_MODEL_DATA", trees, "")
+	if got := comm("MODEL", trees, ""); got != 2*first+second {
+		t.Errorf("got %d ns, want twice %d and %d", got, first, second)
+	}
+	if got := comm("MODEL", trees, "inter-dimension-scheduling: themis"); got != 2*first+2*second {
+		t.Errorf("with Themis: got %d ns, want twice %d and twice %d", got, first, second)
+	}
+	s := analyticalScene(t, oneCall("ALLREDUCE", 8000), network)
+	s.wantIn(s.run(0, "out", "-s", s.system(trees, "")), "all-reduce-implementation: doubleBinaryTree has no reduce-scatter or all-gather")
 }
 
 func TestOneRingRunsOverUnequalLinks(t *testing.T) {

@@ -26,10 +26,6 @@ func (s *setup) chooseSystem() (warnings []string) {
 	} else if s.settings.InjectionScale != 1 {
 		warnings = append(warnings, "--injection-scale has no effect: it multiplies the endpoint-delay of a system file without a shared bus")
 	}
-	_, classic := s.system.Classic[collectives.AllReduce]
-	if classic && (s.settings.NVLS || s.settings.NVLSTree || s.settings.PXN || s.settings.Algorithm != "") {
-		warnings = append(warnings, "--algorithm, --nvls, --nvls-tree and --pxn belong to the NCCL model, and have no effect on classic algorithms")
-	}
 	return warnings
 }
 

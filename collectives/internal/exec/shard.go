@@ -97,10 +97,10 @@ func (r *rank) wake(wake uint64) {
 	}
 }
 
-// Sent implements netmodel.Client. Nothing waits for an NVSwitch's sends.
+// Sent implements netmodel.Client. Nothing waits for the sends of an NVSwitch or a relay.
 func (s *shard) Sent(node int32, sent uint64) {
 	s.enter(s.site.Now())
-	if r := s.rankOn(node); r != nil {
+	if r := s.rankOn(node); r != nil && !plan.StartsAtRelay(tag.Channel(sent)) {
 		r.streams.find(tag.Phase(sent)).sent(sent)
 	}
 }
@@ -119,7 +119,7 @@ func (s *shard) Delivered(m netmodel.Message) {
 	if waiter != nil {
 		s.pendingReceives--
 		waiter.received()
-	} else if r := s.rankOn(m.To); r != nil {
+	} else if r := s.rankOn(m.To); r != nil && !plan.EndsAtRelay(tag.Channel(m.Tag)) {
 		r.earlyMessages++
 		r.dispatcher.claim(tag.Phase(m.Tag), m.Note)
 	}

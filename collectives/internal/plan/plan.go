@@ -29,8 +29,8 @@ type Spec struct {
 // posted. The first Window hops start with the block, and each stage, once it is
 // through, starts one more.
 type ThreadBlock struct {
-	// Node sends and receives. It is the rank's GPU, or one of its
-	// NVSwitches, which is passive and so is run by a rank.
+	// Node sends and receives. It is the rank's GPU, or else one of its
+	// NVSwitches or Relays, which are passive and so are run by a rank.
 	Node    int32
 	Channel int // whose releases this block's hops count towards
 	Stages  int

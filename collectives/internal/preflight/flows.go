@@ -15,14 +15,17 @@ import (
 // made in one instant of simulated time, during which a run cannot be stopped.
 const maxFlowsAtOnce = 1 << 24
 
-// Check refuses a schedule whose flows are too many, or cannot arrive. The first
-// check is quick. The second looks at each pattern of flows once, or in
-// reference mode at every flow.
-func Check(s *schedule.Schedule, network netmodel.Network, reference bool) error {
+// Options holds those of collectives.Options that bear on the checks.
+type Options struct{ PXN, Reference bool }
+
+// Check refuses a schedule whose flows are too many, or cannot arrive, and returns
+// the forwarding without which some would not. The first check is quick. The second
+// looks at each pattern of flows once, or in reference mode at every flow.
+func Check(s *schedule.Schedule, network netmodel.Network, options Options) (schedule.Forwarding, error) {
 	if err := checkFlowsAtOnce(s); err != nil || network.Layout().FullyConnected {
-		return err
+		return schedule.Forwarding{}, err
 	}
-	return routeCheck{s, network, reference}.all()
+	return checkRoutes(s, network, options)
 }
 
 // pattern holds all that decides a phase's flows.

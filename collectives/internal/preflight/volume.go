@@ -51,16 +51,20 @@ func Estimate(s *schedule.Schedule) Volume {
 
 // meanVolume returns what one rank that takes part in a phase sends.
 func meanVolume(s *schedule.Schedule, p *schedule.Phase) Volume {
-	if p.Spec.Op == program.Transfer {
-		return Volume{Flows: 0.5, Bytes: float64(p.Spec.Bytes) / 2}
-	}
 	var flows, bytes float64
-	members := 0
-	for ; members < p.Group.Size && (members < sampledMembers || flows < sampledFlows); members++ {
-		eachSend(s, p, int32(members*p.Group.Stride), func(_ int32, flow plan.Flow) {
+	count := func(member int) {
+		eachSend(s, p, int32(member*p.Group.Stride), func(_ int32, flow plan.Flow) {
 			flows++
 			bytes += float64(flow.Bytes)
 		})
+	}
+	if p.Spec.Op == program.Transfer {
+		count(p.Spec.From)
+		return Volume{Flows: flows / 2, Bytes: bytes / 2}
+	}
+	members := 0
+	for ; members < p.Group.Size && (members < sampledMembers || flows < sampledFlows); members++ {
+		count(members)
 	}
 	return Volume{Flows: flows / float64(members), Bytes: bytes / float64(members)}
 }

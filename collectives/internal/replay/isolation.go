@@ -64,11 +64,14 @@ func (i *isolation) startsAlone() bool {
 }
 
 // conflicts reports whether a rank's part in a call might use a member's NVLink:
-// its set holds a member, and more than one rank of this server.
+// its set holds a member and more than one rank of this server, or it has relays.
 func (i *isolation) conflicts(rank, id int32) bool {
 	call := i.call(id)
 	if program.IsFree(call) || program.IsSignal(call) {
 		return false
+	}
+	if i.schedule.IsForwarded(id) {
+		return true
 	}
 	g := call.Group
 	index := program.Index(g, rank)

@@ -28,6 +28,13 @@ type Schedule struct {
 	// QueueSlots holds how many phases each queue runs at once. The last queue
 	// is that of transfers, and has no limit.
 	QueueSlots []int
+	Forwarding Forwarding // filled in last, once the flows are known
+}
+
+// Forwarding says which flows PXN has to take round a missing route.
+type Forwarding struct {
+	Relays plan.Relays
+	Groups map[program.Group]bool // of the phases that have such flows
 }
 
 // Call is how one of the job's calls runs.
@@ -62,7 +69,27 @@ type Shape struct {
 // TransferQueue returns the queue in which nothing waits.
 func (s *Schedule) TransferQueue() int { return len(s.QueueSlots) - 1 }
 
+// IsForwarded reports whether some flows of a call may pass through a relay, and
+// so over the NVLink of a GPU that takes no part in it.
+func (s *Schedule) IsForwarded(call int32) bool {
+	if len(s.Forwarding.Groups) == 0 {
+		return false
+	}
+	for _, first := range s.Calls[call].Chunks {
+		for id := first; id != 0; id = s.Phases[id].Next {
+			if s.Forwarding.Groups[s.Phases[id].Group] {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Blocks appends the thread blocks of a rank's part in a phase.
 func (s *Schedule) Blocks(p *Phase, rank int32, blocks []plan.ThreadBlock) []plan.ThreadBlock {
-	return p.Algorithm.Blocks(p.Spec, s.Cluster.Set(p.Group, rank), program.Index(p.Group, rank), blocks)
+	set, member := s.Cluster.Set(p.Group, rank), program.Index(p.Group, rank)
+	if set.Servers() > 1 && s.Forwarding.Groups[p.Group] && !program.IsSignal(&s.Job.Calls[p.Call]) {
+		return append(blocks, s.Forwarding.Relays.Forward(p.Algorithm.Blocks(p.Spec, set, member, nil))...)
+	}
+	return p.Algorithm.Blocks(p.Spec, set, member, blocks)
 }

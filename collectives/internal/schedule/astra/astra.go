@@ -95,12 +95,18 @@ func (m *model) Add(call *program.Call, b *schedule.Builder) error {
 		phases = phases[:0]
 		for _, o := range m.dimensionOps(call.Op, order) {
 			a := &t.axes[o.dimension]
-			if err := m.checkAxis(call, o.op, a); err != nil {
+			part := m.levelPart(call, o.op)
+			if o.op != call.Op && !slices.Contains(a.algorithm.Ops, o.op) {
+				b.Warn(fmt.Sprintf("%s: %s has no reduce-scatter or all-gather, so, as in ASTRA-sim, it runs a whole all-reduce for each that localBWAware asks for; "+
+					"baseline would run one", t.source, a.algorithm.Name))
+				o.op = call.Op
+			}
+			if err := m.checkAxis(o.op, a); err != nil {
 				return fmt.Errorf("%s: %w", t.source, err)
 			}
 			var p schedule.Phase
 			p, bytes = m.newPhase(o, a, bytes)
-			p.Queue, p.Spec.Anticlockwise = b.Level(o.dimension).Take(m.levelPart(call, o.op))
+			p.Queue, p.Spec.Anticlockwise = b.Level(o.dimension).Take(part)
 			phases = append(phases, p)
 		}
 		b.AddChunk(phases...)
@@ -127,10 +133,8 @@ func (m *model) checkTopology(call *program.Call, t *topology) error {
 	return nil
 }
 
-func (m *model) checkAxis(call *program.Call, op program.Op, a *axis) error {
+func (m *model) checkAxis(op program.Op, a *axis) error {
 	switch {
-	case !slices.Contains(a.algorithm.Ops, op) && op != call.Op:
-		return fmt.Errorf("%s cannot run the %s that localBWAware puts in its dimension; use baseline, or another algorithm there", a.algorithm.Name, op)
 	case !slices.Contains(a.algorithm.Ops, op):
 		return fmt.Errorf("%s cannot run %s", a.algorithm.Name, op)
 	case a.algorithm.Unfit != nil:

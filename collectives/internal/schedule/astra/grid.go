@@ -52,13 +52,26 @@ type axis struct {
 }
 
 func newGrid(in *schedule.Input, physical []system.Dimension) (g *grid, warnings []string, err error) {
-	classic := in.System.Classic
+	classic := maps.Clone(in.System.Classic)
 	g = &grid{classic: classic, physical: physical, algorithms: plan.Classic(), topologies: map[topologyKey]*topology{}}
 	for _, op := range slices.Sorted(maps.Keys(classic)) {
+		classic[op] = g.reachRanks(classic[op])
 		warning, listErr := g.checkList(op, classic[op])
 		warnings, err = append(warnings, warning...), errors.Join(err, listErr)
 	}
 	return g, warnings, errors.Join(err, g.cut(&in.Job, in.CallName))
+}
+
+// reachRanks moves on a list that would end before the first dimension of more
+// than one rank, and so run nothing. Servers of one GPU give such dimensions.
+func (g *grid) reachRanks(list system.Implementation) system.Implementation {
+	listed := len(list.Algorithms)
+	first := slices.IndexFunc(g.physical, func(d system.Dimension) bool { return d.Size > 1 })
+	if listed > 0 && listed <= first {
+		unused := slices.Repeat(list.Algorithms[:1], min(first, len(g.physical)-listed))
+		list.Algorithms = append(unused, list.Algorithms...)
+	}
+	return list
 }
 
 func (g *grid) takes(call *program.Call) bool {

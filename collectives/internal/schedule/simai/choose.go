@@ -19,6 +19,7 @@ type chooser struct {
 	options    Options
 	algorithms []plan.Algorithm
 	chosen     map[choice]*plan.Algorithm
+	everWanted map[string]bool // by name
 }
 
 type choice struct {
@@ -28,7 +29,10 @@ type choice struct {
 }
 
 func newChooser(cluster *plan.Cluster, ranks int, options Options) (*chooser, error) {
-	c := &chooser{cluster: cluster, ranks: ranks, options: options, algorithms: plan.NCCL(), chosen: map[choice]*plan.Algorithm{}}
+	c := &chooser{
+		cluster: cluster, ranks: ranks, options: options, algorithms: plan.NCCL(),
+		chosen: map[choice]*plan.Algorithm{}, everWanted: map[string]bool{},
+	}
 	var names []string
 	for _, a := range c.algorithms {
 		if slices.Contains(a.Ops, program.AllReduce) {
@@ -55,6 +59,7 @@ func (c *chooser) choose(key choice, warn func(string)) *plan.Algorithm {
 	if name == "" {
 		return usual
 	}
+	c.everWanted[name] = true
 	wanted := c.find(func(a plan.Algorithm) bool { return a.Name == name })
 	reason := c.unfit(wanted, key)
 	if reason == "" {

@@ -14,33 +14,38 @@ type Options struct {
 	Algorithm           string
 }
 
-type model struct {
+// Model is the model for one schedule.
+type Model struct {
 	chooser *chooser
 	splits  int64
 	pxn     bool
 }
 
 // New returns the model, unless the options name an unknown algorithm.
-func New(in schedule.Input, options Options) (schedule.Model, error) {
+func New(in schedule.Input, options Options) (*Model, error) {
 	c, err := newChooser(in.Cluster, in.Job.Ranks, options)
 	if err != nil {
 		return nil, err
 	}
-	return &model{c, int64(in.System.Splits), options.PXN}, nil
+	return &Model{c, int64(in.System.Splits), options.PXN}, nil
 }
 
-func (m *model) Takes(*program.Call) bool { return true }
+// Takes implements schedule.Model.
+func (m *Model) Takes(*program.Call) bool { return true }
 
-func (m *model) Levels() int { return program.QueueLevels }
+// Levels implements schedule.Model.
+func (m *Model) Levels() int { return program.QueueLevels }
 
-func (m *model) Size(call *program.Call) (chunks, phasesPerChunk int) {
+// Size implements schedule.Model.
+func (m *Model) Size(call *program.Call) (chunks, phasesPerChunk int) {
 	return int((call.Bytes-1)/m.chunkBytes(call)) + 1, 1
 }
 
 // chunkBytes returns the size of a call's chunks, except perhaps the last.
-func (m *model) chunkBytes(call *program.Call) int64 { return max(call.Bytes/m.splits, 1) }
+func (m *Model) chunkBytes(call *program.Call) int64 { return max(call.Bytes/m.splits, 1) }
 
-func (m *model) Add(call *program.Call, b *schedule.Builder) error {
+// Add implements schedule.Model.
+func (m *Model) Add(call *program.Call, b *schedule.Builder) error {
 	if program.IsFree(call) {
 		return nil
 	}
