@@ -14,8 +14,14 @@
 //   - A trusted link joins a GPU to its only NVSwitch, and has no faults. Packets
 //     on it cannot be lost or reordered, so they skip the mail and their receiver
 //     keeps no state.
+//   - An ordinary link has no faults and no great delay, so a frame just arrives
+//     one delay after it has left. The engine holds back any other arrival or timer
+//     that is far off, until shortly before its time.
+//   - An endpoint is the part of an NVSwitch that sends and receives for itself.
+//   - An entrance is what a switch keeps of a port's receiving side.
+//   - A message's note is a number that its sender has for the receiver.
 //   - The notice tells a receiver that the final ACK has reached the sender.
 //   - A stamp is what a congestion controller puts in a packet.
 //   - A short cut is a faster way to the result of the reference mode, which takes
-//     none. See FabricOptions.
+//     none; see FabricOptions. A fast path is one that is a loop for common packets.
 package netmodel

@@ -30,7 +30,8 @@ type (
 	// Topology is the graph of a fabric. The GPUs come first in its Nodes, and
 	// each node numbers its ports from 1 in the order of the Links.
 	Topology = topology.Topology
-	// Link is a full-duplex cable between nodes A and B.
+	// Link is a full-duplex cable between nodes A and B, with a Rate, a Delay and
+	// a chance of Loss.
 	Link = topology.Link
 	// NodeKind tells GPUs from the two kinds of switch.
 	NodeKind = topology.NodeKind
@@ -62,13 +63,16 @@ type (
 func DefaultConfig() Config { return config.Default() }
 
 type (
-	// FlowRecord describes a finished flow.
+	// FlowRecord describes a finished flow: From, To, SourcePort, Bytes, its Start
+	// and Duration, and the Ideal duration on an empty path.
 	FlowRecord = network.FlowRecord
-	// PauseRecord describes a PFC frame as it is received.
+	// PauseRecord describes a PFC frame as it is received: At, Node, Port, the
+	// node's Kind, and whether it is a Pause or a resume.
 	PauseRecord = network.PauseRecord
-	// PortState describes the sending side of a port.
+	// PortState describes the sending side of a port: where it is, and its
+	// SentBytes, QueueBytes, PeakQueueBytes, ECNMarks and PFCPauses.
 	PortState = network.PortState
-	// FlowState describes a running flow.
+	// FlowState describes a running flow: its ends, Bytes, Rate and MarkedAcks.
 	FlowState = network.FlowState
 )
 

@@ -7,14 +7,16 @@ import (
 )
 
 type (
-	// Network carries messages. It is divided into sites that run in parallel.
-	// Attach a Client to each site that has ranks, and then call Run.
+	// Network carries messages. It is divided into sites that run in parallel, which
+	// Layout, SiteOf, NVSwitches and Reaches describe. Attach a Client to each site
+	// that has ranks, and then call Run. WakeAt, Counters and Stats are for pauses.
 	Network = network.Network
 	// Diagnoser is a Network that can explain a run that failed or stalled. Its
 	// method Diagnose returns the time at which that happened, and the cause if
 	// Run's error does not give it, such as the ports of a PFC deadlock.
 	Diagnoser = network.Diagnoser
-	// Layout is the shape of a network: its ranks, servers and sites.
+	// Layout is the shape of a network: its Ranks, RanksPerServer and Sites, and
+	// whether it is FullyConnected and its NVSwitches can do NVLS.
 	Layout = network.Layout
 	// Site is a client's access to the network during a callback: Now, Send,
 	// Signal and WakeAt.
@@ -24,7 +26,9 @@ type (
 	// Message is the Bytes that one node sends to another. Its Tag and Note reach
 	// the receiver unchanged, and its Lane, if not negative, picks an NVSwitch.
 	Message = network.Message
-	// Counters holds the totals of a run. A flow is one message.
+	// Counters holds the totals of a run: FlowsStarted, Flows, Bytes, PacketHops,
+	// ECNMarks, PFCPauses, Drops and Retransmits, and the histograms FlowTimes and
+	// Slowdowns. A flow is one message.
 	Counters = network.Counters
 	// Recording is the outcome of a Replayer's rehearsal. It never changes.
 	Recording = replay.Recording

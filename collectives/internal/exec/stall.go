@@ -65,12 +65,12 @@ func (e *Executor) stallError() error {
 		lines = append(lines, fmt.Sprintf("  and %d more ranks", stalled-stalledRanksShown))
 	}
 	at, cause := e.diagnoseStall()
-	if cause != "" {
-		lines = slices.Insert(lines, 0, "  "+cause)
-	}
 	head := fmt.Sprintf("the run stalled at %d ns: no event is left, and %d of %d ranks are waiting", at, stalled, len(e.ranks))
 	if drops := e.network.Counters().Drops; drops > 0 {
 		head += fmt.Sprintf(" (%d packets were dropped)", drops)
+	}
+	if cause != "" {
+		head += "; " + cause
 	}
 	return errors.New(head + "\n" + strings.Join(lines, "\n"))
 }

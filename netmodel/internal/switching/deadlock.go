@@ -52,5 +52,5 @@ func describeCycle(graph *route.Graph, cycle []portName) string {
 	for _, p := range cycle {
 		parts = append(parts, fmt.Sprintf("switch %d port %d (to %d)", graph.ID(p.node), p.port+1, graph.ID(graph.Ports[p.node][p.port].Peer)))
 	}
-	return "PFC deadlock: each of these ports is paused until the next can send, and the last waits for the first: " + strings.Join(parts, ", ")
+	return "the cause is a PFC deadlock, in which each of these ports is paused until the next can send, and the last waits for the first: " + strings.Join(parts, ", ")
 }
