@@ -47,7 +47,7 @@ const (
 // networkSettings are those of every command that simulates a network.
 func networkSettings() []setting {
 	return []setting{
-		fileOf("network", "n", "topology `FILE`, or ASTRA-sim's analytical network in JSON", func(s *sim.Settings) *string { return &s.NetworkFile }),
+		fileOf("network", "n", "topology `FILE`, or ASTRA-sim's analytical network in JSON or YAML", func(s *sim.Settings) *string { return &s.NetworkFile }),
 		fileOf("config", "c", "network config `FILE` (default: the values that SimAI ships)", func(s *sim.Settings) *string { return &s.ConfigFile }),
 		{name: "workers", alias: "t", usage: "use up to `N` cores; results do not depend on it", byDefault: "all", set: setWorkers},
 		{name: "seed", usage: "seed `N` of ECN marking and loss", byDefault: "1", set: setSeed},

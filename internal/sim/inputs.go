@@ -55,7 +55,7 @@ func (in Inputs) GPUs() int {
 // peekBytes is room for the comments before a network file's first character.
 const peekBytes = 64 << 10
 
-// readNetwork tells the two kinds of network file by their content.
+// readNetwork tells the kinds of network file by their content.
 func readNetwork(name string, r io.Reader) (network Inputs, warnings []string, err error) {
 	buffered := bufio.NewReaderSize(r, peekBytes)
 	head, _ := buffered.Peek(peekBytes) // the reader meets any error again
@@ -64,9 +64,12 @@ func readNetwork(name string, r io.Reader) (network Inputs, warnings []string, e
 	} else {
 		r = buffered
 	}
-	if systemfile.IsJSON(head) {
+	switch {
+	case systemfile.IsNetworkYAML(head):
+		network.Analytical, err = systemfile.ReadNetworkYAML(name, r)
+	case systemfile.IsJSON(head):
 		network.Analytical, warnings, err = systemfile.ReadNetwork(name, r)
-	} else {
+	default:
 		network.Topology, warnings, err = fabricfile.ReadTopology(name, r)
 	}
 	return network, warnings, err

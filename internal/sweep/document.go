@@ -3,89 +3,91 @@ package sweep
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
+	"math"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/weftsim/weft/internal/systemfile"
 	"github.com/weftsim/weft/internal/textfile"
+	"github.com/weftsim/weft/internal/yamlfile"
 )
 
-// maxFileBytes bounds the parser's memory, which is some hundred times the file's.
-const maxFileBytes = 256 << 10
-
-// parseDocument returns the root of a file's one YAML document. Its error holds
-// a *textfile.Problem.
-func parseDocument(name string, r io.Reader) (*yaml.Node, error) {
-	text, err := textfile.ReadAll(name, r)
+// Read parses a sweep file, from whose folder its relative paths start. The
+// error holds every problem found, each with its line.
+func Read(path string, content io.Reader, flags []Flag) (grid *Grid, warnings []string, err error) {
+	text, err := yamlfile.ReadText(path, content)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if len(text) > maxFileBytes {
-		return nil, &textfile.Problem{File: name, Cause: fmt.Sprintf("found %d bytes, expected a sweep file of at most %d", len(text), maxFileBytes)}
+	best := readAs(newReader(path, flags), text)
+	if best.err == nil {
+		return best.grid, best.warnings, nil
 	}
-	// JSON is YAML too, so it may be a sweep.
-	if lines := textfile.NewReader(name, bytes.NewReader(text), textfile.Sweep); !systemfile.IsJSON(text) && !lines.Next() && lines.Failed() {
-		return nil, lines.Err()
+	// Sweep files may indent with tabs and leave out the space after a key's
+	// colon, as Weft's other files do. Mending that would break some valid YAML,
+	// so only a file that has failed is read in this way.
+	lenient := newReader(path, flags)
+	lenient.splitsKeys = true
+	if second := readAs(lenient, mendSpacing(text)); slices.Compare(second.reach(), best.reach()) > 0 {
+		best = second
 	}
-	// YAML forbids tabs in indentation and wants a space after a key's colon;
-	// Weft's other files do neither.
+	if best.err != nil && !systemfile.IsJSON(text) {
+		if lines := textfile.NewReader(path, bytes.NewReader(text), textfile.Sweep); !lines.Next() && lines.Failed() {
+			return nil, nil, lines.Err() // which says what kind of file it is
+		}
+	}
+	return best.grid, best.warnings, best.err
+}
+
+// reading is the outcome of one way to read a file.
+type reading struct {
+	grid     *Grid
+	warnings []string
+	err      error
+	isYAML   bool
+}
+
+func readAs(r *reader, text []byte) reading {
+	root, err := yamlfile.Parse(r.File, text)
+	if err != nil {
+		return reading{err: err}
+	}
+	if r.readGrid(root); r.Failed() {
+		return reading{nil, r.Warnings(), r.Err(), true}
+	}
+	return reading{&r.grid, r.Warnings(), nil, true}
+}
+
+// reach is greater for the reading that the file's author more likely meant: one
+// that is YAML, then one whose first problem comes later, then one with fewer.
+func (r reading) reach() []int {
+	parsed, line, problems := 0, math.MaxInt, 0
+	if r.isYAML {
+		parsed = 1
+	}
+	if first, failed := errors.AsType[*textfile.Problem](r.err); failed {
+		if problems = 1 + strings.Count(r.err.Error(), "\n"); first.Line > 0 {
+			line = first.Line
+		}
+	}
+	return []int{parsed, line, -problems}
+}
+
+// mendSpacing keeps every line in its place.
+func mendSpacing(text []byte) []byte {
 	text = bytes.ReplaceAll(text, []byte("\t"), []byte("        "))
-	text = regexp.MustCompile(`(?m)^( *-*[A-Za-z][\w-]* *):([^\s\\])`).ReplaceAll(text, []byte("$1: $2"))
-
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	var first, second yaml.Node
-	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
-		return nil, &textfile.Problem{File: name, Cause: "the file is empty, expected a workload and a topology or a network"}
-	} else if err != nil {
-		return nil, syntaxProblem(name, err)
-	}
-	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || !isNull(second.Content[0])) {
-		return nil, &textfile.Problem{File: name, Line: second.Line, Cause: "found more after the end of the first YAML document, expected one"}
-	}
-	return first.Content[0], nil
+	return regexp.MustCompile(`(?m)^( *-*[A-Za-z][\w-]* *):([^\s\\])`).ReplaceAll(text, []byte("$1: $2"))
 }
 
-// syntaxProblem takes the line out of the library's message.
-func syntaxProblem(name string, err error) error {
-	parts := regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`).FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1])
-	return &textfile.Problem{File: name, Line: line, Cause: "expected a sweep in YAML: " + parts[2]}
-}
-
-func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
-
-func followAlias(node *yaml.Node) *yaml.Node {
-	if node.Kind == yaml.AliasNode {
-		return node.Alias
+// splitKey mends {g:32}, in which YAML sees a key without a value.
+func splitKey(e yamlfile.Entry) yamlfile.Entry {
+	if key, value, joined := strings.Cut(e.Key, ":"); joined && e.Value.Kind <= yamlfile.Scalar && e.Value.Text == "" {
+		e.Key, e.Value = key, &yamlfile.Node{Kind: yamlfile.Scalar, Line: e.Line, Text: value}
+		if slices.Contains([]string{"~", "null", "Null", "NULL"}, value) {
+			e.Value.Kind = yamlfile.Null
+		}
 	}
-	return node
-}
-
-// describe names a node in a message.
-func describe(node *yaml.Node) string {
-	switch {
-	case node.Kind == yaml.MappingNode:
-		return "keys with values"
-	case node.Kind == yaml.SequenceNode:
-		return "a list"
-	case node.Value == "":
-		return "nothing"
-	default:
-		return textfile.Quote(node.Value)
-	}
-}
-
-// entry returns the key and the value at an even index of a mapping. In {g:32}
-// YAML sees a key without a value.
-func entry(mapping *yaml.Node, index int) (key, value *yaml.Node) {
-	key, value = followAlias(mapping.Content[index]), followAlias(mapping.Content[index+1])
-	if name, rest, joined := strings.Cut(key.Value, ":"); joined && value.Kind == yaml.ScalarNode && value.Value == "" {
-		return &yaml.Node{Kind: yaml.ScalarNode, Value: name, Line: key.Line}, &yaml.Node{Kind: yaml.ScalarNode, Value: rest, Line: key.Line}
-	}
-	return key, value
+	return e
 }

@@ -3,7 +3,6 @@ package sweep
 import (
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -11,12 +10,11 @@ import (
 	"strings"
 	"unicode"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
 	"github.com/weftsim/weft/internal/topogen"
+	"github.com/weftsim/weft/internal/yamlfile"
 )
 
 // Limits on a sweep. Through aliases, a small file can repeat a large value.
@@ -37,21 +35,24 @@ const (
 	seedKey     = "seed"
 )
 
+// reader builds a grid from a file's tree.
 type reader struct {
 	textfile.Report
-	flags []Flag
-	grid  Grid
-	lines map[string]int // of the keys so far, by column
+	flags      []Flag
+	splitsKeys bool
+	grid       Grid
+	lines      map[string]int // of the keys so far, by column
 }
 
-// Read parses a sweep file, from whose folder its relative paths start. The
-// error holds every problem found, each with its line.
-func Read(path string, content io.Reader, flags []Flag) (grid *Grid, warnings []string, err error) {
-	root, err := parseDocument(path, content)
-	if err != nil {
-		return nil, nil, err
+func newReader(path string, flags []Flag) *reader {
+	return &reader{Report: textfile.Report{File: path}, flags: flags, grid: Grid{file: path, points: 1}, lines: map[string]int{}}
+}
+
+func (r *reader) readGrid(root *yamlfile.Node) {
+	if root.Kind == yamlfile.Null {
+		r.Errorf(0, "the file is empty, expected a workload and a topology or a network")
+		return
 	}
-	r := &reader{Report: textfile.Report{File: path}, flags: flags, grid: Grid{file: path, points: 1}, lines: map[string]int{}}
 	r.eachEntry(root, "a sweep", r.addKey)
 	switch {
 	case r.Failed():
@@ -62,46 +63,49 @@ func Read(path string, content io.Reader, flags []Flag) (grid *Grid, warnings []
 	case r.lines[topologyKey] != 0 && r.lines[networkKey] != 0:
 		r.Errorf(r.lines[networkKey], "found both network and topology, expected one of them")
 	}
-	if r.Failed() {
-		return nil, r.Warnings(), r.Err()
-	}
-	return &r.grid, r.Warnings(), nil
 }
 
 // eachEntry calls add for each key of a mapping, and records its error.
-func (r *reader) eachEntry(node *yaml.Node, what string, add func(key, value *yaml.Node) error) {
-	if node.Kind != yaml.MappingNode {
-		r.Errorf(node.Line, "found %s, expected %s: lines of the form key: value", describe(node), what)
-		return
+func (r *reader) eachEntry(node *yamlfile.Node, what string, add func(yamlfile.Entry) error) {
+	if node.Kind != yamlfile.Mapping {
+		r.Errorf(node.Line, "found %s, expected %s: lines of the form key: value", node.Describe(), what)
 	}
-	for i := 0; i < len(node.Content) && r.grid.points <= maxPoints; i += 2 {
-		key, value := entry(node, i)
-		if err := add(key, value); err != nil {
-			r.Errorf(key.Line, "%v", err)
+	for _, e := range node.Entries {
+		if r.splitsKeys {
+			e = splitKey(e)
+		}
+		if r.grid.points > maxPoints {
+			return
+		} else if err := add(e); err != nil {
+			r.Errorf(e.Line, "%v", err)
 		}
 	}
 }
 
-func (r *reader) addKey(key, node *yaml.Node) error {
+func (r *reader) addKey(e yamlfile.Entry) error {
 	keys := []string{workloadKey, networkKey, configKey, systemKey, topologyKey, settingsKey, flagsKey, seedKey}
-	i, err := textfile.Keyword(strings.ReplaceAll(key.Value, "_", "-"), keys, "a key of a sweep")
+	i, err := yamlfile.Key(e.Key, keys, "a key of a sweep")
 	if err != nil {
+		// Anchors need a place to stand, and a sweep has no key for that.
+		if _, misspelt := yamlfile.Nearest(e.Key, keys); !misspelt && e.Value.OnlyDefines() {
+			return nil
+		}
 		return err
 	}
 	name := keys[i]
-	section := map[string]func(key, node *yaml.Node) error{topologyKey: r.addTopologyFlag, settingsKey: r.addConfigKey, flagsKey: r.addFlag}[name]
+	section := map[string]func(yamlfile.Entry) error{topologyKey: r.addTopologyFlag, settingsKey: r.addConfigKey, flagsKey: r.addFlag}[name]
 	switch {
 	case name == seedKey:
-		return r.addFlagAxis("", key, node)
-	case section == nil && node.Kind == yaml.MappingNode:
+		return r.addFlagAxis("", e)
+	case section == nil && e.Value.Kind == yamlfile.Mapping:
 		return fmt.Errorf("%s: found keys with values, expected a file; settings go under %s or %s", name, topologyKey, settingsKey)
 	case section == nil:
-		return r.addAxis(axis{kind: fileAxis, name: name, column: name}, key, node)
-	case name == topologyKey && node.Kind != yaml.MappingNode:
-		return fmt.Errorf("topology: found %s, expected the flags of weft topo, as in g: 64; a file goes under network", describe(node))
+		return r.addAxis(axis{kind: fileAxis, name: name, column: name}, e)
+	case name == topologyKey && e.Value.Kind != yamlfile.Mapping:
+		return fmt.Errorf("topology: found %s, expected the flags of weft topo, as in g: 64; a file goes under network", e.Value.Describe())
 	}
-	if err = r.claim(name, key.Line); err == nil && !isNull(node) {
-		r.eachEntry(node, name, section)
+	if err = r.claim(name, e.Line); err == nil && e.Value.Kind != yamlfile.Null {
+		r.eachEntry(e.Value, name, section)
 	}
 	return err
 }
@@ -114,53 +118,50 @@ func (r *reader) claim(column string, line int) error {
 	return nil
 }
 
-func (r *reader) addTopologyFlag(key, node *yaml.Node) error {
+func (r *reader) addTopologyFlag(e yamlfile.Entry) error {
 	byShortName := topogen.Options{}
-	if err := byShortName.Set(key.Value, ""); err != nil {
+	if err := byShortName.Set(e.Key, ""); err != nil {
 		return err
 	}
 	name := slices.Collect(maps.Keys(byShortName))[0]
 	isSwitch := slices.ContainsFunc(topogen.Flags(), func(f topogen.Flag) bool { return f.Short == name && f.IsSwitch() })
-	return r.addAxis(axis{kind: topologyAxis, name: name, column: topologyKey + "." + name, flag: Flag{Switch: isSwitch}}, key, node)
+	return r.addAxis(axis{kind: topologyAxis, name: name, column: topologyKey + "." + name, flag: Flag{Switch: isSwitch}}, e)
 }
 
-func (r *reader) addConfigKey(key, node *yaml.Node) error {
-	name := strings.ToUpper(key.Value)
+func (r *reader) addConfigKey(e yamlfile.Entry) error {
+	name := strings.ToUpper(strings.ReplaceAll(e.Key, "-", "_"))
 	if !regexp.MustCompile(`^[A-Z]\w*$`).MatchString(name) {
-		return textfile.Unexpected(key.Value, "a key of the network config, such as CC_MODE")
+		return textfile.Unexpected(e.Key, "a key of the network config, such as CC_MODE")
 	}
 	// A config file only warns of an unknown key. Here it would make a night's points all alike.
 	if err := fabricfile.CheckKey(name); err != nil {
 		return err
 	}
-	return r.addAxis(axis{kind: configAxis, name: name, column: configKey + "." + name}, key, node)
+	return r.addAxis(axis{kind: configAxis, name: name, column: configKey + "." + name}, e)
 }
 
-func (r *reader) addFlag(key, node *yaml.Node) error { return r.addFlagAxis(flagsKey+".", key, node) }
+func (r *reader) addFlag(e yamlfile.Entry) error { return r.addFlagAxis(flagsKey+".", e) }
 
-func (r *reader) addFlagAxis(section string, key, node *yaml.Node) error {
+func (r *reader) addFlagAxis(section string, e yamlfile.Entry) error {
 	var names []string
 	for _, flag := range r.flags {
 		names = append(names, flag.Name)
 	}
-	i, err := textfile.Keyword(strings.ReplaceAll(strings.TrimLeft(key.Value, "-"), "_", "-"), names, "a flag of weft run that a sweep can set")
+	i, err := yamlfile.Key(strings.TrimLeft(e.Key, "-"), names, "a flag of weft run that a sweep can set")
 	if err != nil {
 		return err
 	}
 	if names[i] == seedKey {
 		section = ""
 	}
-	return r.addAxis(axis{kind: flagAxis, name: names[i], column: section + names[i], flag: r.flags[i]}, key, node)
+	return r.addAxis(axis{kind: flagAxis, name: names[i], column: section + names[i], flag: r.flags[i]}, e)
 }
 
-func (r *reader) addAxis(a axis, key, node *yaml.Node) error {
-	if err := r.claim(a.column, key.Line); err != nil {
+func (r *reader) addAxis(a axis, e yamlfile.Entry) error {
+	if err := r.claim(a.column, e.Line); err != nil {
 		return err
 	}
-	items := []*yaml.Node{node}
-	if node.Kind == yaml.SequenceNode {
-		items = node.Content
-	}
+	items := e.Value.AsList()
 	if len(items) == 0 {
 		return fmt.Errorf("%s: found an empty list, expected at least one value", a.name)
 	}
@@ -182,9 +183,9 @@ func (r *reader) addAxis(a axis, key, node *yaml.Node) error {
 	return nil
 }
 
-func (r *reader) readValue(a axis, node *yaml.Node) (v value, err error) {
+func (r *reader) readValue(a axis, node *yamlfile.Node) (v value, err error) {
 	v.line = node.Line
-	if v.words, err = readWords(followAlias(node), a.flag.Repeated || a.kind == configAxis); err != nil {
+	if v.words, err = readWords(node, a.flag.Repeated || a.kind == configAxis); err != nil {
 		return v, err
 	}
 	switch {
@@ -218,24 +219,23 @@ func (a axis) apply(settings *sim.Settings, v value) error {
 
 // readWords returns no words for null. It takes values as typed, so that they
 // mean what they would on a command line, and not what they do in YAML.
-func readWords(node *yaml.Node, mayBeList bool) (words []string, err error) {
-	items := []*yaml.Node{node}
-	if isNull(node) && node.Value != "" {
+func readWords(node *yamlfile.Node, mayBeList bool) (words []string, err error) {
+	items := []*yamlfile.Node{node}
+	if node.Kind == yamlfile.Null && node.Text != "" {
 		return nil, nil
-	} else if node.Kind == yaml.SequenceNode && mayBeList {
-		items = node.Content
+	} else if mayBeList {
+		items = node.AsList()
 	}
 	bytes := 0
 	for _, item := range items {
-		item = followAlias(item)
-		bytes += len(item.Value) + 1
+		bytes += len(item.Text) + 1
 		switch {
-		case item.Kind != yaml.ScalarNode || strings.TrimSpace(item.Value) == "":
-			return nil, fmt.Errorf("found %s, expected a value", describe(item))
-		case bytes > maxValueBytes || strings.ContainsFunc(item.Value, unicode.IsControl):
-			return nil, textfile.Unexpected(item.Value, "one line of less than %d bytes", maxValueBytes)
+		case strings.TrimSpace(item.Text) == "":
+			return nil, fmt.Errorf("found %s, expected a value", item.Describe())
+		case bytes > maxValueBytes || strings.ContainsFunc(item.Text, unicode.IsControl):
+			return nil, textfile.Unexpected(item.Text, "one line of less than %d bytes", maxValueBytes)
 		}
-		words = append(words, item.Value)
+		words = append(words, item.Text)
 	}
 	return words, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
+	"github.com/weftsim/weft/internal/yamlfile"
 )
 
 func testFlags() []Flag {
@@ -71,7 +72,12 @@ func gridForms() map[string]string {
 		"block list":       with("[16, 32]", "\n  - 16\n  - '32'"),
 		"flow mapping":     with("\n  g: [16, 32]\n  ro: true", " {g: [16, 32], ro:true}"),
 		"list of words":    with("1 400000000000 100", "[[1, 400000000000, 100]]"),
-		"alias":            with("ro: true", "ro: &one 1", "1 400000000000 100", "[[*one, 400000000000, 100]]"),
+		"merge key":        "base: &base {g: [16, 32], RO: false}\n" + with("  g: [16, 32]", "  <<: *base"),
+		"merge and tabs":   with("  g: [16, 32]", "\t<<: {g: [16, 32]}", "  ", "\t"),
+		"dashes":           with("KMIN_MAP", "kmin-map"),
+		"JSON": `{"workload":"层.txt","topology":{"g":[16,32],"ro":true},"config-keys":{"KMIN_MAP":"1 400000000000 100"},` +
+			"\n\t" + `"flags":{"nvls-tree":false,"slow-rank":[null,["0:2","1:3"]]},"seed":"010"}`,
+		"alias": with("ro: true", "ro: &one 1", "1 400000000000 100", "[[*one, 400000000000, 100]]"),
 	}
 }
 
@@ -89,6 +95,13 @@ func TestFormsOfOneGrid(t *testing.T) {
 	}
 }
 
+func TestColonsInValuesStay(t *testing.T) {
+	const want = "workload network [run:1.txt n:2][run:2.txt n:2]"
+	if got, err := spellOut("workload: [\n  run:1.txt,\n  run:2.txt\n]\nnetwork:\n  n:2\n"); got != want || err != nil {
+		t.Errorf("got %q, %v, want %q", got, err, want)
+	}
+}
+
 func gridFaults() map[string]string {
 	const start = "workload: w\nnetwork: n\n"
 	hundred := "["
@@ -96,34 +109,43 @@ func gridFaults() map[string]string {
 		hundred += fmt.Sprint(i, ",")
 	}
 	return map[string]string{
-		"":                                              "grid.yaml: the file is empty",
-		"notes\n1\n":                                    `:1: found "notes 1", expected a sweep`,
-		"MICRO\n1\n":                                    `:1: expected a sweep, but this looks like a workload`,
-		"network: n":                                    "no workload key",
-		"workload: w":                                   "neither topology",
-		"workload: ~\nnetwork: n":                       ":1: workload: found null",
-		"workload: w\ntopology: file":                   `:2: topology: found "file", expected the flags of weft topo`,
-		"workload: w\ntopology: {g: 8, gpu: 8}":         ":2: found topology.g again",
-		"workload: w\ntopology:\n  nvwb: 1":             "did you mean nvbw?",
-		start + "topology: {}":                          ":2: found both",
-		start + "seeds: 1":                              `:3: found "seeds", expected a key of a sweep; did you mean seed?`,
-		start + "seed: 1\nseed: 2":                      ":4: found seed again after line 3",
-		start + "seed: []":                              ":3: seed: found an empty list",
-		start + "seed:":                                 ":3: seed: found nothing",
-		start + "seed: [1, 1]":                          `:3: seed: found "1" twice`,
-		start + "seed: [[1, 2]]":                        ":3: seed: found a list",
-		start + "seed: &a [*a]":                         ":3: seed: found a list",
-		start + "seed: 1,5":                             `:3: seed: found "1,5"`,
-		start + "seed:\n- 1\n- -2":                      `:5: seed: found "-2"`,
-		start + "seed: 1\n  a: b":                       ":4: expected a sweep in YAML",
-		start + "---\nseed: 1":                          ":3: found more after",
-		start + "config: {CC_MODE: 1}":                  ":3: config: found keys with values",
-		start + "flags: {nvls-tre: 1}":                  "did you mean nvls-tree?",
-		start + "flags: {nvls-tree: maybe}":             `:3: nvls-tree: found "maybe"`,
-		start + "config-keys: {CC_MOED: 1}":             "did you mean CC_MODE?",
-		start + "config-keys: {EWMA_GAIN: 7}":           `:3: EWMA_GAIN: found "7"`,
-		start + `system: "a\nb"`:                        "expected one line",
-		start + "#" + strings.Repeat("x", maxFileBytes): "expected a sweep file of at most",
+		"":                                      "grid.yaml: the file is empty",
+		"notes\n1\n":                            `:1: found "notes 1", expected a sweep`,
+		"MICRO\n1\n":                            `:1: expected a sweep, but this looks like a workload`,
+		"network: n":                            "no workload key",
+		"workload: w":                           "neither topology",
+		"workload: ~\nnetwork: n":               ":1: workload: found null",
+		"workload: w\ntopology: file":           `:2: topology: found "file", expected the flags of weft topo`,
+		"workload: w\ntopology: {g: 8, gpu: 8}": ":2: found topology.g again",
+		"workload: w\ntopology:\n  nvwb: 1":     "did you mean nvbw?",
+		start + "topology: {}":                  ":2: found both",
+		start + "seeds: 1":                      `:3: found "seeds", expected a key of a sweep; did you mean seed?`,
+		start + "seed: 1\nseed: 2":              ":4: found seed again after line 3",
+		start + "seed: []":                      ":3: seed: found an empty list",
+		start + "seed:":                         ":3: seed: found nothing",
+		start + "seed: [1, 1]":                  `:3: seed: found "1" twice`,
+		start + "seed: [[1, 2]]":                ":3: seed: found a list",
+		start + "seed: &a [*a]":                 `:3: found the alias "*a" inside`,
+		start + "seed: 1,5":                     `:3: seed: found "1,5"`,
+		start + "seed:\n- 1\n- -2":              `:5: seed: found "-2"`,
+		start + "seed: 1\n  a: b":               ":4: not valid as YAML",
+		start + "seed: [1, 2\nsystem: s\n":      ":3: not valid as YAML",
+		start + "flags:\n  nvls-tree: 1\n  seed: 2\n  - 3":                 ":6: not valid as YAML",
+		start + "flags:\n\tseed: 1\n\tnvls-tre: 1":                         `:5: found "nvls-tre"`,
+		start + "flags:\n  seed:1\n  nvls-tre:1":                           `:5: found "nvls-tre"`,
+		start + "seeds: 1\nsystem: [\n  a:b c:d,\n  e]":                    `:3: found "seeds"`,
+		start + "base: &a {seed: 1}":                                       `:3: found "base", expected a key of a sweep`,
+		start + "sede: &a 1\nflags: {nvls-tree: *a}":                       "did you mean seed?",
+		start + "base: &a\n  seed: x\nflags: {<<: *a}":                     `:4: seed: found "x"`,
+		"topology: [Ring]\nnpus_count: [4]":                                ":1: expected a sweep, but this looks like an analytical network",
+		start + "---\nseed: 1":                                             ":3: found more after",
+		start + "config: {CC_MODE: 1}":                                     ":3: config: found keys with values",
+		start + "flags: {nvls-tre: 1}":                                     "did you mean nvls-tree?",
+		start + "flags: {nvls-tree: maybe}":                                `:3: nvls-tree: found "maybe"`,
+		start + "config-keys: {CC_MOED: 1}":                                "did you mean CC_MODE?",
+		start + "config-keys: {EWMA_GAIN: 7}":                              `:3: EWMA_GAIN: found "7"`,
+		start + `system: "a\nb"`:                                           "expected one line",
+		start + "#" + strings.Repeat("x", yamlfile.MaxFileBytes):           "the limit of 256 KiB",
 		start + "seed: &a " + hundred + "]\nsystem: *a\nconfig: [a, b, c]": ":4: with system the grid has 10201 points",
 	}
 }

@@ -1,5 +1,5 @@
 // Package systemfile reads ASTRA-sim's system file, as pairs of key and value or
-// as JSON, and the JSON file of its analytical network.
+// as JSON, and its analytical network, in 1.0's JSON or 2's YAML.
 package systemfile
 
 import (

@@ -27,9 +27,7 @@ const (
 // dimensionKeys returns the keys that have a list with a value for each dimension.
 func dimensionKeys(d *netmodel.AnalyticalDimension) []key {
 	return []key{
-		{"topologies-per-dim", true, named(&d.Shape, []word[netmodel.Shape]{
-			{"Ring", netmodel.RingShape}, {"FullyConnected", netmodel.MeshShape}, {"Switch", netmodel.SwitchShape},
-		})},
+		{"topologies-per-dim", true, shape(&d.Shape)},
 		{unitsKey, true, whole(&d.Size, 1, MaxRanks)},
 		{linksKey, true, whole(&d.Links, 0, maxLinks)},
 		{"link-latency", true, number(&d.LinkLatency, 0, maxDelay)},
@@ -42,6 +40,12 @@ func dimensionKeys(d *netmodel.AnalyticalDimension) []key {
 		// It only prices the network.
 		{"dimension-type", false, named(new(bool), []word[bool]{{name: "T"}, {name: "N"}, {name: "P"}, {name: "PP"}})},
 	}
+}
+
+func shape(field *netmodel.Shape) func(entry) error {
+	return named(field, []word[netmodel.Shape]{
+		{"Ring", netmodel.RingShape}, {"FullyConnected", netmodel.MeshShape}, {"Switch", netmodel.SwitchShape},
+	})
 }
 
 type networkReader struct {
@@ -88,9 +92,14 @@ func (n *networkReader) dimensions() []netmodel.AnalyticalDimension {
 	if n.Failed() {
 		return nil
 	}
+	return n.spread(count, dimensionKeys)
+}
+
+// spread gives each of count dimensions its value of every key.
+func (n *networkReader) spread(count int, keysOf func(*netmodel.AnalyticalDimension) []key) []netmodel.AnalyticalDimension {
 	dimensions := make([]netmodel.AnalyticalDimension, count)
 	for i := range dimensions {
-		for _, k := range dimensionKeys(&dimensions[i]) {
+		for _, k := range keysOf(&dimensions[i]) {
 			switch e, found := n.entries[k.name]; {
 			case found && len(e.values) == count:
 				entry{key: e.key, line: e.values[i].line, values: e.values[i : i+1]}.apply(n.Report, k.set)
@@ -105,17 +114,23 @@ func (n *networkReader) dimensions() []netmodel.AnalyticalDimension {
 }
 
 func (n *networkReader) check(dimensions []netmodel.AnalyticalDimension) {
-	ranks := 1.0
 	for i := range dimensions {
 		d := &dimensions[i]
-		ranks *= float64(d.Size)
 		if d.MemoryScale > 0 && d.MemoryBandwidth == 0 {
 			n.Errorf(n.entries["hbm-scale"].line, "hbm-scale: dimension %d has a scale, and so needs an hbm-bandwidth above 0", i)
 		} else if err := d.Check(); err != nil {
 			n.Errorf(n.entries[linksKey].values[i].line, "%s: dimension %d: %v", linksKey, i, err)
 		}
 	}
+	n.checkRanks(dimensions, n.entries[unitsKey])
+}
+
+func (n *networkReader) checkRanks(dimensions []netmodel.AnalyticalDimension, sizes entry) {
+	ranks := 1.0
+	for _, d := range dimensions {
+		ranks *= float64(d.Size)
+	}
 	if ranks > MaxRanks {
-		n.Errorf(n.entries[unitsKey].line, "%s: the dimensions hold %.10g ranks, over the limit of %d", unitsKey, ranks, MaxRanks)
+		n.Errorf(sizes.line, "%s: the dimensions hold %.10g ranks, over the limit of %d", sizes.key, ranks, MaxRanks)
 	}
 }

@@ -17,6 +17,7 @@ const (
 	NetworkConfig
 	System
 	JSON
+	analyticalYAML
 	Sweep
 )
 
@@ -38,6 +39,8 @@ var kinds = [...]struct {
 		`^(?i:[a-z-]+-(policy|delay|dimension|splits|mode|implementation|optimization|scheduling)|[log]) ?:`)},
 	JSON: {"an analytical network in JSON", "-n", regexp.MustCompile(
 		`^\{`)},
+	analyticalYAML: {"an analytical network in YAML", "-n", regexp.MustCompile(
+		`^(?i:(npus[_-]count|bandwidth|latency) ?:|topology ?: ?\[ ?["']?(ring|switch|fullyconnected)["']? ?[],])`)},
 	Sweep: {"a sweep", "weft sweep", regexp.MustCompile(
 		`^(?i:workload|network|topology|system|config|config-keys|flags) ?:`)},
 }
