@@ -119,6 +119,11 @@ func (r *Runtime) Totals() []RankTotals { return r.executor.Totals() }
 // Timeline returns the history of a rank in Options.Record, after Run.
 func (r *Runtime) Timeline(rank int) Timeline { return r.executor.Timeline(rank) }
 
+// OpenCalls returns, after a Run that ended early, when a rank had issued each of
+// its calls whose flows had not finished. The keys are those of Timeline.Calls,
+// and the rank need not be in Options.Record.
+func (r *Runtime) OpenCalls(rank int) map[int32]engine.Time { return r.executor.OpenCalls(rank) }
+
 // Volume returns the traffic of the whole job. It goes by the first set of each
 // group, and in a large set by its first members, so it is an estimate for
 // large trees and for sets that are spread unevenly over servers.

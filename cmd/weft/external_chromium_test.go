@@ -124,6 +124,29 @@ func (b *browser) open(path string) (text string, logged, requested []string) {
 	return page.Result.Value, logged, requested
 }
 
+// evaluate decodes the value of a JavaScript expression in the open page.
+func (b *browser) evaluate(expression string, value any) {
+	b.Helper()
+	var reply struct {
+		Result           struct{ Value json.RawMessage }
+		ExceptionDetails json.RawMessage
+	}
+	b.call("Runtime.evaluate", map[string]any{"expression": expression, "returnByValue": true}, &reply)
+	if reply.ExceptionDetails != nil || json.Unmarshal(reply.Result.Value, value) != nil {
+		b.Fatalf("%.80s gave %s%s", expression, reply.Result.Value, reply.ExceptionDetails)
+	}
+}
+
+// emulate lays the page out for a "screen" or for "print", for a reader who
+// prefers the "light" or the "dark" scheme.
+func (b *browser) emulate(media string, widthPixels int, scheme string) {
+	b.Helper()
+	b.call("Emulation.setDeviceMetricsOverride", map[string]any{"width": widthPixels, "height": 800, "deviceScaleFactor": 1, "mobile": false}, new(any))
+	b.call("Emulation.setEmulatedMedia", map[string]any{
+		"media": media, "features": []map[string]string{{"name": "prefers-color-scheme", "value": scheme}},
+	}, new(any))
+}
+
 func TestExternalChromiumOpensTheReportOffline(t *testing.T) {
 	b := startBrowser(t)
 	s, folders := runAwkwardNames(t)

@@ -18,10 +18,11 @@ func reportCommand() *cli.Command {
 		Name:      "report",
 		Usage:     "explain a result, or compare several, in one HTML file",
 		UsageText: "weft report DIR... [-o FILE]",
-		Description: `Reads the folders that weft run and weft sweep have written. The page works offline.
+		Description: `Each DIR is the folder of a run, of a sweep or of one of its points. The page works offline.
 
-Example:
-   weft report runs/dcqcn runs/hpcc -o compared.html`,
+Examples:
+   weft report runs/dcqcn runs/hpcc -o compared.html
+   weft report study`,
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Value: "report.html", Usage: "write the page to `FILE`", TakesFile: true},
 		},

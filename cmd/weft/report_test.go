@@ -2,7 +2,9 @@ package main
 
 import (
 	"encoding/csv"
+	"errors"
 	"html"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -113,5 +115,77 @@ func TestObservingAnAnalyticalNetwork(t *testing.T) {
 	text := s.pageText("page.html")
 	if s.wantIn(text, "on 4 GPUs", "Timeline", "Bus bandwidth"); strings.Contains(text, "Links") || strings.Contains(text, "slow-down") {
 		t.Errorf("the page shows what the network lacks: %s", text)
+	}
+}
+
+func TestReportOpensWithTheWarnings(t *testing.T) {
+	s := newScene(t, strings.Replace(pipelineScene, "pp: 2", "pp: 2 vpp: 2", 1))
+	t.Chdir(s.dir)
+	s.run(0, "out")
+	s.weft(0, "report", "out", "workload.txt")
+	top, _, _ := strings.Cut(s.pageText("report.html"), "The step takes")
+	s.wantIn(top, "Warning: workload.txt holds no summary.json", "workload.txt:1: vpp: 2 has no effect")
+}
+
+func TestReportWordsTheSettings(t *testing.T) {
+	s := newScene(t, pipelineScene)
+	s.run(0, "out", "--slow-rank=13:2", "--slow-rank=2:1.5", "--stop-at=2s", "--max-time=90m", "--trace-ranks=0,4-7", "--nvls", "--seed=9007199254740993")
+	s.weft(0, "report", s.path("out"), "-o", s.path("page.html"))
+	_, settings, _ := strings.Cut(s.pageText("page.html"), "Settings Workload")
+	s.wantIn(settings, "Seed 9007199254740993", "Slow ranks rank 2 at 1.5×, rank 13 at 2×", "Stop at 2 s", "Limit on wall time 1h30m",
+		"Send latency 6 µs", "NVLS on", "PXN off", "Traced ranks 0, 4–7")
+	if strings.ContainsAny(settings, `{}[]"`) || strings.Contains(settings, "_ns") {
+		t.Errorf("the settings hold JSON: %s", settings)
+	}
+}
+
+func TestReportTellsPassesFromSteps(t *testing.T) {
+	s := newScene(t, computeScene)
+	t.Chdir(s.dir)
+	s.run(0, "three", "--passes=3", "--slow-rank=5:2")
+	s.weft(0, "report", "three")
+	text := s.pageText("report.html")
+	s.wantIn(text, "The 3 passes take 6 ms on 16 GPUs (tp 1, dp 16, pp 1), or 2 ms a step on average.", "3 ms, or 50.0% of the 3 passes", "totals over the 3 passes")
+	if strings.Contains(strings.ToLower(text), "the step") {
+		t.Errorf("three passes are called the step: %s", text)
+	}
+	s.run(0, "one", "--compute-scale=4")
+	s.weft(0, "report", "one", "three")
+	s.wantIn(s.pageText("report.html"), "“three” has the shortest step, 2 ms.", "“one” has the longest, 4 ms or 100.0% more.", "2 ms 3 passes")
+}
+
+func TestReportReplacesOnlyAPage(t *testing.T) {
+	s := newScene(t, pipelineScene)
+	t.Chdir(s.dir)
+	s.write("network.conf", "FCT_OUTPUT_FILE flows.html\nPFC_OUTPUT_FILE pauses.txt\n")
+	s.run(0, "a")
+	s.run(0, "b", "-c", "network.conf", "--trace")
+	s.run(0, "unnamed")
+	s.weft(0, "-w", s.write("workload.html", pipelineScene), "-n", "topology", "-o", "c")
+	if err := errors.Join(os.Symlink("b/summary.json", "link.html"), os.Symlink("b", "alias")); err != nil {
+		t.Fatal(err)
+	}
+	before := s.files("b")
+	targets := []string{
+		"link.html", "alias/run.json", "a/../b/details.json", "b/summary.partial.json", "b/results.csv", "unnamed/summary.json",
+		"workload.txt", "workload.html", "topology", "network.conf",
+	}
+	for name := range before {
+		targets = append(targets, "b/"+name)
+	}
+	for _, target := range targets {
+		text, _ := os.ReadFile(target)
+		s.wantIn(s.weft(exitBadInput, "report", "a", "b", "c", "-o", target), target, "expected the name of a new file or of an earlier page")
+		if after, _ := os.ReadFile(target); string(after) != string(text) {
+			t.Errorf("%s has changed", target)
+		}
+	}
+	if _, hasFlows := before["flows.html"]; !hasFlows || !maps.Equal(s.files("b"), before) {
+		t.Errorf("b held %q, and has changed or lacks the FCT file", slices.Sorted(maps.Keys(before)))
+	}
+	s.write("empty", "")
+	for _, target := range []string{"b/report.html", "b/report.html", "page", "page", "empty"} {
+		s.weft(0, "report", "a", "b", "-o", target)
+		s.wantIn(s.pageText(target), "2 runs")
 	}
 }

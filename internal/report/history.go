@@ -46,3 +46,5 @@ func (h History) calls(t *collectives.Timeline) iter.Seq2[int32, collectives.Cal
 		}
 	}
 }
+
+func (h History) call(id int32) *collectives.Call { return &h.Program.Job.Calls[id] }

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/weftsim/weft/collectives"
@@ -11,6 +12,7 @@ import (
 
 const (
 	maxUnfinishedCalls = 16
+	maxUnfinishedRanks = 8
 	// maxLabelRunes bounds the name of a call or step, which holds that of its row.
 	maxLabelRunes = 2 * maxNameRunes
 )
@@ -18,11 +20,13 @@ const (
 // Progress says how far an incomplete run got, and what it left unfinished.
 type Progress struct {
 	FinishedRanks int `json:"finished_ranks"` // of the whole job
+	// UnfinishedRanks are the first few of the others.
+	UnfinishedRanks []int `json:"unfinished_ranks"`
 	// Ranks are those of Details.Timelines.
 	Ranks []RankProgress `json:"ranks"`
-	// Unfinished holds calls that those ranks had issued: the running ones, then
-	// the queued ones, the oldest first. UnfinishedCalls also counts those that
-	// the list has no room for.
+	// Unfinished holds calls that any rank had open, the oldest first and the
+	// queued ones last. UnfinishedCalls also counts those that the list has no
+	// room for.
 	Unfinished      []UnfinishedCall `json:"unfinished"`
 	UnfinishedCalls int              `json:"unfinished_calls"`
 }
@@ -45,22 +49,27 @@ type RankProgress struct {
 type UnfinishedCall struct {
 	Name string `json:"name"`
 	CollectiveShape
-	Algorithm string `json:"algorithm"`
-	Rank      int    `json:"rank"`
-	Queued    bool   `json:"queued"`
-	// Since is when the call left its queue or, if it had not, when it was issued.
+	Algorithm string    `json:"algorithm"`
+	Rank      int       `json:"rank"`
+	State     CallState `json:"state"`
+	// Since is when a running call left its queue, or when any other was issued.
 	Since engine.Time `json:"since_ns"`
 }
 
+// CallState says how far an unfinished call had got.
+type CallState string
+
+// The states of an unfinished call.
+const (
+	CallQueued  CallState = "queued"
+	CallRunning CallState = "running"
+	CallIssued  CallState = "issued" // queued or running, on a rank whose history is not kept
+)
+
 // NewProgress takes the history that NewDetails does, and the factors on the
 // ranks' compute times.
-func NewProgress(h History, totals []collectives.RankTotals, slowdowns map[int]float64) *Progress {
-	p := &Progress{Unfinished: []UnfinishedCall{}}
-	for _, t := range totals {
-		if t.Finish <= h.End {
-			p.FinishedRanks++
-		}
-	}
+func NewProgress(h History, run *collectives.Runtime, slowdowns map[int]float64) *Progress {
+	p := &Progress{UnfinishedRanks: []int{}, Unfinished: []UnfinishedCall{}}
 	listed := map[int32]bool{}
 	for _, t := range drawnRanks(h.Timelines) {
 		rank, open := progressOf(h, t, cmp.Or(slowdowns[t.Rank], 1))
@@ -68,15 +77,46 @@ func NewProgress(h History, totals []collectives.RankTotals, slowdowns map[int]f
 		for _, id := range open {
 			if !listed[id] {
 				listed[id] = true
-				p.add(unfinishedCall(h, t, id))
+				p.add(unfinishedCall(h, t.Rank, id, t.Calls[id]))
 			}
 		}
+	}
+	for rank, t := range run.Totals() {
+		if t.Finish <= h.End {
+			p.FinishedRanks++
+			continue
+		}
+		if len(p.UnfinishedRanks) < maxUnfinishedRanks {
+			p.UnfinishedRanks = append(p.UnfinishedRanks, rank)
+		}
+		p.addOpenCalls(h, rank, run.OpenCalls(rank), listed)
 	}
 	return p
 }
 
-// progressOf also returns the calls that the rank had open. A transfer counts
-// as open at its sender only, as a receiver asks before there is anything to move.
+// addOpenCalls adds those calls of a rank that are not listed yet. They are all
+// that is left of a run once the ranks with a history have got past a slow link.
+func (p *Progress) addOpenCalls(h History, rank int, issued map[int32]engine.Time, listed map[int32]bool) {
+	maps.DeleteFunc(issued, func(id int32, at engine.Time) bool {
+		return listed[id] || at > h.End || !movesData(h.call(id)) || !answersFor(h.call(id), h.stage(rank))
+	})
+	for _, id := range slices.Sorted(maps.Keys(issued)) {
+		listed[id] = true
+		call := unfinishedCall(h, rank, id, collectives.CallTimes{Issued: issued[id], Started: engine.Never})
+		call.State = CallIssued
+		p.add(call)
+	}
+}
+
+func movesData(call *collectives.Call) bool { return call.Bytes > 0 && ranksOf(call) > 1 }
+
+// answersFor reports whether a call counts as open on a stage. A transfer does at
+// its sender only, as a receiver asks before there is anything to move.
+func answersFor(call *collectives.Call, stage int) bool {
+	return call.Op != collectives.Transfer || call.From == stage
+}
+
+// progressOf also returns the calls that the rank had open.
 func progressOf(h History, t *collectives.Timeline, slowdown float64) (p RankProgress, open []int32) {
 	p = RankProgress{Rank: t.Rank, Stage: h.stage(t.Rank)}
 	script := h.Program.Job.Scripts[p.Stage]
@@ -87,8 +127,8 @@ func progressOf(h History, t *collectives.Timeline, slowdown float64) (p RankPro
 		if step.Kind != collectives.Issue {
 			continue
 		}
-		call := &h.Program.Job.Calls[step.Call]
-		if call.Bytes == 0 || ranksOf(call) == 1 {
+		call := h.call(step.Call)
+		if !movesData(call) {
 			continue
 		}
 		p.TotalCalls++
@@ -96,7 +136,7 @@ func progressOf(h History, t *collectives.Timeline, slowdown float64) (p RankPro
 		case !issued || times.Issued > h.End:
 		case times.Done <= h.End:
 			p.Calls++
-		case call.Op != collectives.Transfer || call.From == p.Stage:
+		case answersFor(call, p.Stage):
 			open = append(open, step.Call)
 		}
 	}
@@ -118,15 +158,15 @@ func progressOf(h History, t *collectives.Timeline, slowdown float64) (p RankPro
 	return p, open
 }
 
-func unfinishedCall(h History, t *collectives.Timeline, id int32) UnfinishedCall {
-	call, times := &h.Program.Job.Calls[id], t.Calls[id]
+func unfinishedCall(h History, rank int, id int32, times collectives.CallTimes) UnfinishedCall {
+	call := h.call(id)
 	u := UnfinishedCall{
 		Name:            fmt.Sprintf("%.*s", maxLabelRunes, h.Program.CallName(id)),
 		CollectiveShape: CollectiveShape{call.Op.String(), h.Program.GroupName(id), ranksOf(call), call.Bytes},
-		Algorithm:       times.Algorithm, Rank: t.Rank, Since: times.Started,
+		Algorithm:       times.Algorithm, Rank: rank, State: CallRunning, Since: times.Started,
 	}
 	if times.Started > h.End {
-		u.Queued, u.Since = true, times.Issued
+		u.State, u.Since = CallQueued, times.Issued
 	}
 	return u
 }
@@ -134,8 +174,8 @@ func unfinishedCall(h History, t *collectives.Timeline, id int32) UnfinishedCall
 func (p *Progress) add(call UnfinishedCall) {
 	p.UnfinishedCalls++
 	place := slices.IndexFunc(p.Unfinished, func(other UnfinishedCall) bool {
-		if call.Queued != other.Queued {
-			return other.Queued
+		if (call.State == CallQueued) != (other.State == CallQueued) {
+			return other.State == CallQueued
 		}
 		return call.Since < other.Since
 	})

@@ -63,6 +63,8 @@ type Execution struct {
 	Version  string `json:"version"`
 	Settings any    `json:"settings"`
 	Error    string `json:"error,omitempty"` // why the run is not complete
+	// Warnings are those on the inputs, the settings and the result.
+	Warnings []string `json:"warnings,omitempty"`
 
 	Workers int `json:"workers"` // as asked for
 	Threads int `json:"threads"` // that the cores and the LPs allowed

@@ -21,6 +21,8 @@ type Inputs struct {
 	Config     fabricfile.Config
 	Analytical []netmodel.AnalyticalDimension
 	System     *systemfile.System // nil without a system file
+
+	warnings []string // of Load, for run.json
 }
 
 // Load reads the files that the settings name. The error holds the problems of
@@ -37,6 +39,7 @@ func Load(settings Settings) (inputs Inputs, warnings []string, err error) {
 	if settings.SystemFile != "" {
 		inputs.System = new(readFile(&found, settings.SystemFile, systemfile.ReadSystem))
 	}
+	inputs.warnings = found.warnings
 	return inputs, found.warnings, found.err
 }
 

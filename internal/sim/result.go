@@ -35,6 +35,7 @@ func (s *Simulation) result(reached engine.Time, runErr error) *Result {
 		WallSeconds: time.Since(s.created).Seconds(), PeakMemoryBytes: peakMemoryBytes(),
 		Replay: report.Replay{Collectives: status.Replayed, Declined: status.Declined, Flows: status.ReplayedFlows},
 	}
+	r.Execution.Warnings = slices.Concat(s.inputs.warnings, s.warnings, r.Warnings)
 	for _, worker := range r.Engine.Workers {
 		r.Execution.BusySeconds += worker.Busy.Seconds()
 		r.Execution.BarrierSeconds += worker.Waiting.Seconds()
@@ -107,7 +108,7 @@ func (s *Simulation) details(summary *report.Summary) report.Details {
 		details.Fabric = report.NewFabricDetails(s.fabric.Ports(), summary.Finish)
 	}
 	if !summary.Complete {
-		details.Progress = report.NewProgress(s.history(s.ranks.shown(), summary), s.runtime.Totals(), s.settings.SlowRanks)
+		details.Progress = report.NewProgress(s.history(s.ranks.shown(), summary), s.runtime, s.settings.SlowRanks)
 	}
 	return details
 }

@@ -18,6 +18,7 @@ type Simulation struct {
 	accounts *report.Accounts
 	finished finishedCalls
 	created  time.Time
+	warnings []string // of New, for run.json
 }
 
 // New prepares a run. An error means that the inputs do not fit together.
@@ -31,6 +32,7 @@ func New(inputs Inputs, settings Settings) (s *Simulation, warnings []string, er
 	if found.err != nil {
 		return nil, found.warnings, found.err
 	}
+	s.warnings = found.warnings
 	return s, found.warnings, nil
 }
 

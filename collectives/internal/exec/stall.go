@@ -26,6 +26,16 @@ type missingFlow struct {
 	bytes int64
 }
 
+// OpenCalls returns when a rank issued each call whose flows have not finished.
+func (e *Executor) OpenCalls(rank int) map[int32]engine.Time {
+	open := e.ranks[rank].script.open
+	issued := make(map[int32]engine.Time, len(open))
+	for id, call := range open {
+		issued[id] = call.issued
+	}
+	return issued
+}
+
 // diagnoseStall returns when the last thing happened, and what the network can
 // say of the cause.
 func (e *Executor) diagnoseStall() (at engine.Time, cause string) {

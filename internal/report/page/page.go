@@ -29,15 +29,15 @@ type Source struct {
 // content is what page.html shows: the comparison if there is one, or else the run.
 type content struct {
 	Title      string
-	Warnings   []string
+	Warnings   warningList
 	Run        *run
 	Comparison *comparison
 }
 
 // Write writes a report on one run, or a comparison of several, to a file. A
 // source that exists but holds no result is left out with a warning, unless
-// that leaves none or the source has a Failure. The page shows the caller's
-// notes before those warnings.
+// that leaves none or the source has a Failure. The page opens with the
+// caller's notes, those warnings and the runs' own.
 //
 // A file that is a result or an input is never replaced. Other errors about the
 // file itself are *fs.PathError values with the operation "write".
@@ -61,10 +61,11 @@ func Write(path string, sources []Source, notes ...string) (warnings []string, e
 }
 
 func newContent(runs []*run, sweep string, warnings []string) content {
-	c, noun := content{Title: runs[0].Label, Warnings: warnings, Run: runs[0]}, "run"
+	c, noun := content{Title: runs[0].Label, Run: runs[0]}, "run"
 	if sweep != "" {
 		noun = "point"
 	}
+	c.Warnings = append(warnings, runWarnings(runs, noun)...)
 	if len(runs) > 1 || !runs[0].found {
 		c.Comparison = compare(runs, noun)
 		c.Title = counted(len(runs), noun)

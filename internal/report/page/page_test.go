@@ -119,3 +119,25 @@ func TestUnitsAndTicks(t *testing.T) {
 		}
 	}
 }
+
+func TestManyWarningsAreFolded(t *testing.T) {
+	warned := func(label, list string) Source {
+		return Source{Label: label, Path: edited(t, "run.json", `"format": 1,`, `"format": 1, "warnings": [`+list+`],`)}
+	}
+	page, _, err := render(t, warned("a", `"all", "<two>", "all"`), warned("b", `"all", "<two>"`), warned("c", `"all", "3", "4", "5", "6"`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	first, folded, _ := strings.Cut(page, "<summary>2 more warnings</summary>")
+	wantAll(t, first, "all (in every run)", "&lt;two&gt; (in “a” and 1 other)", "4 (in “c”)")
+	wantAll(t, folded, "5 (in “c”)", "6 (in “c”)", "the same step time")
+}
+
+func TestSettingsOfALaterReleaseAreWorded(t *testing.T) {
+	page, _, err := render(t, Source{Path: edited(t, "run.json", `"settings": {`,
+		`"settings": {"warm_up_ns": 1500, "labels": {"job": "a", "tries": [1, 2]}, "dims": "flat",`)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantAll(t, page, "<dt>Warm up<dd>1.5 µs", "<dt>Labels<dd>job = a, tries = 1, 2", "<dt>Dimensions<dd>flat")
+}

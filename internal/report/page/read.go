@@ -23,7 +23,8 @@ type run struct {
 	Trace     string // the file, if this very run wrote one
 	Folder    string // of a sweep's point, as the page names it
 
-	found bool // false for a point that failed and left no result
+	dir   string // that holds the result
+	found bool   // false for a point that failed and left no result
 }
 
 type execution struct {
@@ -35,6 +36,14 @@ type execution struct {
 func (r *run) StepTime() engine.Time { return r.perPass(r.Finish) }
 
 func (r *run) perPass(t engine.Time) engine.Time { return t / engine.Time(max(r.Passes, 1)) }
+
+// Whole names what the run was to simulate.
+func (r *run) Whole() string {
+	if r.Passes > 1 {
+		return fmt.Sprintf("the %s passes", count(r.Passes))
+	}
+	return "the step"
+}
 
 func (r *run) cluster() string {
 	l := r.Layout
@@ -79,7 +88,7 @@ func commonSweep(sources []Source) string {
 
 // newRun names a point's sweep, unless that is the one that the whole page is on.
 func newRun(source Source, pageSweep string) *run {
-	r := &run{Source: source}
+	r := &run{Source: source, dir: source.Path}
 	switch r.Label = cmp.Or(r.Label, r.Path); r.Sweep {
 	case "":
 	case pageSweep:
@@ -105,7 +114,7 @@ func (r *run) read() (warnings []string, err error) {
 	summary, partial := complete, report.PartialName(complete)
 	switch base := filepath.Base(r.Path); {
 	case !info.IsDir() && (base == filepath.Base(complete) || base == filepath.Base(partial)):
-		summary = r.Path
+		summary, r.dir = r.Path, filepath.Dir(r.Path)
 	case !info.IsDir() || !exists(complete) && !exists(partial):
 		return []string{r.Path + " holds no " + report.SummaryName + " and is left out"}, nil
 	case !exists(complete):
@@ -131,7 +140,7 @@ func (r *run) readFiles(summaryPath string) (warnings []string, err error) {
 		if filepath.Base(summaryPath) != report.SummaryName {
 			name = report.PartialName(name)
 		}
-		return filepath.Join(filepath.Dir(summaryPath), name)
+		return filepath.Join(r.dir, name)
 	}
 	err = readJSON(beside(report.DetailsName), &r.Details, &r.Details.Format)
 	if err == nil && (r.Details.Finish != r.Finish || r.Details.PacketHops != r.PacketHops) {

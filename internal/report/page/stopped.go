@@ -3,6 +3,7 @@ package page
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/weftsim/weft/engine"
@@ -15,13 +16,9 @@ type stopped struct{ *run }
 
 // Verdict says how far the run got, why it ended and what was running.
 func (s stopped) Verdict() []string {
-	whole := "the step did"
-	if s.Passes > 1 {
-		whole = fmt.Sprintf("its %s passes did", count(s.Passes))
-	}
-	sentences := []string{fmt.Sprintf("This run on %s ended after %s, before %s.", s.cluster(), duration(s.Finish), whole)}
-	if reason := s.Reason(); reason != "" {
-		sentences = append(sentences, strings.TrimSuffix(capitalised(reason), ".")+".")
+	sentences := []string{fmt.Sprintf("This run on %s ended after %s, before %s did.", s.cluster(), duration(s.Finish), s.Whole())}
+	for line := range strings.Lines(s.Reason()) {
+		sentences = append(sentences, strings.TrimSuffix(capitalised(strings.TrimSpace(line)), ".")+".")
 	}
 	if p := s.Details.Progress; p != nil && len(p.Ranks) > 0 {
 		sentences = append(sentences, s.reach(p), s.running(p))
@@ -30,25 +27,27 @@ func (s stopped) Verdict() []string {
 		sentences = append(sentences, fmt.Sprintf("By then the fabric had seen %s, %s and %s.",
 			counted(int(s.ECNMarks), "ECN mark"), counted(int(s.PFCPauses), "PFC pause"), counted(int(s.Drops), "dropped packet")))
 	}
-	return slices.DeleteFunc(sentences, func(s string) bool { return s == "" })
+	return sentences
 }
 
-// Reason returns the first line of why the run ended.
+// rankLine starts each line of a stall's error that tells of one rank.
+const rankLine = "\n  rank "
+
+// Reason returns why the run ended, in a line or a few.
 func (s stopped) Reason() string {
-	first, _, _ := strings.Cut(s.Execution.Error, "\n")
-	return first
+	reason, _, _ := strings.Cut(s.Execution.Error, rankLine)
+	return reason
 }
 
-// Diagnosis returns the other lines, such as what each rank of a stalled run waits for.
-func (s stopped) Diagnosis() string {
-	_, rest, _ := strings.Cut(s.Execution.Error, "\n")
-	return rest
+// Waits returns what each rank of a stalled run waits for.
+func (s stopped) Waits() string {
+	return strings.TrimPrefix(s.Execution.Error[len(s.Reason()):], "\n")
 }
 
 func (s stopped) reach(p *report.Progress) string {
 	finished := "No rank had finished."
 	if p.FinishedRanks > 0 {
-		finished = fmt.Sprintf("%s of the %s had finished.", count(p.FinishedRanks), counted(s.GPUs, "rank"))
+		finished = fmt.Sprintf("%s of the %s had finished%s.", count(p.FinishedRanks), counted(s.GPUs, "rank"), s.exceptions(p))
 	}
 	first := slices.IndexFunc(p.Ranks, func(r report.RankProgress) bool { return r.Doing != "" })
 	if first < 0 {
@@ -59,12 +58,30 @@ func (s stopped) reach(p *report.Progress) string {
 		finished, r.Rank, duration(r.Compute), duration(r.TotalCompute), count(r.Calls), counted(r.TotalCalls, "collective call"))
 }
 
-func (s stopped) running(p *report.Progress) string {
-	if len(p.Unfinished) == 0 || p.Unfinished[0].Queued {
+// exceptions names the ranks that had not finished.
+func (s stopped) exceptions(p *report.Progress) string {
+	named := len(p.UnfinishedRanks)
+	if named == 0 {
 		return ""
 	}
+	text := fmt.Sprintf(", but not rank%s %s", plural(int64(named)), joined(p.UnfinishedRanks, ", ", strconv.Itoa))
+	if others := s.GPUs - p.FinishedRanks - named; others > 0 {
+		text += " and " + counted(others, "other")
+	}
+	return text
+}
+
+func (s stopped) running(p *report.Progress) string {
+	if len(p.Unfinished) == 0 {
+		return "No collective was under way."
+	}
 	oldest := p.Unfinished[0]
-	text := fmt.Sprintf("Still running after %s was %s, of %s on %s.", duration(s.Elapsed(oldest.Since)), oldest.Name, size(oldest.Bytes), counted(oldest.Ranks, "rank"))
+	state := string(oldest.State)
+	if oldest.State == report.CallIssued {
+		state = fmt.Sprintf("open on rank %d", oldest.Rank)
+	}
+	text := fmt.Sprintf("Still %s after %s was %s, of %s on %s.",
+		state, duration(s.Elapsed(oldest.Since)), oldest.Name, size(oldest.Bytes), counted(oldest.Ranks, "rank"))
 	if others := p.UnfinishedCalls - 1; others > 0 {
 		text += fmt.Sprintf(" Also unfinished: %s.", counted(others, "other call"))
 	}

@@ -30,6 +30,8 @@ func checkTarget(path string, runs []*run) error {
 	case err != nil || !file.Mode().IsRegular():
 	case slices.ContainsFunc(runs, func(r *run) bool { return isInput(file, r) }):
 		what = "is an input of a run in this report"
+	case slices.ContainsFunc(runs, func(r *run) bool { return isOutput(file, r) }):
+		what = "is a result of a run in this report"
 	case isPage(target):
 	case file.Size() > 0:
 		what = "holds something other than a page"
@@ -61,16 +63,25 @@ func isResultName(path string) bool {
 func isInput(file fs.FileInfo, r *run) bool {
 	for _, key := range inputKeys() {
 		var name string
-		if json.Unmarshal(r.Execution.Settings[key], &name) == nil && (isAt(file, name) || isAt(file, filepath.Join(r.Path, name))) {
+		if json.Unmarshal(r.Execution.Settings[key], &name) == nil && (isAt(file, name) || isAt(file, filepath.Join(r.dir, name))) {
 			return true
 		}
 	}
 	return false
 }
 
+func isOutput(file fs.FileInfo, r *run) bool {
+	return slices.ContainsFunc(r.Execution.Files, func(written report.WrittenFile) bool {
+		if filepath.IsAbs(written.Path) {
+			return isAt(file, written.Path)
+		}
+		return isAt(file, filepath.Join(r.dir, written.Path))
+	})
+}
+
 func isInFolder(path string, r *run) bool {
 	folder, err := os.Stat(filepath.Dir(path))
-	return err == nil && (isAt(folder, r.Path) || isResultName(r.Path) && isAt(folder, filepath.Dir(r.Path)))
+	return err == nil && isAt(folder, r.dir)
 }
 
 func isAt(file fs.FileInfo, path string) bool {

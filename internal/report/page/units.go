@@ -22,7 +22,7 @@ func scaled(value, step float64, units ...string) string {
 		value, units = value/step, units[1:]
 	}
 	digits := 4
-	if value >= 1e4 {
+	if math.Round(value) >= 1e4 {
 		digits = 15
 		value = math.Round(value)
 	}

@@ -60,11 +60,11 @@ func (r *run) straggler() string {
 	longest, extra := r.longestCompute()
 	switch p := r.CriticalPath; {
 	case found && p != nil:
-		return fmt.Sprintf("Rank %d is a straggler. Compute beyond the median rank's adds %s, or %s of the step.",
-			rank, duration(p.Straggler), percent(share(p.Straggler, r.Finish)))
+		return fmt.Sprintf("Rank %d is a straggler. Compute beyond the median rank's adds %s, or %s of %s.",
+			rank, duration(p.Straggler), percent(share(p.Straggler, r.Finish)), r.Whole())
 	case found:
-		return fmt.Sprintf("Rank %d is a straggler: it computes for %s longer than the median rank, or %s of the step. The others' wait for it shows below as communication or bubble.",
-			rank, duration(extra), percent(share(extra, r.Finish)))
+		return fmt.Sprintf("Rank %d is a straggler: it computes for %s longer than the median rank, or %s of %s. The others' wait for it shows below as communication or bubble.",
+			rank, duration(extra), percent(share(extra, r.Finish)), r.Whole())
 	case p != nil && p.StragglerRank == nil && share(extra, r.Finish) >= noticeable:
 		return fmt.Sprintf("The stage of rank %d is slow as a whole: it computes for %s longer than the median rank, which counts as compute or bubble.", longest, duration(extra))
 	default:
@@ -121,7 +121,7 @@ func (r *run) congestion() string {
 	}
 	text := ""
 	if busiest := fabric.Links[0]; busiest.Utilisation >= saturated {
-		text = fmt.Sprintf("The link from %s is busy for %s of the step. ", linkName(busiest), percent(busiest.Utilisation))
+		text = fmt.Sprintf("The link from %s is busy for %s of %s. ", linkName(busiest), percent(busiest.Utilisation), r.Whole())
 	}
 	var signs []string
 	for i, n := range []int64{r.ECNMarks, r.PFCPauses, r.Drops, r.Retransmits} {
