@@ -2,7 +2,8 @@ package collectives
 
 import "github.com/weftsim/weft/collectives/internal/critical"
 
-// Accounts divides a job's calls into the kinds whose times are summed. Its fields:
+// Accounts divides a job's calls into the kinds whose times are summed. It knows a
+// call by its index in the job's Calls, whatever the round. Its fields:
 //
 //   - Count int is their number, at least 1. Keep it to a few dozen, as each set
 //     copies a time for each account in every call.

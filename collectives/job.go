@@ -1,6 +1,10 @@
 package collectives
 
-import "github.com/weftsim/weft/collectives/internal/program"
+import (
+	"iter"
+
+	"github.com/weftsim/weft/collectives/internal/program"
+)
 
 // Job is what the ranks of one run do: a table of calls, and scripts that
 // compute, issue those calls and wait for them. Its fields:
@@ -9,11 +13,34 @@ import "github.com/weftsim/weft/collectives/internal/program"
 //   - Calls []Call should be in the order in which they are issued: a [System]
 //     deals out queues and dimensions in this order.
 //   - Scripts [][]Step divides the ranks into equal consecutive parts, one per
-//     script, as pipeline stages do. A script issues a call at most once.
+//     script, as pipeline stages do. A script issues a call at most once in a round.
+//   - Rounds int, if above 1, is how often the calls can be made. A call's number
+//     is its index in Calls, plus len(Calls) for each round before its own. A
+//     script issues the rounds of a call in order, and may leave some out.
+//   - Loops [][]Loop holds the loops of each script that has any, in the order of
+//     their first steps, and outer ones first.
 //   - Slowdown map[int]float64 multiplies the Compute steps of single ranks.
 //   - Cut int, if above 1, is a number of consecutive ranks at which a logical
 //     dimension ends, whether or not the Group of any call shows it.
+//
+// Rounds and loops cost no memory. The job runs as one without them would whose
+// table held every round of the first script's calls, then every round of the
+// calls that the second script adds, and so on.
 type Job = program.Job
+
+// Loop repeats some steps of a script. Loops nest up to four deep. Its fields,
+// all int:
+//
+//   - First and End are the index of its first step, and of the one after its last.
+//   - Times is the number of its turns.
+//   - Rounds is how far each turn moves on the calls that its steps name, which
+//     name them as the first turn does. A Wait may name a call of the round before
+//     the first, by a negative number, and is left out for as long as it does.
+type Loop = program.Loop
+
+// Turns yields each step of one of a job's scripts, with the number of times that
+// its loops run it. The job must be one that [New] accepts.
+func Turns(job *Job, script int) iter.Seq2[Step, int] { return program.Turns(job, script) }
 
 // Op is a communication operation. Its String method gives its name in nccl-tests.
 type Op = program.Op
@@ -78,6 +105,7 @@ const (
 // ended and every call that it issued is done. Its fields:
 //
 //   - Kind StepKind says what it does.
-//   - Call int32 is an index into the Calls of the [Job], for Issue and Wait.
+//   - Call int32 is the number of a call, for Issue and Wait. In a [Job] of one
+//     round, that is its index in Calls.
 //   - Duration engine.Time is for Compute and Idle.
 type Step = program.Step

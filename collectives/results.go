@@ -15,13 +15,31 @@ type RankTotals = exec.RankTotals
 // fields:
 //
 //   - Rank int is the rank, and Finish engine.Time when it finished.
-//   - StepEnds []engine.Time holds the end of each step of the rank's script. A
-//     step begins when the one before it ends.
-//   - Calls map[int32]CallTimes holds the calls issued, by index into the Calls of
-//     the [Job].
+//   - StepEnds []engine.Time holds the end of each step that the rank's script
+//     runs. A step begins when the one before it ends.
+//   - Calls map[int32]CallTimes holds the calls issued, by their numbers in the
+//     [Job].
 //   - Busy [][]Span holds, for each stream queue, the periods in which it ran
 //     something.
 type Timeline = timeline.Timeline
+
+// History is what a [Timeline] holds, in sequences that are unpacked as they are
+// read, as often as needed. Its fields:
+//
+//   - Rank int is the rank, and Finish engine.Time when it finished.
+//   - Steps iter.Seq[*StepTimes] yields every step that the rank's script runs,
+//     reached or not. Each is valid until the next.
+//   - Busy []iter.Seq[Span] holds, for each stream queue, the periods in which it
+//     ran something.
+type History = timeline.History
+
+// StepTimes is one run of a step. Times not reached are engine.Never. Its fields:
+//
+//   - Step, embedded, is the step, whose Call has the number of this turn.
+//   - Index int is its index in its script.
+//   - Span, embedded, is when it ran.
+//   - Times CallTimes is the history of an Issue step's call.
+type StepTimes = timeline.StepTimes
 
 // CallTimes is the history of one call on one rank. Its fields:
 //

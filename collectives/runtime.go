@@ -10,6 +10,7 @@ import (
 	"github.com/weftsim/weft/collectives/internal/preflight"
 	"github.com/weftsim/weft/collectives/internal/replay"
 	"github.com/weftsim/weft/collectives/internal/schedule"
+	"github.com/weftsim/weft/collectives/internal/timeline"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel"
 )
@@ -45,7 +46,8 @@ type Options struct {
 
 	// Record lists the ranks whose timelines are kept.
 	Record []int
-	// CallName, if not nil, names a call in messages.
+	// CallName, if not nil, names a call in messages. Like OnDone, it gets an
+	// index into Job.Calls, whatever the round.
 	CallName func(call int32) string
 	// OnDone, if not nil, hears once from each set of ranks how long a call took
 	// from issue to done. It is called by several goroutines at once.
@@ -116,8 +118,12 @@ func (r *Runtime) Run(ctx context.Context, observe func(now engine.Time) engine.
 // Totals returns the totals of every rank, after Run.
 func (r *Runtime) Totals() []RankTotals { return r.executor.Totals() }
 
-// Timeline returns the history of a rank in Options.Record, after Run.
-func (r *Runtime) Timeline(rank int) Timeline { return r.executor.Timeline(rank) }
+// History returns what a rank in Options.Record did, after Run.
+func (r *Runtime) History(rank int) History { return r.executor.History(rank) }
+
+// Timeline returns the same as History, written out. That takes memory for each
+// turn of a loop.
+func (r *Runtime) Timeline(rank int) Timeline { return timeline.WriteOut(r.History(rank)) }
 
 // OpenCalls returns, after a Run that ended early, when a rank had issued each of
 // its calls whose flows had not finished. The keys are those of Timeline.Calls,

@@ -8,41 +8,38 @@ import (
 	"github.com/weftsim/weft/internal/workload"
 )
 
-// History is what some ranks did until End. Their timelines may reach further,
+// History is what some ranks did until End. Their histories may reach further,
 // as a script runs ahead of a run that is stopped.
 type History struct {
-	Program   *workload.Program
-	Timelines []collectives.Timeline // by rank, ascending
-	End       engine.Time
+	Program *workload.Program
+	Ranks   []collectives.History // ascending
+	End     engine.Time
 }
 
 func (h History) stage(rank int) int {
 	return rank / (h.Program.Job.Ranks / len(h.Program.Job.Scripts))
 }
 
-// steps yields the index and the period of each step that a rank began.
-func (h History) steps(t *collectives.Timeline) iter.Seq2[int, collectives.Span] {
-	return func(yield func(int, collectives.Span) bool) {
-		var start engine.Time
-		for i, end := range t.StepEnds {
-			if !yield(i, collectives.Span{Start: start, End: min(end, h.End)}) || end > h.End {
-				return
-			}
-			start = end
-		}
-	}
+// spanReader looks one span ahead in a sequence.
+type spanReader struct {
+	collectives.Span
+	found bool
+	next  func() (collectives.Span, bool)
 }
 
-// calls yields the calls that a rank started, in the order of its script.
-func (h History) calls(t *collectives.Timeline) iter.Seq2[int32, collectives.CallTimes] {
-	return func(yield func(int32, collectives.CallTimes) bool) {
-		for _, step := range h.Program.Job.Scripts[h.stage(t.Rank)] {
-			if step.Kind != collectives.Issue {
-				continue
-			}
-			if times, issued := t.Calls[step.Call]; issued && times.Started < h.End && !yield(step.Call, times) {
-				return
-			}
+func (r *spanReader) advance() { r.Span, r.found = r.next() }
+
+// readSpans returns a reader at the first span of each sequence.
+func readSpans(lists []iter.Seq[collectives.Span]) (readers []spanReader, release func()) {
+	readers = make([]spanReader, len(lists))
+	stops := make([]func(), len(lists))
+	for i, list := range lists {
+		readers[i].next, stops[i] = iter.Pull(list)
+		readers[i].advance()
+	}
+	return readers, func() {
+		for _, stop := range stops {
+			stop()
 		}
 	}
 }

@@ -71,15 +71,16 @@ const (
 func NewProgress(h History, run *collectives.Runtime, slowdowns map[int]float64) *Progress {
 	p := &Progress{UnfinishedRanks: []int{}, Unfinished: []UnfinishedCall{}}
 	listed := map[int32]bool{}
-	for _, t := range drawnRanks(h.Timelines) {
-		rank, open := progressOf(h, t, cmp.Or(slowdowns[t.Rank], 1))
-		p.Ranks = append(p.Ranks, rank)
-		for _, id := range open {
-			if !listed[id] {
-				listed[id] = true
-				p.add(unfinishedCall(h, t.Rank, id, t.Calls[id]))
+	for _, t := range drawnRanks(h.Ranks) {
+		rank := RankProgress{Rank: t.Rank, Stage: h.stage(t.Rank)}
+		rank.countScript(&h.Program.Job, cmp.Or(slowdowns[t.Rank], 1))
+		rank.follow(h, t, func(open *collectives.StepTimes) {
+			if !listed[open.Call] {
+				listed[open.Call] = true
+				p.add(unfinishedCall(h, t.Rank, open.Call, open.Times))
 			}
-		}
+		})
+		p.Ranks = append(p.Ranks, rank)
 	}
 	for rank, t := range run.Totals() {
 		if t.Finish <= h.End {
@@ -98,7 +99,7 @@ func NewProgress(h History, run *collectives.Runtime, slowdowns map[int]float64)
 // that is left of a run once the ranks with a history have got past a slow link.
 func (p *Progress) addOpenCalls(h History, rank int, issued map[int32]engine.Time, listed map[int32]bool) {
 	maps.DeleteFunc(issued, func(id int32, at engine.Time) bool {
-		return listed[id] || at > h.End || !movesData(h.call(id)) || !answersFor(h.call(id), h.stage(rank))
+		return listed[id] || at > h.End || !movesData(h.Program.Call(id)) || !answersFor(h.Program.Call(id), h.stage(rank))
 	})
 	for _, id := range slices.Sorted(maps.Keys(issued)) {
 		listed[id] = true
@@ -116,50 +117,49 @@ func answersFor(call *collectives.Call, stage int) bool {
 	return call.Op != collectives.Transfer || call.From == stage
 }
 
-// progressOf also returns the calls that the rank had open.
-func progressOf(h History, t *collectives.Timeline, slowdown float64) (p RankProgress, open []int32) {
-	p = RankProgress{Rank: t.Rank, Stage: h.stage(t.Rank)}
-	script := h.Program.Job.Scripts[p.Stage]
-	for _, step := range script {
+func (p *RankProgress) countScript(job *collectives.Job, slowdown float64) {
+	for step, turns := range collectives.Turns(job, p.Stage) {
+		switch {
+		case step.Kind == collectives.Compute:
+			p.TotalCompute += engine.Time(float64(step.Duration)*slowdown) * engine.Time(turns)
+		case step.Kind == collectives.Issue && movesData(&job.Calls[step.Call]):
+			p.TotalCalls += turns
+		}
+	}
+}
+
+// follow also tells of the calls that the rank had open.
+func (p *RankProgress) follow(h History, t *collectives.History, open func(*collectives.StepTimes)) {
+	for step := range t.Steps {
+		if step.End > h.End {
+			p.Doing, p.Since = fmt.Sprintf("%.*s", maxLabelRunes, h.Program.StepName(p.Stage, step.Index)), step.Start
+		} else {
+			p.Doing, p.Since = "wait for its last calls", step.End
+		}
 		if step.Kind == collectives.Compute {
-			p.TotalCompute += engine.Time(float64(step.Duration) * slowdown)
+			p.Compute += min(step.End, h.End) - step.Start
+		}
+		if step.End > h.End {
+			break
 		}
 		if step.Kind != collectives.Issue {
 			continue
 		}
-		call := h.call(step.Call)
-		if !movesData(call) {
-			continue
-		}
-		p.TotalCalls++
-		switch times, issued := t.Calls[step.Call]; {
-		case !issued || times.Issued > h.End:
-		case times.Done <= h.End:
+		switch call := h.Program.Call(step.Call); {
+		case !movesData(call):
+		case step.Times.Done <= h.End:
 			p.Calls++
 		case answersFor(call, p.Stage):
-			open = append(open, step.Call)
+			open(step)
 		}
 	}
-	current := 0
-	for i, span := range h.steps(t) {
-		if current, p.Since = i, span.Start; script[i].Kind == collectives.Compute {
-			p.Compute += span.End - span.Start
-		}
+	if t.Finish <= h.End {
+		p.Doing, p.Since = "", t.Finish
 	}
-	switch {
-	case t.Finish <= h.End:
-		p.Since = t.Finish
-	case len(script) == 0:
-	case t.StepEnds[current] > h.End:
-		p.Doing = fmt.Sprintf("%.*s", maxLabelRunes, h.Program.StepName(p.Stage, current))
-	default:
-		p.Doing, p.Since = "wait for its last calls", t.StepEnds[current]
-	}
-	return p, open
 }
 
 func unfinishedCall(h History, rank int, id int32, times collectives.CallTimes) UnfinishedCall {
-	call := h.call(id)
+	call := h.Program.Call(id)
 	u := UnfinishedCall{
 		Name:            fmt.Sprintf("%.*s", maxLabelRunes, h.Program.CallName(id)),
 		CollectiveShape: CollectiveShape{call.Op.String(), h.Program.GroupName(id), ranksOf(call), call.Bytes},

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -34,8 +35,8 @@ type Timeline struct {
 }
 
 // drawnRanks picks up to MaxTimelines, spread evenly.
-func drawnRanks(all []collectives.Timeline) []*collectives.Timeline {
-	drawn := make([]*collectives.Timeline, min(len(all), MaxTimelines))
+func drawnRanks(all []collectives.History) []*collectives.History {
+	drawn := make([]*collectives.History, min(len(all), MaxTimelines))
 	for i := range drawn {
 		drawn[i] = &all[i*(len(all)-1)/max(len(drawn)-1, 1)]
 	}
@@ -44,76 +45,53 @@ func drawnRanks(all []collectives.Timeline) []*collectives.Timeline {
 
 func (h History) drawTimelines() (timelines []Timeline) {
 	c := canvas{end: h.End, activities: map[string]*columns{}}
-	for _, t := range drawnRanks(h.Timelines) {
+	for _, t := range drawnRanks(h.Ranks) {
 		h.draw(t, &c)
 		timelines = append(timelines, Timeline{t.Rank, h.stage(t.Rank), c.takePercent()})
 	}
 	return timelines
 }
 
-func (h History) draw(t *collectives.Timeline, c *canvas) {
-	script, labels := h.Program.Job.Scripts[h.stage(t.Rank)], h.Program.StepLabels[h.stage(t.Rank)]
-	for i, span := range h.steps(t) {
-		switch step := script[i]; {
-		case step.Kind == collectives.Compute && labels[i].Phase == workload.Forward:
-			c.paint(Forward, span)
+func (h History) draw(t *collectives.History, c *canvas) {
+	labels := h.Program.StepLabels[h.stage(t.Rank)]
+	for step, sent := range h.Program.Steps(t, h.Ranks, h.End) {
+		switch label := &labels[step.Index]; {
+		case step.Kind == collectives.Compute && label.Phase == workload.Forward:
+			c.paint(Forward, step.Span)
 		case step.Kind == collectives.Compute:
-			c.paint(Backward, span)
+			c.paint(Backward, step.Span)
 		case step.Kind == collectives.Wait:
-			sent := max(span.Start, h.sentAt(t, step.Call, span.End))
-			c.paint(Bubble, collectives.Span{Start: span.Start, End: sent})
-			c.paint(labels[i].Group.String(), collectives.Span{Start: sent, End: span.End})
+			c.paint(Bubble, collectives.Span{Start: step.Start, End: sent})
+			c.paint(label.Group.String(), collectives.Span{Start: sent, End: step.End})
 		}
 	}
-	for _, span := range union(t.Busy) {
-		c.paint(Network, span)
-	}
+	paintUnion(c, t.Busy)
 }
 
-// sender returns the timeline at the other end of a transfer that a rank
-// receives, and nil for a collective.
-func (h History) sender(receiver *collectives.Timeline, id int32) *collectives.Timeline {
-	call := &h.Program.Job.Calls[id]
-	if call.Op != collectives.Transfer {
-		return nil
-	}
-	rank := receiver.Rank + (call.From-call.To)*call.Group.Stride
-	at, _ := slices.BinarySearchFunc(h.Timelines, rank, func(t collectives.Timeline, rank int) int { return t.Rank - rank })
-	return &h.Timelines[at]
-}
-
-// sentAt returns when a transfer was sent, but at most latest, and 0 for a collective.
-func (h History) sentAt(receiver *collectives.Timeline, id int32, latest engine.Time) engine.Time {
-	sender := h.sender(receiver, id)
-	if sender == nil {
-		return 0
-	}
-	if times, issued := sender.Calls[id]; issued {
-		return min(times.Issued, latest)
-	}
-	return latest
-}
-
-// union merges lists of spans, each in order, into one without overlaps.
-func union(lists [][]collectives.Span) (merged []collectives.Span) {
-	lists = slices.Clone(lists)
+// paintUnion paints as Network the time that any of some lists of spans covers.
+// Each list is in order.
+func paintUnion(c *canvas, lists []iter.Seq[collectives.Span]) {
+	readers, release := readSpans(lists)
+	defer release()
+	var merged collectives.Span
 	for {
-		first := -1
-		for i, list := range lists {
-			if len(list) > 0 && (first < 0 || list[0].Start < lists[first][0].Start) {
-				first = i
+		var first *spanReader
+		for i := range readers {
+			if r := &readers[i]; r.found && (first == nil || r.Start < first.Start) {
+				first = r
 			}
 		}
-		if first < 0 {
-			return merged
+		if first == nil {
+			break
 		}
-		span, last := lists[first][0], len(merged)-1
-		if lists[first] = lists[first][1:]; last >= 0 && span.Start <= merged[last].End {
-			merged[last].End = max(merged[last].End, span.End)
-		} else {
-			merged = append(merged, span)
+		if first.Start > merged.End {
+			c.paint(Network, merged)
+			merged = first.Span
 		}
+		merged.End = max(merged.End, first.End)
+		first.advance()
 	}
+	c.paint(Network, merged)
 }
 
 type columns [maxColumns]float64

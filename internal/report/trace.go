@@ -22,8 +22,8 @@ const TraceName = "trace.json"
 func WriteTrace(w io.Writer, h History, complete bool) error {
 	t := &trace{History: h, out: bufio.NewWriter(w), script: -1}
 	fmt.Fprintf(t.out, `{"displayTimeUnit":"ns","otherData":{"format":%d,"complete":%t},"traceEvents":[`, Format, complete)
-	for i := range h.Timelines {
-		t.writeRank(&h.Timelines[i], i == 0)
+	for i := range h.Ranks {
+		t.writeRank(&h.Ranks[i], i == 0)
 	}
 	fmt.Fprint(t.out, "\n]}\n")
 	return t.out.Flush()
@@ -40,11 +40,11 @@ type trace struct {
 	callHeads map[int32]string
 }
 
-func (t *trace) writeRank(timeline *collectives.Timeline, first bool) {
+func (t *trace) writeRank(timeline *collectives.History, first bool) {
 	t.process = timeline.Rank + 1
 	stage := t.stage(timeline.Rank)
 	if stage != t.script {
-		t.script, t.stepHeads, t.callHeads = stage, make([]string, len(timeline.StepEnds)), map[int32]string{}
+		t.script, t.stepHeads, t.callHeads = stage, make([]string, len(t.Program.Job.Scripts[stage])), map[int32]string{}
 	}
 	name := fmt.Sprintf("rank %d", timeline.Rank)
 	if len(t.Program.Job.Scripts) > 1 {
@@ -63,10 +63,13 @@ func (t *trace) nameThread(thread int, name string) {
 	fmt.Fprintf(t.out, ",\n"+`{"name":"thread_name","ph":"M","pid":%d,"tid":%d,"args":{"name":%q}}`, t.process, thread, name)
 }
 
-func (t *trace) writeLoop(timeline *collectives.Timeline) {
+func (t *trace) writeLoop(timeline *collectives.History) {
 	categories := [...]string{collectives.Compute: "compute", collectives.Wait: "wait"}
-	for i, span := range t.steps(timeline) {
-		category := categories[t.Program.Job.Scripts[t.script][i].Kind]
+	for step := range timeline.Steps {
+		if step.Start >= t.End {
+			break
+		}
+		i, category, span := step.Index, categories[step.Kind], collectives.Span{Start: step.Start, End: min(step.End, t.End)}
 		if category == "" || span.End == span.Start {
 			continue
 		}
@@ -77,14 +80,16 @@ func (t *trace) writeLoop(timeline *collectives.Timeline) {
 	}
 }
 
-func (t *trace) writeCalls(timeline *collectives.Timeline) {
+func (t *trace) writeCalls(timeline *collectives.History) {
 	type started struct {
 		call int32
 		collectives.CallTimes
 	}
 	var calls []started
-	for call, times := range t.calls(timeline) {
-		calls = append(calls, started{call, times})
+	for step := range timeline.Steps {
+		if step.Times.Started < t.End {
+			calls = append(calls, started{t.Program.CallIndex(step.Call), step.Times})
+		}
 	}
 	slices.SortStableFunc(calls, func(a, b started) int { return cmp.Compare(a.Started, b.Started) })
 	var freeAt []engine.Time // by thread

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"iter"
 	"strconv"
 	"strings"
 
@@ -22,7 +23,7 @@ const maxUtilisationLines = 1_000_000
 // which each of a rank's queues was busy. A queue's spans are in order and do
 // not overlap. The interval is SimAI's 10 µs, times the first power of ten
 // that gives no more than a million lines.
-func WriteUtilisation(w io.Writer, busy [][]collectives.Span, end engine.Time) error {
+func WriteUtilisation(w io.Writer, busy []iter.Seq[collectives.Span], end engine.Time) error {
 	out := bufio.NewWriter(w)
 	fmt.Fprint(out, " time (us) ,")
 	for queue := range busy {
@@ -31,14 +32,13 @@ func WriteUtilisation(w io.Writer, busy [][]collectives.Span, end engine.Time) e
 	fmt.Fprintln(out)
 
 	interval := utilisationInterval(end)
-	ahead := append([][]collectives.Span(nil), busy...)
+	ahead, release := readSpans(busy)
+	defer release()
 	for line := range end / interval {
 		period := collectives.Span{Start: line * interval, End: (line + 1) * interval}
 		text := append(appendMicroseconds(out.AvailableBuffer(), period.End), "000,"...)
 		for queue := range ahead {
-			var used engine.Time
-			used, ahead[queue] = overlap(ahead[queue], period)
-			text = append(appendPercent(text, used, interval), ',')
+			text = append(appendPercent(text, overlap(&ahead[queue], period), interval), ',')
 		}
 		_, _ = out.Write(append(text, '\n'))
 	}
@@ -67,15 +67,14 @@ func utilisationInterval(end engine.Time) engine.Time {
 	return interval
 }
 
-// overlap returns how much of a period the spans cover, and the spans that
-// last beyond it.
-func overlap(spans []collectives.Span, period collectives.Span) (covered engine.Time, rest []collectives.Span) {
-	for len(spans) > 0 && spans[0].Start < period.End {
-		covered += min(spans[0].End, period.End) - max(spans[0].Start, period.Start)
-		if spans[0].End > period.End {
+// overlap returns how much of a period the spans cover, and reads on to the first
+// that lasts beyond it.
+func overlap(spans *spanReader, period collectives.Span) (covered engine.Time) {
+	for ; spans.found && spans.Start < period.End; spans.advance() {
+		covered += min(spans.End, period.End) - max(spans.Start, period.Start)
+		if spans.End > period.End {
 			break
 		}
-		spans = spans[1:]
 	}
-	return covered, spans
+	return covered
 }

@@ -1,6 +1,8 @@
 package report
 
 import (
+	"iter"
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,9 +11,9 @@ import (
 )
 
 func TestUtilisation(t *testing.T) {
-	busy := [][]collectives.Span{
-		{{Start: 1000, End: 2000}, {Start: 7500, End: 20_001}},
-		{{Start: 25_000, End: engine.Never}},
+	busy := []iter.Seq[collectives.Span]{
+		slices.Values([]collectives.Span{{Start: 1000, End: 2000}, {Start: 7500, End: 20_001}}),
+		slices.Values([]collectives.Span{{Start: 25_000, End: engine.Never}}),
 	}
 	const want = ` time (us) ,dim1 util,dim2 util,
 10.000000,35.000000,0.000000,

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/workload"
 )
@@ -41,11 +42,17 @@ type rankChoice struct {
 	Observation
 }
 
-// steps returns the length of the ranks' scripts, together.
+// steps returns how many steps the ranks run, together.
 func (c rankChoice) steps(ranks []int) (count int) {
 	job := &c.program.Job
+	byScript := make([]int, len(job.Scripts))
+	for script := range byScript {
+		for _, turns := range collectives.Turns(job, script) {
+			byScript[script] += turns
+		}
+	}
 	for _, rank := range ranks {
-		count += len(job.Scripts[rank/(job.Ranks/len(job.Scripts))])
+		count += byScript[rank/(job.Ranks/len(job.Scripts))]
 	}
 	return count
 }

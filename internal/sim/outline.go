@@ -54,7 +54,7 @@ func (s *Simulation) Outline() Outline {
 
 func (s *Simulation) groupUses() (uses []GroupUse) {
 	job := &s.program.Job
-	for _, step := range job.Scripts[0] {
+	for step, turns := range collectives.Turns(job, 0) {
 		if step.Kind != collectives.Issue {
 			continue
 		}
@@ -64,7 +64,7 @@ func (s *Simulation) groupUses() (uses []GroupUse) {
 		if i < 0 {
 			i, uses = len(uses), append(uses, GroupUse{Name: name, Group: group})
 		}
-		uses[i].Calls++
+		uses[i].Calls += turns
 	}
 	return uses
 }

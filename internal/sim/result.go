@@ -65,7 +65,7 @@ func (s *Simulation) summary(reached engine.Time, complete bool) report.Summary 
 		}
 	}
 	summary.Finish = min(totals[summary.SlowestRank].Finish, reached)
-	summary.Account = s.program.Account(s.history(s.program.Recorded, &summary).Timelines, summary.Finish)
+	summary.Account = s.program.Account(s.history(s.program.Recorded, &summary).Ranks, summary.Finish)
 	return summary
 }
 
@@ -95,11 +95,11 @@ func PeakBytes(usage *syscall.Rusage) int64 {
 }
 
 func (s *Simulation) history(ranks []int, summary *report.Summary) report.History {
-	timelines := make([]collectives.Timeline, len(ranks))
+	histories := make([]collectives.History, len(ranks))
 	for i, rank := range ranks {
-		timelines[i] = s.runtime.Timeline(rank)
+		histories[i] = s.runtime.History(rank)
 	}
-	return report.History{Program: s.program, Timelines: timelines, End: summary.Finish}
+	return report.History{Program: s.program, Ranks: histories, End: summary.Finish}
 }
 
 func (s *Simulation) details(summary *report.Summary) report.Details {
@@ -134,7 +134,7 @@ func (s *Simulation) resultFiles() []resultFile {
 	return append(trace, []resultFile{
 		{report.EndToEndName, func(w io.Writer, r *Result) error { return report.WriteEndToEnd(w, s.endToEnd(&r.Summary)) }},
 		{report.UtilisationName, func(w io.Writer, r *Result) error {
-			return report.WriteUtilisation(w, s.runtime.Timeline(0).Busy, r.Summary.Rank0Finish)
+			return report.WriteUtilisation(w, s.runtime.History(0).Busy, r.Summary.Rank0Finish)
 		}},
 		{report.DetailsName, func(w io.Writer, r *Result) error { return report.WriteDetails(w, s.details(&r.Summary)) }},
 		{report.ExecutionName, func(w io.Writer, r *Result) error { return report.WriteJSON(w, r.Execution) }},

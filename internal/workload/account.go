@@ -58,21 +58,17 @@ type PhaseAccount struct {
 	Bytes      int64       `json:"bytes"`     // of one call
 }
 
-// Account reads the timelines of the Recorded ranks, given in that order. What
+// Account reads the histories of the Recorded ranks, given in that order. What
 // they hold after end, the instant at which a run was stopped, is left out.
-func (p *Program) Account(timelines []collectives.Timeline, end engine.Time) Account {
-	a := Account{Layout: p.Layout, Passes: p.passes, Layers: p.blankLayers(), Rank0Finish: min(timelines[0].Finish, end)}
-	for _, t := range timelines {
+func (p *Program) Account(histories []collectives.History, end engine.Time) Account {
+	a := Account{Layout: p.Layout, Passes: p.passes, Layers: p.blankLayers(), Rank0Finish: min(histories[0].Finish, end)}
+	for _, t := range histories {
 		a.Step = max(a.Step, min(t.Finish, end))
 	}
 	var now engine.Time
-	for i, step := range p.Job.Scripts[0] {
-		stepEnd := end
-		if i < len(timelines[0].StepEnds) {
-			stepEnd = min(timelines[0].StepEnds[i], end)
-		}
-		p.charge(&a, step, p.StepLabels[0][i], collectives.Span{Start: now, End: stepEnd}, timelines, end)
-		now = stepEnd
+	for step, sent := range p.Steps(&histories[0], histories, end) {
+		p.charge(&a, step, sent, end)
+		now = step.End
 	}
 	// The script waits for everything but its own sends.
 	a.ExposedBy.PP += a.Rank0Finish - now
@@ -98,15 +94,11 @@ func (p *Program) blankLayers() []LayerAccount {
 }
 
 // charge adds one step of rank 0 to the account.
-func (p *Program) charge(a *Account, step collectives.Step, label Label, span collectives.Span, timelines []collectives.Timeline, end engine.Time) {
-	took := span.End - span.Start
+func (p *Program) charge(a *Account, step *collectives.StepTimes, sent, end engine.Time) {
+	label, took := p.StepLabels[0][step.Index], step.End-step.Start
 	if label.Group == PP {
-		sent := span.End
-		if times, issued := timelines[p.Job.Calls[step.Call].From].Calls[step.Call]; issued {
-			sent = min(max(times.Issued, span.Start), span.End)
-		}
-		a.Bubble += sent - span.Start
-		a.ExposedBy.PP += span.End - sent
+		a.Bubble += sent - step.Start
+		a.ExposedBy.PP += step.End - sent
 		return
 	}
 	phase := a.Layers[label.Row].phase(label.Phase)
@@ -115,7 +107,7 @@ func (p *Program) charge(a *Account, step collectives.Step, label Label, span co
 		phase.Compute += took
 		a.Compute += took
 	case collectives.Issue:
-		if times, issued := timelines[0].Calls[step.Call]; issued && times.Issued <= end {
+		if times := step.Times; times.Issued <= end {
 			phase.Comm += min(times.Done, end) - times.Issued
 			if times.Algorithm != "" {
 				phase.Algorithm = times.Algorithm
@@ -124,7 +116,7 @@ func (p *Program) charge(a *Account, step collectives.Step, label Label, span co
 	case collectives.Wait:
 		phase.Exposed += took
 		*a.ExposedBy.of(label.Group) += took
-		if label.drain {
+		if label.issuedIn == everyPass || label.issuedIn == lastPass {
 			phase.Drained += took
 		}
 	}

@@ -29,7 +29,7 @@ func TestAccountOfStoppedRun(t *testing.T) {
 	for _, recorded := range []engine.Time{1000, 5200, engine.Never} {
 		timelines := runIdeal(t, p.Job)
 		forget(&timelines[0], recorded)
-		a := p.Account(timelines, 1000)
+		a := p.Account(histories(p.Job, timelines), 1000)
 		fwd := a.Layers[0].Fwd
 		if a.Step != 1000 || a.Compute != 100 || a.Exposed != 900 || fwd.Comm != 900 || a.Layers[1].Fwd.Comm != 0 {
 			t.Errorf("recorded up to %d: got %+v", recorded, a)
@@ -58,7 +58,7 @@ func TestStepCoversAStageThatFinishesLast(t *testing.T) {
 	p := mustCompile(t, pipelineFile(2, 2, 0, quietRow), Options{GPUs: 4})
 	timelines := runIdeal(t, p.Job)
 	timelines[1].Finish = 1000
-	if a := p.Account(timelines, engine.Never); a.Rank0Finish != 3*126 || a.Step != 1000 || a.Bubble != 1000-2*126 {
+	if a := p.Account(histories(p.Job, timelines), engine.Never); a.Rank0Finish != 3*126 || a.Step != 1000 || a.Bubble != 1000-2*126 {
 		t.Errorf("got %+v", a)
 	}
 }

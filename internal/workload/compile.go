@@ -14,7 +14,7 @@ import (
 
 const (
 	// maxRowRuns bounds rows x passes x stages, repeated rows included, and so
-	// the memory of the scripts.
+	// the time that a walk through the scripts takes.
 	maxRowRuns = 8_000_000
 	// maxScriptTime leaves half of the engine's clock to communication.
 	maxScriptTime engine.Time = 1 << 60
@@ -47,8 +47,8 @@ type column struct {
 	active bool // the policy gives the column a group
 }
 
-// Compile unrolls the training loop into a job. The workload must not change
-// afterwards.
+// Compile turns the training loop into a job, in which each pass is a round. The
+// workload must not change afterwards.
 func (w *Workload) Compile(o Options) (p *Program, warnings []string, err error) {
 	if o, err = o.withDefaults(); err != nil {
 		return nil, nil, err

@@ -39,7 +39,7 @@ func FuzzWorkload(f *testing.F) {
 			}
 		}
 		var idle engine.Time
-		for _, step := range p.Job.Scripts[0] {
+		for _, step := range writtenOut(p.Job, 0) {
 			if step.Kind == collectives.Idle {
 				idle += step.Duration
 			}

@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,16 +22,20 @@ type builder struct {
 	messageBytes int64
 	messages     map[message]int32 // calls that only one end has issued so far
 	reached      [][3]bool         // by row and phase: the loop came to this collective
-	scriptTime   engine.Time       // over all stages, which a pipeline may run in turn
+	scriptTime   engine.Time       // of a pass, over all stages, which a pipeline may run in turn
 
 	// The script being written.
 	steps     []collectives.Step
 	labels    []Label
-	latest    [][3]int32 // by row and phase: the outstanding call, or noCall
+	latest    [][3]int32 // by row and phase: the outstanding call, if any
 	overtaken []int32    // outstanding calls that a later issue displaced from latest
 }
 
-const noCall = -1
+// The values of builder.latest besides a call.
+const (
+	noCall    = -1 - iota
+	untouched // the pass has neither issued nor awaited this collective
+)
 
 func newBuilder(w *Workload, o Options) (*builder, error) {
 	table := policyTable(o.Classic)
@@ -57,7 +60,7 @@ func newBuilder(w *Workload, o Options) (*builder, error) {
 		return nil, fmt.Errorf("pp_comm %d x %g is outside the limit of 0 to %d bytes", w.PPBytes, o.CommScale, int64(MaxBytes))
 	}
 	b.program = &Program{
-		Job:      collectives.Job{Ranks: o.GPUs, Cut: b.cluster.TP},
+		Job:      collectives.Job{Ranks: o.GPUs, Cut: b.cluster.TP, Rounds: o.Passes},
 		Layout:   b.cluster.Layout,
 		workload: w,
 		passes:   o.Passes,
@@ -79,20 +82,19 @@ func (b *builder) build() (err error) {
 	p.Job.Calls, p.CallLabels = slices.Grow(p.Job.Calls, calls*p.Layout.PP), slices.Grow(p.CallLabels, calls*p.Layout.PP)
 	for stage := range p.Layout.PP {
 		b.steps, b.labels, b.overtaken = make([]collectives.Step, 0, steps), make([]Label, 0, steps), nil
-		b.latest = slices.Repeat([][3]int32{{noCall, noCall, noCall}}, len(rows))
-		for pass := range p.passes {
-			if p.Layout.PP > 1 {
-				b.pipelinePass(stage, pass)
-			} else {
-				b.forward(0, len(rows))
-				b.backward(0, len(rows))
-			}
+		b.latest = slices.Repeat([][3]int32{{untouched, untouched, untouched}}, len(rows))
+		if p.Layout.PP > 1 {
+			b.pipelinePass(stage)
+		} else {
+			b.forward(0, len(rows))
+			b.backward(0, len(rows))
 		}
-		b.drain()
+		p.Job.Loops = append(p.Job.Loops, b.repeatPass())
 		p.Job.Scripts, p.StepLabels = append(p.Job.Scripts, b.steps), append(p.StepLabels, b.labels)
 		p.Recorded = append(p.Recorded, stage*b.cluster.stageRanks())
 	}
-	if b.scriptTime > maxScriptTime {
+	numberRounds(&p.Job, p.StepLabels)
+	if b.scriptTime > maxScriptTime/engine.Time(p.passes) {
 		return errors.New("the compute times and update delays add up to over 2^60 ns (36 years), the limit of simulated time")
 	}
 	return nil
@@ -114,7 +116,7 @@ func (b *builder) expectedSize() (steps, calls int) {
 			}
 		}
 	}
-	return steps * b.program.passes, calls * b.program.passes
+	return steps, calls
 }
 
 // forward appends the forward steps of the rows from first up to end.
@@ -146,10 +148,7 @@ func (b *builder) perform(actions []action, at int) {
 		case issue:
 			b.issue(label, a.order)
 		case await:
-			if call := &b.latest[row][a.phase]; *call != noCall {
-				b.callStep(collectives.Wait, *call)
-				*call = noCall
-			}
+			b.await(label)
 		case recompute:
 			if checkpoint, initiates := b.checkpointOf[row]; initiates {
 				b.spend(collectives.Idle, engine.Nanosecond, label)
@@ -220,12 +219,25 @@ func (b *builder) issue(label Label, order collectives.Order) {
 	}
 	label.Group = col.Group
 	latest := &b.latest[label.Row][label.Phase]
-	if *latest != noCall {
+	if *latest >= 0 {
 		b.overtaken = append(b.overtaken, *latest)
 	}
 	*latest = b.addCall(c, label)
 	b.callStep(collectives.Issue, *latest)
 	b.count(c.UpdateDelay)
+}
+
+// await appends the wait for a column's outstanding collective. At the start of a
+// pass that is the one which the pass before left, if it did: see repeatPass.
+func (b *builder) await(label Label) {
+	latest := &b.latest[label.Row][label.Phase]
+	switch {
+	case *latest >= 0:
+		b.callStep(collectives.Wait, *latest)
+	case *latest == untouched && b.program.passes > 1 && b.issues(&b.program.columns[label.Row][label.Phase]):
+		b.steps, b.labels = append(b.steps, collectives.Step{Kind: collectives.Wait, Call: noCall}), append(b.labels, label)
+	}
+	*latest = noCall
 }
 
 func (b *builder) addCall(c collectives.Call, label Label) int32 {
@@ -236,27 +248,6 @@ func (b *builder) addCall(c collectives.Call, label Label) int32 {
 
 func (b *builder) callStep(kind collectives.StepKind, call int32) {
 	b.steps, b.labels = append(b.steps, collectives.Step{Kind: kind, Call: call}), append(b.labels, b.program.CallLabels[call])
-}
-
-// drain waits for every outstanding collective. The first row's weight
-// gradient comes first, because SimAI charges the whole wait for it to that row.
-func (b *builder) drain() {
-	calls := b.overtaken
-	for _, row := range b.latest {
-		for _, call := range row {
-			if call != noCall {
-				calls = append(calls, call)
-			}
-		}
-	}
-	labels := b.program.CallLabels
-	slices.SortFunc(calls, func(x, y int32) int {
-		return cmp.Or(cmp.Compare(labels[x].Row, labels[y].Row), cmp.Compare(labels[y].Phase, labels[x].Phase), cmp.Compare(x, y))
-	})
-	for _, call := range calls {
-		b.callStep(collectives.Wait, call)
-		b.labels[len(b.labels)-1].drain = true
-	}
 }
 
 // leftOutWarnings tells of collectives that the file asks for and its policy

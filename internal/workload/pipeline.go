@@ -3,25 +3,25 @@ package workload
 import "github.com/weftsim/weft/collectives"
 
 // message identifies one transfer between neighbouring stages.
-type message struct{ pass, microBatch, from, to int }
+type message struct{ microBatch, from, to int }
 
 // pipelinePass appends one pass of a stage on the 1F1B schedule: the stage
 // runs one forward pass for each stage after it, then alternates.
-func (b *builder) pipelinePass(stage, pass int) {
+func (b *builder) pipelinePass(stage int) {
 	blocks, rows := b.program.Blocks, len(b.program.columns)
 	ahead := min(b.cluster.PP-1-stage, blocks.Count)
 
 	b.forward(0, blocks.First)
 	for turn := range blocks.Count + ahead {
 		if batch := turn; batch < blocks.Count {
-			b.transfer(message{pass, batch, stage - 1, stage}, stage)
+			b.transfer(message{batch, stage - 1, stage}, stage)
 			b.forward(blocks.start(batch), blocks.start(batch+1))
-			b.transfer(message{pass, batch, stage, stage + 1}, stage)
+			b.transfer(message{batch, stage, stage + 1}, stage)
 		}
 		if batch := turn - ahead; batch >= 0 {
-			b.transfer(message{pass, batch, stage + 1, stage}, stage)
+			b.transfer(message{batch, stage + 1, stage}, stage)
 			b.backward(blocks.start(batch), blocks.start(batch+1))
-			b.transfer(message{pass, batch, stage, stage - 1}, stage)
+			b.transfer(message{batch, stage, stage - 1}, stage)
 		}
 	}
 	b.forward(blocks.start(blocks.Count), rows)

@@ -31,15 +31,24 @@ type Label struct {
 	MicroBatch int32 // -1 without a pipeline, and outside its blocks
 	Phase      Phase // of a pipeline message: Forward or InputGradient
 	Group      GroupKind
-	drain      bool // a wait after the last pass
+	issuedIn   passKind // of a wait
 }
 
+// CallIndex returns the index in Job.Calls of the call that a step names.
+func (p *Program) CallIndex(number int32) int32 {
+	calls := int32(len(p.Job.Calls))
+	return (number + calls) % calls // as a wait for the pass before is negative
+}
+
+// Call returns the call that a step names.
+func (p *Program) Call(number int32) *collectives.Call { return &p.Job.Calls[p.CallIndex(number)] }
+
 // GroupName returns the kind of group that a call runs on, such as "DP_EP".
-func (p *Program) GroupName(call int32) string { return p.CallLabels[call].Group.String() }
+func (p *Program) GroupName(call int32) string { return p.CallLabels[p.CallIndex(call)].Group.String() }
 
 // CallName describes a call, as in "mlp_row (row 10) fwd all_gather on TP".
 func (p *Program) CallName(call int32) string {
-	c, label := p.Job.Calls[call], p.CallLabels[call]
+	c, label := p.Call(call), p.CallLabels[p.CallIndex(call)]
 	if c.Op == collectives.Transfer {
 		return fmt.Sprintf("%s from stage %d to %d", p.place(label), c.From, c.To)
 	}

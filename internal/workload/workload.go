@@ -1,5 +1,5 @@
 // Package workload reads workload files and turns them into work for the
-// simulator. Read parses a file, Compile unrolls its training loop into a
+// simulator. Read parses a file, Compile turns its training loop into a
 // collectives.Job, and Program.Account says where the simulated time went.
 package workload
 

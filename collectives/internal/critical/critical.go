@@ -49,7 +49,7 @@ func New(s *schedule.Schedule, accounts Accounts, siteOf func(node int32) int, l
 	if lockstep {
 		t.issuers = program.Issuers(&s.Job)
 	}
-	t.rank0 = firstRank{onWait: accounts.OnWait, awaited: noCall, started: map[int32]bool{}, timings: make([]Timing, accounts.Count)}
+	t.rank0 = firstRank{job: &s.Job, onWait: accounts.OnWait, awaited: noCall, started: map[int32]bool{}, timings: make([]Timing, accounts.Count)}
 	medians, venues := medianSlowdowns(&s.Job), map[int]*venue{}
 	for id := range int32(len(t.ranks)) {
 		site := siteOf(s.Cluster.Placement.GPU(id))

@@ -11,6 +11,7 @@ const noCall = -1
 // firstRank is what is kept of rank 0 alone: how long it ran its calls, and which
 // of them its waits were really for. It belongs to that rank's site.
 type firstRank struct {
+	job     *program.Job
 	timings []Timing // by account
 	onWait  func(call int32, waited engine.Time)
 
@@ -24,9 +25,12 @@ func (f *firstRank) block(call int32, since engine.Time) { f.awaited, f.told = c
 func (f *firstRank) start(call int32) { f.started[call] = true }
 
 // leave gives a stream the wait for a call that is queued behind it.
-func (f *firstRank) leave(s *schedule.Schedule, p *schedule.Phase, now engine.Time) {
-	if f.awaited != noCall && !f.started[f.awaited] && s.Phases[s.Calls[f.awaited].Chunks[0]].Queue == p.Queue {
-		f.tell(p.Call, now)
+func (f *firstRank) leave(s *schedule.Schedule, phase schedule.Instance, now engine.Time) {
+	if f.awaited == noCall || f.started[f.awaited] {
+		return
+	}
+	if awaited, _ := s.Issue(f.awaited); s.Phases[awaited.Chunks[0]].Queue == phase.Phase.Queue {
+		f.tell(phase.Call, now)
 	}
 }
 
@@ -42,7 +46,7 @@ func (f *firstRank) resume(u *update, clock engine.Time, op program.Op) {
 
 func (f *firstRank) tell(call int32, until engine.Time) {
 	if until > f.told && f.onWait != nil {
-		f.onWait(call, until-f.told)
+		f.onWait(program.CallIndex(f.job, call), until-f.told)
 		f.told = until
 	}
 }
@@ -51,7 +55,8 @@ func (f *firstRank) tell(call int32, until engine.Time) {
 func (f *firstRank) time(s *schedule.Schedule, call int32, account int, ran period) {
 	delete(f.started, call)
 	timing := &f.timings[account]
-	timing.Algorithm, timing.isTransfer = s.Calls[call].Algorithm, s.Job.Calls[call].Op == program.Transfer
+	scheduled, _ := s.Issue(call)
+	timing.Algorithm, timing.isTransfer = scheduled.Algorithm, program.CallOf(f.job, call).Op == program.Transfer
 	if !timing.isTransfer {
 		timing.Rank0.Calls++
 		timing.Rank0.Time += ran.end - ran.start
@@ -63,7 +68,7 @@ func (t *Tracker) Stop(end engine.Time) {
 	if t == nil {
 		return
 	}
-	if f := &t.rank0; f.awaited != noCall && t.schedule.Job.Calls[f.awaited].Op != program.Transfer {
+	if f := &t.rank0; f.awaited != noCall && program.CallOf(f.job, f.awaited).Op != program.Transfer {
 		f.tell(f.awaited, end)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weftsim/weft/collectives/internal/program"
+	"github.com/weftsim/weft/collectives/internal/schedule"
 	"github.com/weftsim/weft/engine"
 )
 
@@ -52,7 +53,7 @@ func (r *Rank) Issue() {
 }
 
 // Signal comes before the script sends the signal of a phase.
-func (r *Rank) Signal(phase uint32) {
+func (r *Rank) Signal(phase schedule.Instance) {
 	if r != nil {
 		r.meet(phase, &start{r.script, r.id})
 	}
@@ -89,7 +90,7 @@ func (r *Rank) Finish() {
 
 func (r *Rank) await(u *update) {
 	if r.id == 0 {
-		r.tracker.rank0.resume(u, r.script.at, r.tracker.schedule.Job.Calls[u.call].Op)
+		r.tracker.rank0.resume(u, r.script.at, program.CallOf(&r.tracker.schedule.Job, u.call).Op)
 	}
 	if u.at > r.script.at {
 		m := u.mark
@@ -102,6 +103,6 @@ func (r *Rank) await(u *update) {
 func (r *Rank) update(call int32) {
 	u := update{r.cause, call}
 	now := u.at
-	u.communicate(now + r.tracker.schedule.Job.Calls[call].UpdateDelay)
+	u.communicate(now + program.CallOf(&r.tracker.schedule.Job, call).UpdateDelay)
 	r.updating = append(slices.DeleteFunc(r.updating, func(u update) bool { return u.at < now }), u)
 }

@@ -49,25 +49,19 @@ func (t *Tracker) setOf(call int32, g program.Group, rank int32) set {
 	return set{program.First(g, rank), int32(g.Size)}
 }
 
-// isWhole reports whether a phase is all there is to its call.
-func (t *Tracker) isWhole(id uint32, p *schedule.Phase) bool {
-	chunks := t.schedule.Calls[p.Call].Chunks
-	return p.Next == 0 && len(chunks) == 1 && chunks[0] == id
-}
-
 // Start comes before the stream of a phase does anything. One that another rank's
 // data starts out of turn has an older cause, and so counts as having been ready.
-func (r *Rank) Start(phase uint32, now engine.Time) Stream {
+func (r *Rank) Start(phase schedule.Instance, now engine.Time) Stream {
 	if r == nil {
 		return Stream{}
 	}
 	t := r.tracker
-	p := &t.schedule.Phases[phase]
-	if !t.isWhole(phase, p) && r.findDivided(p.Call) < 0 {
-		r.divided = append(r.divided, dividedCall{p.Call, len(t.schedule.Calls[p.Call].Chunks), now})
+	if !t.schedule.IsWhole(phase) && r.findDivided(phase.Call) < 0 {
+		scheduled, _ := t.schedule.Issue(phase.Call)
+		r.divided = append(r.divided, dividedCall{phase.Call, len(scheduled.Chunks), now})
 	}
 	if r.id == 0 {
-		t.rank0.start(p.Call)
+		t.rank0.start(phase.Call)
 	}
 	return Stream{r.meet(phase, &start{r.cause, r.id}), now}
 }
@@ -82,14 +76,14 @@ func (r *Rank) findDivided(call int32) int {
 }
 
 // meet leaves a start where the members that wait for it will look.
-func (r *Rank) meet(phase uint32, s *start) *meeting {
+func (r *Rank) meet(phase schedule.Instance, s *start) *meeting {
 	t := r.tracker
-	p := &t.schedule.Phases[phase]
+	p := phase.Phase
 	pattern, members := t.pattern(p), t.setOf(p.Call, p.Group, r.id)
 	if pattern == sender {
 		members = set{program.Member(p.Group, r.id, p.Spec.To), 2}
 	}
-	v, key := t.ranks[members.host].venue, meetingKey{members.host, phase}
+	v, key := t.ranks[members.host].venue, meetingKey{members.host, phase.ID}
 	m, _ := v.LoadOrCompute(key, func() *meeting {
 		m := &meeting{set: members}
 		switch pattern {
@@ -118,12 +112,12 @@ func (r *Rank) meet(phase uint32, s *start) *meeting {
 }
 
 // Leave comes as a stream ends, before anything that this starts.
-func (r *Rank) Leave(s Stream, phase uint32, now engine.Time) {
+func (r *Rank) Leave(s Stream, phase schedule.Instance, now engine.Time) {
 	if r == nil {
 		return
 	}
 	t, m := r.tracker, s.meeting
-	p := &t.schedule.Phases[phase]
+	p := phase.Phase
 	// Where data goes one way, a call's time runs from the start of its source.
 	own := period{s.started, now}
 	shared := own
@@ -149,12 +143,12 @@ func (r *Rank) Leave(s Stream, phase uint32, now engine.Time) {
 	r.cause.hide(r.script.progress)
 
 	if r.id == 0 {
-		t.rank0.leave(t.schedule, p, now)
+		t.rank0.leave(t.schedule, phase, now)
 	}
-	if t.isWhole(phase, p) {
-		r.endCall(p.Call, m, own, shared)
+	if t.schedule.IsWhole(phase) {
+		r.endCall(phase.Call, m, own, shared)
 	} else if p.Next == 0 {
-		r.endChunk(p.Call, shared)
+		r.endChunk(phase.Call, shared)
 	}
 }
 
@@ -168,8 +162,9 @@ func (r *Rank) endChunk(call int32, shared period) {
 	}
 	t, own := r.tracker, period{d.started, shared.end}
 	r.divided = slices.Delete(r.divided, i, i+1)
-	members := t.setOf(call, t.schedule.Job.Calls[call].Group, r.id)
-	v, key := t.ranks[members.host].venue, meetingKey{^members.host, t.schedule.Calls[call].Chunks[0]}
+	index := program.CallIndex(&t.schedule.Job, call)
+	members := t.setOf(index, t.schedule.Job.Calls[index].Group, r.id)
+	v, key := t.ranks[members.host].venue, meetingKey{^members.host, uint32(call)}
 	m, _ := v.LoadOrCompute(key, func() *meeting { return &meeting{set: members} })
 	m.join(v, key)
 	r.endCall(call, m, own, period{min(own.start, shared.start), own.end})

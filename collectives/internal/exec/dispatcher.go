@@ -5,7 +5,6 @@ import (
 
 	"github.com/weftsim/weft/collectives/internal/system"
 	"github.com/weftsim/weft/collectives/internal/tag"
-	"github.com/weftsim/weft/engine"
 )
 
 // dispatcher moves one rank's streams through its queues.
@@ -16,10 +15,10 @@ type dispatcher struct {
 	searches int64 // of a sorted queue
 }
 
-// enqueue makes a phase wait, and returns its queue.
-func (d *dispatcher) enqueue(id uint32, priority int) int {
+// enqueue makes a phase of a call wait under its id, and returns its queue.
+func (d *dispatcher) enqueue(call int32, phase, id uint32, priority int) int {
 	shard := d.rank.shard
-	s := &stream{rank: d.rank, id: id, phase: &shard.schedule.Phases[id], priority: priority}
+	s := &stream{rank: d.rank, call: call, id: id, phase: &shard.schedule.Phases[phase], priority: priority}
 	d.rank.streams.add(s)
 	q, place := &d.queues[s.phase.Queue], 0
 	switch order := shard.schedule.System.QueueOrder; {
@@ -48,16 +47,16 @@ func (d *dispatcher) start(s *stream, position uint32) {
 	r, q := d.rank, &d.queues[s.phase.Queue]
 	shard := r.shard
 	if len(q.running) == 0 {
-		r.timeline.SetBusy(s.phase.Queue, true, shard.now)
+		r.timeline.ToggleBusy(s.phase.Queue, shard.now)
 	}
 	q.waiting, q.running = without(q.waiting, s), append(q.running, s)
 	q.started++
 	s.running, s.position = true, position
 	d.claims = slices.DeleteFunc(d.claims, func(c claim) bool { return c.phase == s.id })
-	r.timeline.Advance(s.phase.Call, shard.now, engine.Never)
-	s.path = r.path.Start(s.id, shard.now)
+	r.timeline.Start(s.call, shard.now)
+	s.path = r.path.Start(s.instance(), shard.now)
 	if shard.replayer != nil {
-		if finish, replayed := shard.replayer.Replay(r.id, s.id); replayed {
+		if finish, replayed := shard.replayer.Replay(r.id, s.instance()); replayed {
 			shard.site.WakeAt(finish, r.gpu, tag.Make(s.id, tag.ReplayChannel, 0))
 			return
 		}
@@ -69,16 +68,16 @@ func (d *dispatcher) start(s *stream, position uint32) {
 func (d *dispatcher) leave(s *stream) {
 	r, q := d.rank, &d.queues[s.phase.Queue]
 	if q.running = without(q.running, s); len(q.running) == 0 {
-		r.timeline.SetBusy(s.phase.Queue, false, r.shard.now)
+		r.timeline.ToggleBusy(s.phase.Queue, r.shard.now)
 	}
 	r.streams.remove(s.id)
-	r.path.Leave(s.path, s.id, r.shard.now)
+	r.path.Leave(s.path, s.instance(), r.shard.now)
 	if s.phase.Next == 0 {
 		d.admit(s.phase.Queue)
-		r.script.finishChunk(s.phase.Call)
+		r.script.finishChunk(s.call)
 		return
 	}
-	next := d.enqueue(s.phase.Next, s.priority)
+	next := d.enqueue(s.call, s.phase.Next, s.id+1, s.priority)
 	d.admit(s.phase.Queue)
 	d.admit(next)
 }

@@ -49,6 +49,13 @@ func New(network netmodel.Network, s *schedule.Schedule, options Options) *Execu
 	e := &Executor{network: network, schedule: s, options: options, ranks: make([]rank, s.Job.Ranks)}
 	placed := s.Cluster.Placement
 	byNode, bySite := make([]*rank, placed.Nodes()), make([]*shard, network.Layout().Sites)
+	starts := make([]script, len(s.Job.Scripts))
+	for i := range starts {
+		starts[i] = script{
+			next: program.NewCursor(&s.Job, i), restless: isRestless(&s.Job, i),
+			slowdown: 1, blockedOn: notBlocked, totals: RankTotals{Finish: engine.Never},
+		}
+	}
 	for id := range int32(len(e.ranks)) {
 		r := &e.ranks[id]
 		r.id, r.gpu, r.path = id, placed.GPU(id), options.Tracker.Rank(id)
@@ -60,7 +67,8 @@ func New(network netmodel.Network, s *schedule.Schedule, options Options) *Execu
 		byNode[r.gpu], r.shard = r, bySite[site]
 		r.streams = registry{rank: id, all: r.shard.streams, caches: !options.Reference}
 		r.dispatcher = dispatcher{rank: r, queues: make([]queue, len(s.QueueSlots))}
-		r.script = script{rank: r, steps: program.ScriptOf(&s.Job, id), slowdown: 1, blockedOn: notBlocked, totals: RankTotals{Finish: engine.Never}}
+		r.script = starts[program.ScriptOf(&s.Job, id)]
+		r.script.rank = r
 		if s.System.Bus != nil {
 			r.bus = bus.New(*s.System.Bus, r.shard.site, r.gpu)
 		}
@@ -69,7 +77,7 @@ func New(network netmodel.Network, s *schedule.Schedule, options Options) *Execu
 		e.ranks[id].script.slowdown = factor
 	}
 	for _, id := range options.Record {
-		e.ranks[id].timeline = timeline.NewRecorder(id, len(e.ranks[id].script.steps), s.TransferQueue())
+		e.ranks[id].timeline = timeline.NewRecorder(s.TransferQueue())
 	}
 	return e
 }
@@ -94,14 +102,18 @@ var ErrStopped = errors.New("the run reached its stop time")
 
 // Run runs the schedule, once, as collectives.Runtime.Run describes.
 func (e *Executor) Run(ctx context.Context, observe func(now engine.Time) engine.Time) error {
-	if e.options.NewReplayer != nil {
-		for _, s := range e.shards {
+	lead := program.SignalLead(&e.schedule.Job)
+	for _, s := range e.shards {
+		if lead != engine.Never {
+			s.napLead = lead
+		}
+		if e.options.NewReplayer != nil {
 			s.replayer = e.options.NewReplayer(ctx, Site{s, e.ranks})
 		}
 	}
 	var stopped error
 	started := false
-	err := e.network.Run(program.SignalLead(&e.schedule.Job), func(next engine.Time) (engine.Time, bool) {
+	err := e.network.Run(lead, func(next engine.Time) (engine.Time, bool) {
 		switch {
 		case !started:
 			started, next = true, 0
@@ -189,9 +201,10 @@ func (e *Executor) Totals() []RankTotals {
 	return totals
 }
 
-// Timeline returns the history of a rank in Options.Record, after Run.
-func (e *Executor) Timeline(rank int) timeline.Timeline {
-	return timeline.Timeline(*e.ranks[rank].timeline)
+// History returns that of a rank in Options.Record, after Run.
+func (e *Executor) History(rank int) timeline.History {
+	r := &e.ranks[rank]
+	return timeline.Read(r.timeline, e.schedule, r.id, r.script.slowdown)
 }
 
 // PendingReceives may be called while Run observes, and after it.

@@ -44,6 +44,15 @@ func (e *Executor) checkNothingIsLeft() {
 // issues reports whether a rank's script issues the call of a phase. A job may
 // send to a rank whose script does not, and then that data rightly stays.
 func (e *Executor) issues(r *rank, phase uint32) bool {
-	call := e.schedule.Phases[phase].Call
-	return slices.ContainsFunc(r.script.steps, func(s program.Step) bool { return s.Kind == program.Issue && s.Call == call })
+	s := e.schedule
+	for step := range program.Steps(&s.Job, program.ScriptOf(&s.Job, r.id)) {
+		if step.Kind != program.Issue {
+			continue
+		}
+		call, idShift := s.Issue(step.Call)
+		if slices.ContainsFunc(call.Chunks, func(first uint32) bool { return phase-(first+idShift) <= uint32(s.Phases[first].Later) }) {
+			return true
+		}
+	}
+	return false
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weftsim/weft/collectives/internal/program"
+	"github.com/weftsim/weft/collectives/internal/schedule"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel"
 )
@@ -12,7 +13,7 @@ import (
 type Replayer interface {
 	// Replay is asked as a rank starts its stream of a phase. If it accounts for
 	// the stream's flows itself, it returns when the stream ends.
-	Replay(rank int32, phase uint32) (finish engine.Time, replayed bool)
+	Replay(rank int32, s schedule.Instance) (finish engine.Time, replayed bool)
 }
 
 // Site is what a Replayer may see of the executor. It can change nothing.
@@ -43,9 +44,8 @@ type Rank struct{ rank *rank }
 func (r Rank) ID() int32 { return r.rank.id }
 
 // StepsLeft returns the rest of the script, and when its first step begins.
-func (r Rank) StepsLeft() (steps []program.Step, clock engine.Time) {
-	s := &r.rank.script
-	return s.steps[s.next:], s.clock
+func (r Rank) StepsLeft() (steps program.Cursor, clock engine.Time) {
+	return r.rank.script.next, r.rank.script.clock
 }
 
 // Slowdown returns the factor of the rank's compute steps.
@@ -57,13 +57,13 @@ func (r Rank) IsBlocked() bool { return r.rank.script.blockedOn != notBlocked }
 // IsBusy reports whether a queue runs a stream.
 func (r Rank) IsBusy(queue int) bool { return len(r.rank.dispatcher.queues[queue].running) > 0 }
 
-// MayHaveStream reports whether the phase of a running or waiting stream passes
-// a test. It gives up, and says yes, at a list of more streams than the limit.
-func (r Rank) MayHaveStream(limit int, test func(phase uint32) bool) bool {
+// MayHaveStream reports whether a running or waiting stream passes a test.
+// It gives up, and says yes, at a list of more streams than the limit.
+func (r Rank) MayHaveStream(limit int, test func(schedule.Instance) bool) bool {
 	for i := range r.rank.dispatcher.queues {
 		q := &r.rank.dispatcher.queues[i]
 		for _, streams := range [...][]*stream{q.running, q.waiting} {
-			if len(streams) > limit || slices.ContainsFunc(streams, func(s *stream) bool { return test(s.id) }) {
+			if len(streams) > limit || slices.ContainsFunc(streams, func(s *stream) bool { return test(s.instance()) }) {
 				return true
 			}
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weftsim/weft/collectives/internal/invariant"
 	"github.com/weftsim/weft/collectives/internal/program"
+	"github.com/weftsim/weft/collectives/internal/schedule"
 	"github.com/weftsim/weft/collectives/internal/tag"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel"
@@ -20,13 +21,13 @@ const (
 // simulated time through compute steps, so that it sleeps only before a call.
 type script struct {
 	rank      *rank
-	steps     []program.Step
-	next      int
+	next      program.Cursor
 	clock     engine.Time // at which the next step begins
 	blockedOn int32
 	slowdown  float64
+	restless  bool // no step makes it sleep: see naps
 
-	open     map[int32]openCall // whose flows have not finished
+	open     map[int32]openCall // by number, those whose flows have not finished
 	updating []update           // calls in their update delay, and some past it
 	lastDone engine.Time
 	priority int // of the next call
@@ -44,13 +45,17 @@ type update struct {
 	done engine.Time
 }
 
-func (s *script) call(id int32) *program.Call { return &s.rank.shard.schedule.Job.Calls[id] }
+// call returns the call that has a number.
+func (s *script) call(id int32) *program.Call { return program.CallOf(&s.rank.shard.schedule.Job, id) }
 
 // resume runs the script until it has to sleep or wait, or ends.
 func (s *script) resume() {
 	s.blockedOn = notBlocked
-	for s.next < len(s.steps) {
-		step := s.steps[s.next]
+	for ran := 0; !s.next.Done(); ran++ {
+		if ran >= stepsPerNap && s.naps() {
+			return
+		}
+		step := s.next.Step()
 		switch step.Kind {
 		case program.Compute:
 			s.totals.Compute += program.Length(step, s.slowdown)
@@ -62,7 +67,7 @@ func (s *script) resume() {
 				if s.sleeps() {
 					return
 				}
-				s.endStep() // first, as a replay looks at the steps to come
+				s.endStep(step) // first, as a replay looks at the steps to come
 				s.issue(step.Call)
 				continue
 			}
@@ -75,7 +80,7 @@ func (s *script) resume() {
 			s.clock = max(s.clock, s.doneAt(step.Call))
 			s.rank.path.Wait(step.Call)
 		}
-		s.endStep()
+		s.endStep(step)
 	}
 	s.finish()
 }
@@ -86,9 +91,32 @@ func (s *script) pass(step program.Step) {
 	s.rank.path.Pass(step, took)
 }
 
-func (s *script) endStep() {
-	s.rank.timeline.EndStep(s.next, s.clock)
-	s.next++
+func (s *script) endStep(step program.Step) {
+	s.rank.timeline.EndStep(step.Kind, s.clock)
+	s.next.Next()
+}
+
+const stepsPerNap = 1 << 14
+
+// isRestless reports whether a script needs no flow, and waits for no signal.
+func isRestless(job *program.Job, script int) bool {
+	first := int32(script * program.RanksPerScript(job))
+	return !slices.ContainsFunc(job.Scripts[script], func(step program.Step) bool {
+		return step.Kind == program.Issue && !program.IsDoneAtIssue(program.CallOf(job, step.Call), first)
+	})
+}
+
+// naps lets simulated time catch up with a restless script, which would run to its
+// end in one callback, beyond the reach of a pause. It stays far enough ahead to
+// announce its signals. No other script naps, as that would change the order of
+// its wakes on a network that keeps them in the order of their causes.
+func (s *script) naps() bool {
+	shard := s.rank.shard
+	if !s.restless || s.clock-shard.napLead <= shard.now {
+		return false
+	}
+	shard.site.WakeAt(s.clock-shard.napLead, s.rank.gpu, tag.Script)
+	return true
 }
 
 // sleeps reports whether simulated time has yet to catch up with the script.
@@ -128,32 +156,36 @@ func (s *script) finish() {
 // it is one.
 func (s *script) issueAhead(id int32) bool {
 	call := s.call(id)
-	if program.IsSignal(call) && program.Index(call.Group, s.rank.id) == call.From {
-		to := s.rank.shard.schedule.Cluster.Placement.GPU(program.Member(call.Group, s.rank.id, call.To))
-		phase := s.rank.shard.schedule.Calls[id].Chunks[0]
-		s.rank.path.Signal(phase)
-		s.rank.shard.site.Signal(s.clock, netmodel.Message{From: s.rank.gpu, To: to, Tag: tag.Make(phase, 0, 0)})
-	} else if !program.IsFree(call) {
+	if !program.IsDoneAtIssue(call, s.rank.id) {
 		return false
 	}
-	s.nextPriority(s.rank.shard.schedule.Calls[id].Order)
-	s.rank.timeline.Issue(id, s.clock, "")
-	s.rank.timeline.Advance(id, s.clock, s.clock)
+	scheduled, idShift := s.rank.shard.schedule.Issue(id)
+	if program.IsSignal(call) {
+		to := s.rank.shard.schedule.Cluster.Placement.GPU(program.Member(call.Group, s.rank.id, call.To))
+		first := scheduled.Chunks[0]
+		phase := schedule.Instance{Phase: &s.rank.shard.schedule.Phases[first], ID: first + idShift, Call: id}
+		s.rank.path.Signal(phase)
+		s.rank.shard.site.Signal(s.clock, netmodel.Message{From: s.rank.gpu, To: to, Tag: tag.Make(phase.ID, 0, 0)})
+	}
+	s.nextPriority(scheduled.Order)
+	s.rank.timeline.Issue(id, s.clock)
+	s.rank.timeline.Start(id, s.clock)
+	s.rank.timeline.EndCall(id, s.clock)
 	return true
 }
 
 func (s *script) issue(id int32) {
 	s.checkOnTime()
-	scheduled := &s.rank.shard.schedule.Calls[id]
+	scheduled, idShift := s.rank.shard.schedule.Issue(id)
 	if s.open == nil {
 		s.open = map[int32]openCall{}
 	}
 	s.open[id] = openCall{s.clock, len(scheduled.Chunks)}
-	s.rank.timeline.Issue(id, s.clock, scheduled.Algorithm)
+	s.rank.timeline.Issue(id, s.clock)
 	s.rank.path.Issue()
 	priority := s.nextPriority(scheduled.Order)
 	for _, phase := range scheduled.Chunks {
-		s.rank.dispatcher.admit(s.rank.dispatcher.enqueue(phase, priority))
+		s.rank.dispatcher.admit(s.rank.dispatcher.enqueue(id, phase, phase+idShift, priority))
 	}
 }
 
@@ -185,9 +217,9 @@ func (s *script) finishChunk(id int32) {
 	done := now + call.UpdateDelay
 	s.lastDone = max(s.lastDone, done)
 	s.updating = append(slices.DeleteFunc(s.updating, func(u update) bool { return u.done < now }), update{id, done})
-	s.rank.timeline.Advance(id, now, done)
+	s.rank.timeline.EndCall(id, done)
 	if onDone := s.rank.shard.options.OnDone; onDone != nil && program.Index(call.Group, s.rank.id) == call.To {
-		onDone(id, done-open.issued)
+		onDone(program.CallIndex(&s.rank.shard.schedule.Job, id), done-open.issued)
 	}
 	if s.blockedOn == id || s.blockedOn == allCalls {
 		s.resume()

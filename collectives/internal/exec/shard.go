@@ -20,7 +20,8 @@ type shard struct {
 	now      engine.Time // of the last callback
 	byNode   []*rank     // the placement's way back; nil for a node without a rank
 	hopDelay engine.Time
-	inlines  bool // see inlineReceive
+	napLead  engine.Time // how far a script stays ahead when it naps
+	inlines  bool        // see inlineReceive
 	receives match.Table[*block]
 	streams  *streamMap
 

@@ -11,9 +11,10 @@ import (
 type stream struct {
 	rank     *rank
 	phase    *schedule.Phase
-	id       uint32 // of the phase
+	id       uint32 // of the phase, in its call's round
 	position uint32 // in its queue's order of starts
 	priority int
+	call     int32 // its number
 	running  bool
 	path     critical.Stream
 
@@ -24,6 +25,10 @@ type stream struct {
 	unsent       int
 	awaitingSent int // blocks
 	inline       inlineReceive
+}
+
+func (s *stream) instance() schedule.Instance {
+	return schedule.Instance{Phase: s.phase, ID: s.id, Call: s.call}
 }
 
 // execute starts the stream's blocks.

@@ -24,12 +24,11 @@ type Volume struct {
 // group, and in a large set by its first members, so it is an estimate for
 // large trees and for sets that are spread unevenly over servers.
 func Estimate(s *schedule.Schedule) Volume {
-	issuers := program.Issuers(&s.Job)
+	issuers, issues := program.Issuers(&s.Job), program.Issues(&s.Job)
 	var total Volume
 	perRank := map[pattern]Volume{}
-	for i := range s.Phases {
-		p := &s.Phases[i]
-		if p.Algorithm == nil || program.IsSignal(&s.Job.Calls[p.Call]) {
+	for p, share := range s.PhaseShares() {
+		if issuers[p.Call] == 0 || program.IsSignal(&s.Job.Calls[p.Call]) {
 			continue
 		}
 		key := pattern{p.Shape, p.Group}
@@ -40,7 +39,8 @@ func Estimate(s *schedule.Schedule) Volume {
 		if p.Boosted {
 			senders = min(senders, p.Group.Size)
 		}
-		flows, bytes := perRank[key].Flows*float64(senders), perRank[key].Bytes*float64(senders)
+		sends := float64(senders) * share * float64(issues[p.Call]) / float64(issuers[p.Call])
+		flows, bytes := perRank[key].Flows*sends, perRank[key].Bytes*sends
 		total.Flows, total.Bytes = total.Flows+flows, total.Bytes+bytes
 		if s.Cluster.Set(p.Group, 0).Servers() == 1 {
 			total.ServerFlows, total.ServerBytes = total.ServerFlows+flows, total.ServerBytes+bytes

@@ -28,6 +28,9 @@ func Check(job *Job, gpus int, recorded []int, callName func(call int32) string)
 			return fmt.Errorf("%s: %w", callName(int32(i)), err)
 		}
 	}
+	if err := checkLoops(job); err != nil {
+		return err
+	}
 	return checkScripts(job)
 }
 
@@ -51,13 +54,14 @@ func checkScripts(job *Job) error {
 	if !(least >= 0) {
 		return errors.New("a rank's slowdown is negative")
 	}
-	issued := make([]bool, len(job.Calls))
-	for part, script := range job.Scripts {
-		clear(issued)
+	unused := make([]int32, len(job.Calls))
+	for part := range job.Scripts {
+		clear(unused)
 		var total float64
-		for i, step := range script {
-			if err := step.check(issued); err != nil {
-				return fmt.Errorf("step %d of script %d %w", i, part, err)
+		for c := NewCursor(job, part); !c.Done(); c.Next() {
+			step := c.Step()
+			if err := step.check(job, unused); err != nil {
+				return fmt.Errorf("step %d of script %d %w", c.Index(), part, err)
 			}
 			total += float64(step.Duration) * most
 		}
@@ -68,8 +72,8 @@ func checkScripts(job *Job) error {
 	return nil
 }
 
-// check takes the calls that the script has issued so far, and adds to them.
-func (s Step) check(issued []bool) error {
+// check keeps, for each call, the number from which on the script has not issued it.
+func (s Step) check(job *Job, unused []int32) error {
 	switch {
 	case s.Kind > Wait:
 		return errors.New("is of an unknown kind")
@@ -77,14 +81,19 @@ func (s Step) check(issued []bool) error {
 		return errors.New("has a negative duration")
 	case s.Kind == Compute || s.Kind == Idle:
 		return nil
-	case s.Call < 0 || int(s.Call) >= len(issued):
-		return fmt.Errorf("names call %d, and the job has %d calls", s.Call, len(issued))
-	case s.Kind == Issue && issued[s.Call]:
+	case s.Call < 0 || int(s.Call) >= Rounds(job)*len(job.Calls):
+		return fmt.Errorf("names call %d, and the job has %d calls", s.Call, Rounds(job)*len(job.Calls))
+	}
+	switch from := &unused[CallIndex(job, s.Call)]; {
+	case s.Kind == Issue && s.Call+1 == *from:
 		return fmt.Errorf("issues call %d again", s.Call)
-	case s.Kind == Wait && !issued[s.Call]:
+	case s.Kind == Issue && s.Call < *from:
+		return fmt.Errorf("issues call %d after call %d, which is the same in a later round", s.Call, *from-1)
+	case s.Kind == Issue:
+		*from = s.Call + 1
+	case s.Call >= *from:
 		return fmt.Errorf("waits for call %d before issuing it", s.Call)
 	}
-	issued[s.Call] = true
 	return nil
 }
 
@@ -110,16 +119,19 @@ func slowdownRange(job *Job) (least, most float64) {
 func SignalLead(job *Job) engine.Time {
 	least, _ := slowdownRange(job)
 	lead := engine.Never
-	for part, script := range job.Scripts {
+	if !slices.ContainsFunc(job.Calls, func(c Call) bool { return IsSignal(&c) }) {
+		return lead
+	}
+	for part := range job.Scripts {
 		rank := int32(part * RanksPerScript(job))
 		var ahead engine.Time
 		lastIssued := int32(-1)
-		for _, step := range script {
+		for step := range Steps(job, part) {
 			if step.Kind == Compute || step.Kind == Idle {
 				ahead += Length(step, least)
 				continue
 			}
-			switch call := &job.Calls[step.Call]; {
+			switch call := CallOf(job, step.Call); {
 			case IsFree(call):
 			case step.Kind == Issue && IsSignal(call) && Index(call.Group, rank) == call.From:
 				lead = min(lead, ahead)

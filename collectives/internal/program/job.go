@@ -15,8 +15,13 @@ type Job struct {
 	// queues and dimensions in this order.
 	Calls []Call
 	// Scripts divides the ranks into equal consecutive parts, one per script,
-	// as pipeline stages do. A script issues a call at most once.
+	// as pipeline stages do. A script issues a call at most once in a round.
 	Scripts [][]Step
+	// Rounds, if above 1, is how often the calls can be made. A step names a call
+	// by its number: its index in Calls, plus len(Calls) for each round before.
+	Rounds int
+	// Loops holds the loops of each script, by their first steps and outer ones first.
+	Loops [][]Loop
 	// Slowdown multiplies the Compute steps of single ranks.
 	Slowdown map[int]float64
 	// Cut, if above 1, is a number of consecutive ranks at which a logical
@@ -26,11 +31,28 @@ type Job struct {
 
 // Issuers returns the number of ranks that issue each call.
 func Issuers(j *Job) []int {
-	counts := make([]int, len(j.Calls))
+	counts, counted := make([]int, len(j.Calls)), make([]bool, len(j.Calls))
 	for _, script := range j.Scripts {
+		clear(counted)
 		for _, step := range script {
+			if step.Kind != Issue {
+				continue
+			}
+			if call := CallIndex(j, step.Call); !counted[call] {
+				counts[call], counted[call] = counts[call]+RanksPerScript(j), true
+			}
+		}
+	}
+	return counts
+}
+
+// Issues returns how often each call is issued, by all ranks in all rounds.
+func Issues(j *Job) []int64 {
+	counts, ranks := make([]int64, len(j.Calls)), int64(RanksPerScript(j))
+	for script := range j.Scripts {
+		for step, turns := range Turns(j, script) {
 			if step.Kind == Issue {
-				counts[step.Call] += RanksPerScript(j)
+				counts[CallIndex(j, step.Call)] += ranks * int64(turns)
 			}
 		}
 	}
@@ -40,8 +62,8 @@ func Issuers(j *Job) []int {
 // RanksPerScript returns the number of ranks that run each script.
 func RanksPerScript(j *Job) int { return j.Ranks / len(j.Scripts) }
 
-// ScriptOf returns the script that a rank runs.
-func ScriptOf(j *Job, rank int32) []Step { return j.Scripts[int(rank)/RanksPerScript(j)] }
+// ScriptOf returns the index of the script that a rank runs.
+func ScriptOf(j *Job, rank int32) int { return int(rank) / RanksPerScript(j) }
 
 // Op is a communication operation.
 type Op uint8
@@ -114,6 +136,11 @@ func IsFree(c *Call) bool { return c.Op != Transfer && (c.Bytes == 0 || c.Group.
 // IsSignal reports whether a call orders two ranks without using the network.
 func IsSignal(c *Call) bool { return c.Op == Transfer && c.Bytes == 0 }
 
+// IsDoneAtIssue reports whether a rank's part in a call needs no flow and no wait.
+func IsDoneAtIssue(c *Call, rank int32) bool {
+	return IsFree(c) || IsSignal(c) && Index(c.Group, rank) == c.From
+}
+
 // QueueLevels is the number of values that Call.Queue can have.
 const QueueLevels = 2
 
@@ -143,7 +170,7 @@ const (
 // ended and every call that it issued is done.
 type Step struct {
 	Kind     StepKind
-	Call     int32 // index into Job.Calls
+	Call     int32 // a call's number: see Job.Rounds
 	Duration engine.Time
 }
 

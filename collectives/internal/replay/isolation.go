@@ -26,18 +26,19 @@ type isolation struct {
 	starter    int32
 	phaseID    uint32
 	phase      *schedule.Phase
+	number     int32 // of the phase's call
 	first, end int32 // the server's ranks
 	members    []int32
 
 	// startsAlone finds, by member, how long from now it starts the collective,
 	// and the steps that it has left then.
 	offsets   []engine.Time
-	stepsLeft [][]program.Step
+	stepsLeft []program.Cursor
 }
 
 // begin turns to the phase that a rank starts, on a set within its server.
-func (i *isolation) begin(rank int32, phase uint32) {
-	i.starter, i.phaseID, i.phase = rank, phase, &i.schedule.Phases[phase]
+func (i *isolation) begin(rank int32, s schedule.Instance) {
+	i.starter, i.phaseID, i.phase, i.number = rank, s.ID, s.Phase, s.Call
 	i.first, i.end = i.schedule.Cluster.Placement.Neighbours(rank)
 	i.members, i.offsets, i.stepsLeft = i.members[:0], i.offsets[:0], i.stepsLeft[:0]
 	g := i.phase.Group
@@ -46,7 +47,7 @@ func (i *isolation) begin(rank int32, phase uint32) {
 	}
 }
 
-func (i *isolation) call(id int32) *program.Call { return &i.schedule.Job.Calls[id] }
+func (i *isolation) call(number int32) *program.Call { return program.CallOf(&i.schedule.Job, number) }
 
 // startsAlone reports whether nothing that has been issued conflicts with the
 // collective, and it is certain when each member starts.
@@ -85,8 +86,8 @@ func (i *isolation) conflicts(rank, id int32) bool {
 // hasConflict looks at the calls that a rank has issued. A waiting one counts,
 // because another rank's claim can start it at any time.
 func (i *isolation) hasConflict(r exec.Rank) bool {
-	return r.MayHaveStream(longestForecast, func(phase uint32) bool {
-		return (r.ID() != i.starter || phase != i.phaseID) && i.conflicts(r.ID(), i.schedule.Phases[phase].Call)
+	return r.MayHaveStream(longestForecast, func(s schedule.Instance) bool {
+		return (r.ID() != i.starter || s.ID != i.phaseID) && i.conflicts(r.ID(), s.Phase.Call)
 	})
 }
 
@@ -98,16 +99,18 @@ func (i *isolation) forecastStart(r exec.Rank) (certain bool) {
 		i.offsets, i.stepsLeft = append(i.offsets, 0), append(i.stepsLeft, steps)
 		return true
 	}
-	movesOn := func(phase uint32) bool { return i.schedule.Phases[phase].Next != 0 }
+	movesOn := func(s schedule.Instance) bool { return s.Phase.Next != 0 }
 	if r.IsBlocked() || r.IsBusy(i.phase.Queue) || r.MayHaveStream(longestForecast, movesOn) {
 		return false
 	}
-	for n, step := range steps[:min(longestForecast, len(steps))] {
+	for n := 0; n < longestForecast && !steps.Done(); n++ {
+		step := steps.Step()
+		steps.Next()
 		at += program.Length(step, r.Slowdown())
 		switch {
 		case i.isLocal(step):
-		case step.Kind == program.Issue && step.Call == i.phase.Call:
-			i.offsets, i.stepsLeft = append(i.offsets, at-i.site.Now()), append(i.stepsLeft, steps[n+1:])
+		case step.Kind == program.Issue && step.Call == i.number:
+			i.offsets, i.stepsLeft = append(i.offsets, at-i.site.Now()), append(i.stepsLeft, steps)
 			return true
 		case step.Kind == program.Wait || i.conflicts(r.ID(), step.Call) || i.mayShareQueue(step.Call):
 			return false
@@ -122,8 +125,9 @@ func (i *isolation) isLocal(step program.Step) bool {
 }
 
 // mayShareQueue reports whether a call might enter the collective's queue.
-func (i *isolation) mayShareQueue(call int32) bool {
-	return slices.ContainsFunc(i.schedule.Calls[call].Chunks, func(id uint32) bool {
+func (i *isolation) mayShareQueue(number int32) bool {
+	call, _ := i.schedule.Issue(number)
+	return slices.ContainsFunc(call.Chunks, func(id uint32) bool {
 		p := &i.schedule.Phases[id]
 		return p.Queue == i.phase.Queue || p.Next != 0
 	})
@@ -154,10 +158,12 @@ func (i *isolation) staysAlone(o *outcome) bool {
 
 // staysClear follows a script with the earliest times that its steps can have.
 // finish is when the rank finishes the collective, if it is a member.
-func (i *isolation) staysClear(r exec.Rank, steps []program.Step, clock, finish, end engine.Time) bool {
+func (i *isolation) staysClear(r exec.Rank, steps program.Cursor, clock, finish, end engine.Time) bool {
 	var lastIssued int32
 	var lastDone engine.Time // the soonest that lastIssued can be done
-	for n, step := range steps {
+	for n := 0; !steps.Done(); n++ {
+		step := steps.Step()
+		steps.Next()
 		if clock += program.Length(step, r.Slowdown()); clock+i.sendLatency > end {
 			return true
 		}
@@ -167,7 +173,7 @@ func (i *isolation) staysClear(r exec.Rank, steps []program.Step, clock, finish,
 		case i.isLocal(step):
 		case step.Kind == program.Issue && i.call(step.Call).Op < program.Broadcast: // every rank sends
 			lastIssued, lastDone = step.Call, clock+i.sendLatency
-		case step.Kind == program.Wait && step.Call == i.phase.Call && finish > 0:
+		case step.Kind == program.Wait && step.Call == i.number && finish > 0:
 			clock = max(clock, finish+i.call(step.Call).UpdateDelay)
 		case step.Kind == program.Wait && step.Call == lastIssued:
 			clock = max(clock, lastDone)

@@ -85,28 +85,28 @@ type replayer struct {
 }
 
 // Replay implements exec.Replayer.
-func (p *replayer) Replay(rank int32, phase uint32) (finish engine.Time, replayed bool) {
+func (p *replayer) Replay(rank int32, stream schedule.Instance) (finish engine.Time, replayed bool) {
 	planned := &p.run.planned[rank]
-	if planned.phase != phase && !p.plan(rank, phase) {
+	if planned.phase != stream.ID && !p.plan(rank, stream) {
 		return 0, false
 	}
 	return planned.finish, true
 }
 
 // plan tries to replay the collective that a rank starts, for all its members.
-func (p *replayer) plan(rank int32, phase uint32) bool {
+func (p *replayer) plan(rank int32, stream schedule.Instance) bool {
 	s := p.run.schedule
-	group, placed := s.Phases[phase].Group, s.Cluster.Placement
+	group, placed := stream.Phase.Group, s.Cluster.Placement
 	first := program.First(group, rank)
-	if placed.Server(first) != placed.Server(first+int32((group.Size-1)*group.Stride)) || !isWholeCollective(s, phase) {
+	if placed.Server(first) != placed.Server(first+int32((group.Size-1)*group.Stride)) || !s.IsWhole(stream) || stream.Phase.Queue == s.TransferQueue() {
 		return false
 	}
-	p.proof.begin(rank, phase)
+	p.proof.begin(rank, stream)
 	p.gpus = p.gpus[:0]
 	for _, member := range p.proof.members {
 		p.gpus = append(p.gpus, placed.GPU(member))
 	}
-	o := p.provenOutcome(&s.Phases[phase])
+	o := p.provenOutcome(stream.Phase)
 	if o == nil {
 		if rank == first {
 			p.counts.Declined++
@@ -115,18 +115,11 @@ func (p *replayer) plan(rank int32, phase uint32) bool {
 	}
 	p.network.Replay(p.gpus, o.recording)
 	for index, member := range p.proof.members {
-		p.run.planned[member] = plannedEnd{phase, p.site.Now() + o.finishes[index]}
+		p.run.planned[member] = plannedEnd{stream.ID, p.site.Now() + o.finishes[index]}
 	}
 	p.counts.Replayed++
 	p.counts.Flows += o.recording.Flows()
 	return true
-}
-
-// isWholeCollective reports whether a phase is all there is to its call.
-func isWholeCollective(s *schedule.Schedule, id uint32) bool {
-	p := &s.Phases[id]
-	chunks := s.Calls[p.Call].Chunks
-	return len(chunks) == 1 && chunks[0] == id && p.Next == 0 && p.Queue != s.TransferQueue()
 }
 
 // provenOutcome returns what the collective will do, or nil if the proof fails.

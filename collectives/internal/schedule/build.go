@@ -29,6 +29,11 @@ type Model interface {
 	// Add gives a call its chunks, if it needs any. It gets every call that the
 	// model runs, free ones too, in the job's order.
 	Add(call *program.Call, b *Builder) error
+	// Reach tells of every call of the job, whichever model runs it, before its Add.
+	Reach(call int32, round int)
+	// AppendState appends all that the model remembers as a round is about to
+	// begin. Rounds that begin in equal states must come out equal.
+	AppendState(state []byte, round int) []byte
 }
 
 // Build gives each call to the first model that takes it. The last must take all.
@@ -42,20 +47,45 @@ func Build(in Input, models ...Model) (s *Schedule, warnings []string, err error
 		return nil, nil, err
 	}
 	s = &Schedule{Input: in, Phases: make([]Phase, 1, 1+len(calls)), Calls: make([]Call, len(calls))}
-	levels := s.makeQueues(models, runBy)
-	b := &Builder{schedule: s}
-	for id := range calls {
-		call := &calls[id]
-		if call.Op != program.Transfer && call.Bytes > 0 {
-			s.Calls[id].Order = cmp.Or(call.Order, in.System.Policy)
+	s.series = cutSeries(&in.Job)
+	b := &Builder{schedule: s, models: models, runBy: runBy, levels: s.makeQueues(models, runBy)}
+	nextID := 1
+	for i := range s.series {
+		if err := b.addSeries(i); err != nil {
+			return nil, nil, err
 		}
-		b.call, b.levels = int32(id), levels[runBy[id]]
-		if err := models[runBy[id]].Add(call, b); err != nil {
-			return nil, nil, fmt.Errorf("%s: %w", in.CallName(b.call), err)
+		s.series[i].firstID = uint32(nextID)
+		if nextID += program.Rounds(&in.Job) * int(s.series[i].idsPerRound); nextID > tag.MaxPhases {
+			return nil, nil, tooManyPhases(nextID, tag.MaxPhases-1)
 		}
 	}
 	s.freeEmptyCalls()
 	return s, b.warnings, nil
+}
+
+// addRound gives one round of a series to the models.
+func (b *Builder) addRound(index, round int) (keptRound, error) {
+	s := b.schedule
+	r, kept := &s.series[index], keptRound{firstPhase: uint32(len(s.Phases))}
+	if round > 0 {
+		kept.callShift = int32(len(s.Calls)) - r.first
+		s.Calls = append(s.Calls, make([]Call, r.end-r.first)...)
+	}
+	for b.call = r.first; b.call < r.end; b.call++ {
+		call := &s.Job.Calls[b.call]
+		b.made = &s.Calls[b.call+kept.callShift]
+		if b.made.series = int32(index); call.Op != program.Transfer && call.Bytes > 0 {
+			b.made.Order = cmp.Or(call.Order, s.System.Policy)
+		}
+		for _, model := range b.models {
+			model.Reach(b.call, round)
+		}
+		if err := b.models[b.runBy[b.call]].Add(call, b); err != nil {
+			return kept, fmt.Errorf("%s: %w", s.CallName(b.call), err)
+		}
+	}
+	kept.endPhase = uint32(len(s.Phases))
+	return kept, nil
 }
 
 // checkSize refuses too large a schedule before any of it is made.
@@ -73,11 +103,15 @@ func checkSize(in *Input, models []Model, runBy []int) error {
 		}
 		phases += max(chunks*perChunk-1, 0)
 	}
-	if phases > maxSplitPhases || phases+len(job.Calls) >= tag.MaxPhases {
-		return fmt.Errorf("the job has up to %d phases of collectives, over the limit of %d; use fewer splits or passes",
-			phases+len(job.Calls), min(maxSplitPhases+len(job.Calls), tag.MaxPhases-1))
+	phases, calls := phases*program.Rounds(job), len(job.Calls)*program.Rounds(job)
+	if phases > maxSplitPhases || phases+calls >= tag.MaxPhases {
+		return tooManyPhases(phases+calls, min(maxSplitPhases+calls, tag.MaxPhases-1))
 	}
 	return nil
+}
+
+func tooManyPhases(phases, limit int) error {
+	return fmt.Errorf("the job has up to %d phases of collectives, over the limit of %d; use fewer splits or passes", phases, limit)
 }
 
 // makeQueues returns the levels of each model. One that is not the first and
@@ -118,27 +152,28 @@ func (s *Schedule) freeEmptyCalls() {
 // Builder takes what a model decides about one call.
 type Builder struct {
 	schedule *Schedule
-	call     int32
-	levels   []Level
+	models   []Model
+	levels   [][]Level // by model
+	runBy    []int     // by call: its model
 	warnings []string
+
+	call int32 // index into the job's calls
+	made *Call
 }
 
-// Call returns the call's index in the job.
-func (b *Builder) Call() int32 { return b.call }
-
 // Level returns one of the model's levels of queues.
-func (b *Builder) Level(index int) *Level { return &b.levels[index] }
+func (b *Builder) Level(index int) *Level { return &b.levels[b.runBy[b.call]][index] }
 
 // TransferQueue returns the queue of every transfer.
 func (b *Builder) TransferQueue() int { return b.schedule.TransferQueue() }
 
 // SetAlgorithm names what runs the call, for timelines.
-func (b *Builder) SetAlgorithm(name string) { b.schedule.Calls[b.call].Algorithm = name }
+func (b *Builder) SetAlgorithm(name string) { b.made.Algorithm = name }
 
 // AddChunk gives the call a chunk that goes through the phases in order.
 func (b *Builder) AddChunk(phases ...Phase) {
 	s := b.schedule
-	s.Calls[b.call].Chunks = append(s.Calls[b.call].Chunks, uint32(len(s.Phases)))
+	b.made.Chunks = append(b.made.Chunks, uint32(len(s.Phases)))
 	for i, p := range phases {
 		if p.Call, p.Later = b.call, len(phases)-1-i; p.Later > 0 {
 			p.Next = uint32(len(s.Phases) + 1)

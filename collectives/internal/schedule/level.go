@@ -3,7 +3,7 @@ package schedule
 // Level is a run of queues that phases take round robin.
 type Level struct {
 	first, queues int
-	taken         [UpperQueues + 1]int // so far, by part
+	next          [UpperQueues + 1]int // by part: the position in its round robin
 }
 
 // LevelPart is some of a level's queues, with a round robin of their own.
@@ -18,15 +18,16 @@ const (
 
 // Take returns the next queue of a part, and the direction of its rings.
 func (l *Level) Take(part LevelPart) (queue int, anticlockwise bool) {
-	taken, half := l.taken[part], l.queues/2
-	l.taken[part]++
+	position, half := l.next[part], l.queues/2
 	switch part {
 	case LowerQueues:
-		return l.first + taken%max(half, 1), false
+		l.next[part] = (position + 1) % max(half, 1)
+		return l.first + position, false
 	case UpperQueues:
-		return l.first + half + taken%(l.queues-half), true
+		l.next[part] = (position + 1) % (l.queues - half)
+		return l.first + half + position, true
 	default:
-		position := taken % l.queues
+		l.next[part] = (position + 1) % l.queues
 		return l.first + position, l.queues > 1 && position >= half
 	}
 }

@@ -19,12 +19,15 @@ type Input struct {
 // Schedule is the same for every rank, and does not change during the run.
 //
 // A call is one or more chunks, and a chunk a series of phases. A phase runs one
-// algorithm on one group, and waits for it in one queue.
+// algorithm on one group, and waits for it in one queue. Rounds that run alike
+// share their phases, but in each round a phase has an id of its own, for its tags.
 type Schedule struct {
 	// Input is as it was given, except that a call that got no phase has no bytes.
 	Input
 	Phases []Phase // phase 0 is unused, as its tags belong to no collective
+	// Calls begins with the first round of the job's calls. Issue finds the others.
 	Calls  []Call
+	series []series
 	// QueueSlots holds how many phases each queue runs at once. The last queue
 	// is that of transfers, and has no limit.
 	QueueSlots []int
@@ -39,9 +42,10 @@ type Forwarding struct {
 
 // Call is how one of the job's calls runs.
 type Call struct {
-	Chunks    []uint32 // the first phase of each; none if the call is free
+	Chunks    []uint32 // the index of the first phase of each; none if the call is free
 	Algorithm string
 	Order     program.Order // DefaultOrder for a call that takes no priority
+	series    int32
 }
 
 // Phase is one algorithm on one group.
@@ -54,8 +58,8 @@ type Phase struct {
 	Boosted bool
 
 	// Builder.AddChunk fills in the rest.
-	Call  int32
-	Next  uint32 // of the same chunk, or 0
+	Call  int32  // index into Job.Calls
+	Next  uint32 // index of the same chunk's next phase, whose id is the next; or 0
 	Later int    // phases of the chunk after this one
 }
 

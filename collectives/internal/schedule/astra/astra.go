@@ -4,6 +4,7 @@
 package astra
 
 import (
+	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -32,9 +33,8 @@ type model struct {
 	rotation int   // of RoundRobin
 	trees    []int // by dimension: all-reduce phases so far, whose trees alternate
 
-	themis    *themis // nil unless the order of dimensions is greedy
-	batches   []int   // by call
-	lastBatch int     // whose loads themis holds
+	themis *themis   // nil unless the order of dimensions is greedy
+	joins  [2][]bool // see joinsBatch
 }
 
 // dimensionOp is an operation in one dimension.
@@ -52,7 +52,7 @@ func New(in schedule.Input, options Options) (_ schedule.Model, warnings []strin
 	}
 	m := &model{Input: in, grid: g, boost: options.Boost, trees: make([]int, len(g.dimensions))}
 	if order := in.System.DimensionOrder; order >= system.Greedy {
-		m.themis, m.batches = newThemis(g.dimensions, order == system.GreedyFlex), batches(&in.Job, options.Lockstep)
+		m.themis, m.joins = newThemis(g.dimensions, order == system.GreedyFlex), joinsBatch(&in.Job, options.Lockstep)
 	}
 	return m, warnings, nil
 }
@@ -74,12 +74,25 @@ func (m *model) chunkBytes(call *program.Call) int64 {
 	return max(call.Bytes/int64(m.System.Splits), least)
 }
 
-// Add moves RoundRobin on even for a group of one.
-func (m *model) Add(call *program.Call, b *schedule.Builder) error {
-	if m.themis != nil && m.batches[b.Call()] != m.lastBatch {
-		m.lastBatch = m.batches[b.Call()]
+func (m *model) Reach(call int32, round int) {
+	if m.themis != nil && !m.joins[min(round, 1)][call] {
 		m.themis.reset()
 	}
+}
+
+func (m *model) AppendState(state []byte, round int) []byte {
+	state = binary.AppendUvarint(state, uint64(m.rotation))
+	for _, phases := range m.trees {
+		state = append(state, byte(phases%2))
+	}
+	if m.themis != nil {
+		state = m.themis.appendLoads(append(state, byte(min(round, 1))))
+	}
+	return state
+}
+
+// Add moves RoundRobin on even for a group of one.
+func (m *model) Add(call *program.Call, b *schedule.Builder) error {
 	t := m.grid.topologyOf(call)
 	if err := m.checkTopology(call, t); err != nil && !program.IsFree(call) {
 		return err

@@ -2,6 +2,7 @@ package astra
 
 import (
 	"cmp"
+	"encoding/binary"
 	"math"
 	"slices"
 
@@ -122,27 +123,29 @@ func (t *themis) charge(over *topology, gathers bool, order []int, bytes float64
 	}
 }
 
-// batches numbers the runs of calls that share their loads: those issued at the
-// same instant, and only in lockstep. It returns each call's number.
-func batches(job *program.Job, lockstep bool) []int {
-	together := make([]bool, len(job.Calls)) // with the call before
-	for _, script := range job.Scripts {
+func (t *themis) appendLoads(state []byte) []byte {
+	for _, l := range t.loads {
+		state = binary.AppendUvarint(binary.AppendUvarint(state, uint64(l.dimension)), math.Float64bits(l.amount))
+	}
+	return state
+}
+
+// joinsBatch tells which calls share their loads with the call before: those
+// issued at the same instant, and only in lockstep. It answers by call, for the
+// first round and for the later ones.
+func joinsBatch(job *program.Job, lockstep bool) [2][]bool {
+	joins := [2][]bool{make([]bool, len(job.Calls)), make([]bool, len(job.Calls))}
+	for script := range job.Scripts {
 		sameInstant := false
-		for _, step := range script {
+		for step := range program.Steps(job, script) {
 			switch {
 			case step.Kind == program.Issue:
-				together[step.Call], sameInstant = sameInstant, lockstep
-			case step.Kind == program.Wait && !program.IsFree(&job.Calls[step.Call]), step.Duration > 0:
+				round := min(int(step.Call)/len(job.Calls), 1)
+				joins[round][program.CallIndex(job, step.Call)], sameInstant = sameInstant, lockstep
+			case step.Kind == program.Wait && !program.IsFree(program.CallOf(job, step.Call)), step.Duration > 0:
 				sameInstant = false
 			}
 		}
 	}
-	numbers, batch := make([]int, len(job.Calls)), 0
-	for call := range numbers {
-		if !together[call] {
-			batch++
-		}
-		numbers[call] = batch
-	}
-	return numbers
+	return joins
 }

@@ -36,6 +36,12 @@ func (m *Model) Takes(*program.Call) bool { return true }
 // Levels implements schedule.Model.
 func (m *Model) Levels() int { return program.QueueLevels }
 
+// Reach implements schedule.Model.
+func (m *Model) Reach(int32, int) {}
+
+// AppendState implements schedule.Model.
+func (m *Model) AppendState(state []byte, _ int) []byte { return state }
+
 // Size implements schedule.Model.
 func (m *Model) Size(call *program.Call) (chunks, phasesPerChunk int) {
 	return int((call.Bytes-1)/m.chunkBytes(call)) + 1, 1
