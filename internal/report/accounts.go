@@ -22,6 +22,7 @@ const (
 type Accounts struct {
 	program *workload.Program
 	shapes  []CollectiveShape
+	groups  []workload.GroupKind // by account, as are the shapes
 	ofCall  []uint8
 
 	// What rank 0's waits were for.
@@ -43,8 +44,10 @@ func NewAccounts(p *workload.Program) *Accounts {
 		}
 		accountOf[shape] = uint8(slices.Index(a.shapes, kept))
 	}
+	a.groups = make([]workload.GroupKind, len(a.shapes))
 	for call := range a.ofCall {
-		a.ofCall[call] = accountOf[shapeOf(p, call)]
+		account := accountOf[shapeOf(p, call)]
+		a.ofCall[call], a.groups[account] = account, p.CallLabels[call].Group
 	}
 	a.waitsByAccount = make([]engine.Time, len(a.shapes))
 	return a
@@ -87,7 +90,7 @@ func (a *Accounts) CriticalPath(path collectives.CriticalPath) *CriticalPath {
 		p.StragglerRank = &path.SlowestRank
 	}
 	for account, shape := range a.shapes {
-		p.addCommunication(CollectiveWait{shape.Group, shape.Op, path.Communication[account]})
+		p.addCommunication(a.groups[account], shape.Op, path.Communication[account])
 	}
 	slices.SortStableFunc(p.Collectives, func(a, b CollectiveWait) int { return cmp.Compare(b.Communication, a.Communication) })
 	return p
@@ -107,6 +110,7 @@ func (a *Accounts) collectiveTotals(run *collectives.Runtime, complete bool) []C
 			Running: t.Rank0.Time, LastRank: t.Slowest.Time, SlowestSet: t.SlowestRank, Exposed: exposed[account],
 		}
 		if t.Slowest.Calls > 0 && t.Slowest.Calls != total.Calls {
+			// The slowest set made another number of calls than rank 0, as a middle stage does.
 			total.LastRank = engine.Time(float64(total.LastRank) / float64(t.Slowest.Calls) * float64(total.Calls))
 		}
 		if shape.Bytes > 0 && total.Calls > 0 {

@@ -29,20 +29,16 @@ type CollectiveWait struct {
 	Communication engine.Time `json:"communication_ns"`
 }
 
-func (p *CriticalPath) addCommunication(wait CollectiveWait) {
-	if wait.Communication == 0 {
+func (p *CriticalPath) addCommunication(group workload.GroupKind, op string, time engine.Time) {
+	if time == 0 {
 		return
 	}
-	by := &p.ByGroup
-	*map[string]*engine.Time{
-		workload.TP.String(): &by.TP, workload.DP.String(): &by.DP, workload.EP.String(): &by.EP,
-		workload.DPEP.String(): &by.DPEP, workload.PP.String(): &by.PP,
-	}[wait.Group] += wait.Communication
-	p.Communication += wait.Communication
-	if i := slices.IndexFunc(p.Collectives, func(c CollectiveWait) bool { return c.Group == wait.Group && c.Op == wait.Op }); i >= 0 {
-		p.Collectives[i].Communication += wait.Communication
+	p.Communication += time
+	p.ByGroup.Add(group, time)
+	if i := slices.IndexFunc(p.Collectives, func(c CollectiveWait) bool { return c.Group == group.String() && c.Op == op }); i >= 0 {
+		p.Collectives[i].Communication += time
 	} else {
-		p.Collectives = append(p.Collectives, wait)
+		p.Collectives = append(p.Collectives, CollectiveWait{group.String(), op, time})
 	}
 }
 

@@ -117,7 +117,7 @@ func (s *Simulation) details(summary *report.Summary) report.Details {
 // time. SimAI's own ends with rank 0, which is kept for the runs that SimAI can do.
 func (s *Simulation) endToEnd(summary *report.Summary) workload.Account {
 	account := summary.Account
-	if len(s.settings.SlowRanks) > 0 {
+	if len(s.settings.SlowRanks) > 0 || account.Layout.PP > 1 {
 		account.Step = summary.Finish
 	}
 	return account

@@ -140,3 +140,6 @@ func (l *LayerAccount) phase(p Phase) *PhaseAccount {
 func (t *GroupTimes) of(g GroupKind) *engine.Time {
 	return [...]*engine.Time{TP: &t.TP, DP: &t.DP, EP: &t.EP, DPEP: &t.DPEP, PP: &t.PP}[g]
 }
+
+// Add adds to the time of a kind of group.
+func (t *GroupTimes) Add(g GroupKind, time engine.Time) { *t.of(g) += time }
