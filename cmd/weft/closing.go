@@ -17,7 +17,11 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 		fmt.Fprintf(w, "%-24s%s\n", label, fmt.Sprintf(format, args...))
 	}
 	part := func(label string, t engine.Time) {
-		line("  "+label, "%s (%.1f%%)", readableTime(t), 100*float64(t)/float64(max(s.Finish, 1)))
+		if s.Complete {
+			line("  "+label, "%s (%.1f%%)", readableTime(t), 100*float64(t)/float64(max(s.Finish, 1)))
+		} else { // a share of a fragment says nothing of the step
+			line("  "+label, "%s so far, on rank 0", readableTime(t))
+		}
 	}
 	if s.Complete {
 		var passes string

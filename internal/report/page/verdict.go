@@ -22,7 +22,11 @@ const (
 // Verdict says in a few sentences what limits the step.
 func (r *run) Verdict() []string {
 	largest, next := r.limits()
-	sentences := []string{r.overview(), largest, next, r.straggler(), r.congestion(), r.formula()}
+	causes := []string{largest, next, r.straggler()}
+	if parts := r.partsByTime(); len(parts) > 0 && parts[0].Key == stragglerKey {
+		causes = []string{largest, r.straggler(), next}
+	}
+	sentences := slices.Concat([]string{r.overview()}, causes, []string{r.congestion(), r.formula()})
 	return slices.DeleteFunc(sentences, func(s string) bool { return s == "" })
 }
 
@@ -60,7 +64,7 @@ func (r *run) straggler() string {
 	longest, extra := r.longestCompute()
 	switch p := r.CriticalPath; {
 	case found && p != nil:
-		return fmt.Sprintf("Rank %d is a straggler. Compute beyond the median rank's adds %s, or %s of %s.",
+		return fmt.Sprintf("Rank %d is a straggler: on the critical path, compute beyond the median rank's takes %s, or %s of %s.",
 			rank, duration(p.Straggler), percent(share(p.Straggler, r.Finish)), r.Whole())
 	case found:
 		return fmt.Sprintf("Rank %d is a straggler: it computes for %s longer than the median rank, or %s of %s. The others' wait for it shows below as communication or bubble.",
@@ -72,13 +76,16 @@ func (r *run) straggler() string {
 	}
 }
 
+func (r *run) partsByTime() []part {
+	return slices.SortedStableFunc(slices.Values(r.Parts()), func(a, b part) int { return cmp.Compare(b.Time, a.Time) })
+}
+
 // limits names the two largest parts of the step.
 func (r *run) limits() (largest, next string) {
-	parts := r.Parts()
+	parts := r.partsByTime()
 	if len(parts) == 0 {
 		return "", ""
 	}
-	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(b.Time, a.Time) })
 	describe := func(p part) string {
 		return fmt.Sprintf("%s, at %s%s.", p.Name, percent(share(p.Time, r.Finish)), r.cause(p))
 	}
