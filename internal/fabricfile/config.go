@@ -46,6 +46,10 @@ func DefaultConfig() Config {
 // maxValues bounds the values of one key: a map's count and its pairs.
 const maxValues = 1 + 2*maxMapRates
 
+// maxLoneTypos is how many unknown keys a file without a known one may have,
+// and still be taken for a configuration.
+const maxLoneTypos = 2
+
 // entry is a key with the values that follow it.
 type entry struct {
 	key    token // in upper case, if it is a known one
@@ -61,6 +65,8 @@ type configReader struct {
 	keyLines map[string]int // where each key was last given
 	ecn      ecnMaps
 	entry    entry // the one being collected or applied
+
+	knownKeys, unknownKeys int // applied so far
 }
 
 func newConfigReader(lines *textfile.Reader) *configReader {
@@ -93,6 +99,9 @@ func ReadConfig(name string, r io.Reader) (config Config, warnings []string, err
 		in.Warnf(0, "the file is empty, so every setting keeps its default")
 	}
 	in.applyEntry()
+	if in.knownKeys == 0 && (in.unknownKeys > maxLoneTypos || in.unknownKeys > 0 && in.Failed()) {
+		in.RefuseStranger()
+	}
 	in.config.Network.ECN = in.joinECN()
 	in.checkCombinations()
 	if in.Failed() {
@@ -150,9 +159,11 @@ func (r *configReader) applyEntry() {
 	}
 	set := r.setters[key.text]
 	if set == nil {
+		r.unknownKeys++
 		r.skipUnknown(key)
 		return
 	}
+	r.knownKeys++
 	if err := set(); err != nil {
 		r.Errorf(key.line, "%s: %v", key.text, err)
 		return

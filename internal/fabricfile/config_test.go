@@ -107,7 +107,7 @@ func TestEveryKey(t *testing.T) {
 
 func TestAnyKeyMarksAFileAsAConfiguration(t *testing.T) {
 	for key := range new(configReader).newSetters() {
-		if _, _, err := readTopology(key + " 1"); err == nil || !strings.HasSuffix(err.Error(), "goes to -c") {
+		if _, _, err := readTopology(key + " 1"); err == nil || !strings.Contains(err.Error(), "goes to -c") {
 			t.Errorf("%s: got %v", key, err)
 		}
 	}
@@ -149,7 +149,9 @@ var configFaults = map[string]string{
 	"RATE_AI 50 Mb/s":                      `f:1: RATE_AI: found "50 Mb/s", expected one value`,
 	"FCT_OUTPUT_FILE my runs/fct":          `f:1: FCT_OUTPUT_FILE: found "my runs/fct"`,
 	"// CC_MODE 3":                         `f:1: found "//", expected a key, or # to start a comment`,
-	"12 monkeys":                           `f:1: found "12", expected a key`,
+	"12 monkeys":                           "f: expected a network configuration, but found none of its keys",
+	"Dear reader,\nthis is\na letter":      "f: expected a network configuration, but found none of its keys",
+	"12 monkeys\nCC_MODE 1":                `f:1: found "12", expected a key`,
 	"MIN_RATE 0Mb/s":                       `f:1: MIN_RATE: found "0Mb/s"`,
 	"EWMA_GAIN 0,5":                        `f:1: EWMA_GAIN: found "0,5"`,
 	"PACKET_PAYLOAD_SIZE 0":                `f:1: PACKET_PAYLOAD_SIZE: found "0", expected a whole number from 1 to 65000`,

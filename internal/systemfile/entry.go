@@ -26,7 +26,7 @@ type value struct {
 	line int
 }
 
-var jsonOpening = regexp.MustCompile(`^(\s|#[^\r\n]*[\r\n])*\{`)
+var jsonOpening = regexp.MustCompile(`^(\s|(#|//)[^\r\n]*[\r\n])*\{`)
 
 // IsJSON reports whether a file that begins with these bytes holds a JSON object.
 func IsJSON(head []byte) bool {

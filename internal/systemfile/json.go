@@ -5,11 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/weftsim/weft/internal/textfile"
 )
+
+// spareComma matches from just before the place at which the decoder gave up.
+var spareComma = regexp.MustCompile(`^(?s:.)?,\s*[]}]`)
 
 // jsonReader reads one object whose values are scalars or lists of scalars.
 type jsonReader struct {
@@ -18,21 +22,33 @@ type jsonReader struct {
 	lines   []int   // the number of that line in the file
 }
 
-// readJSON takes its text from the line reader, so comments are allowed.
+// readJSON takes its text from the line reader, so comments are allowed. They
+// may also start with //, as editors write them in JSON.
 func readJSON(r *textfile.Reader) []entry {
 	var j jsonReader
 	var text strings.Builder
 	for r.Next() {
-		text.WriteString(strings.Join(r.Fields(), " ") + "\n")
+		fields := r.Fields()
+		if i := slices.IndexFunc(fields, func(field string) bool { return strings.HasPrefix(field, "//") }); i >= 0 {
+			fields = fields[:i]
+		}
+		text.WriteString(strings.Join(fields, " ") + "\n")
 		j.ends, j.lines = append(j.ends, int64(text.Len())), append(j.lines, r.Line())
 	}
 	j.decoder = json.NewDecoder(strings.NewReader(text.String()))
 	j.decoder.UseNumber()
 	entries, err := j.object()
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	_, isSyntax := errors.AsType[*json.SyntaxError](err)
+	switch {
+	case err == nil:
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		r.Errorf(r.Line(), "found the end of the file, expected the rest of a JSON object")
-	} else if err != nil {
+	case isSyntax && spareComma.MatchString(text.String()[max(j.decoder.InputOffset()-2, 0):]):
+		r.Errorf(j.line(), "not valid as JSON here: the last value before this bracket has a comma after it")
+	case isSyntax:
 		r.Errorf(j.line(), "not valid as JSON here: %v", err)
+	default:
+		r.Errorf(j.line(), "%v", err)
 	}
 	return entries
 }
@@ -81,13 +97,17 @@ func (j *jsonReader) member() (entry, error) {
 		case delimiter == ']':
 			return e, nil
 		case isDelimiter:
-			return e, textfile.Unexpected(delimiter.String(), "a number, a string or a list of them")
+			return e, unfitValue(e.key, delimiter.String())
 		case token == nil:
-			return e, textfile.Unexpected("null", "a number, a string or a list of them")
+			return e, unfitValue(e.key, "null")
 		default:
 			if e.values = append(e.values, value{fmt.Sprint(token), j.line()}); !e.isList {
 				return e, nil
 			}
 		}
 	}
+}
+
+func unfitValue(key, found string) error {
+	return fmt.Errorf("%s: %w", textfile.Quote(key), textfile.Unexpected(found, "a number, a string or a list of them"))
 }

@@ -59,12 +59,9 @@ func ReadNetwork(name string, r io.Reader) ([]netmodel.AnalyticalDimension, []st
 	if err != nil {
 		return nil, nil, err
 	}
-	lines := textfile.NewReader(name, bytes.NewReader(text), textfile.JSON)
+	lines := textfile.NewReader(name, bytes.NewReader(text), textfile.Analytical)
 	n := networkReader{Report: &lines.Report}
 	entries := readJSON(lines)
-	if hasKey(entries, policyKey) {
-		n.Errorf(0, "expected a network, but this looks like a system file, which goes to -s")
-	}
 	if !n.Failed() {
 		n.entries = index(n.Report, entries, append([]key{{name: nameKey}, {name: countKey}}, dimensionKeys(&netmodel.AnalyticalDimension{})...))
 	}

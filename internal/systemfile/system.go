@@ -48,17 +48,20 @@ func ReadSystem(name string, r io.Reader) (System, []string, error) {
 	if err != nil {
 		return System{}, nil, err
 	}
-	kind, read := textfile.System, readPairs
-	if jsonOpening.Match(text) {
-		kind, read = textfile.JSON, readJSON
+	isJSON, read := jsonOpening.Match(text), readPairs
+	if isJSON {
+		read = readJSON
 	}
-	lines := textfile.NewReader(name, bytes.NewReader(text), kind)
+	lines := textfile.NewReader(name, bytes.NewReader(text), textfile.System)
 	entries := read(lines)
 	s := &systemReader{Report: &lines.Report, system: Default(), bus: collectives.Bus{ReductionDelay: 1}}
-	s.system.Version2 = kind == textfile.JSON
-	if hasKey(entries, unitsKey) {
-		s.Errorf(0, "expected a system file, but this looks like an analytical network, which goes to -n")
-	} else {
+	s.system.Version2 = isJSON
+	switch {
+	case len(entries) == 0 && !s.Failed() && !isJSON:
+		s.Errorf(0, "the file is empty, expected a system file")
+	case !isJSON && !slices.ContainsFunc(s.keys(), func(k key) bool { return hasKey(entries, k.name) }):
+		lines.RefuseStranger()
+	default:
 		s.apply(entries)
 	}
 	if s.sharedBus {
@@ -77,12 +80,10 @@ func (s *systemReader) apply(entries []entry) {
 	}
 }
 
-const policyKey = "scheduling-policy"
-
 func (s *systemReader) keys() []key {
 	system, bus := &s.system, &s.bus
 	return slices.Concat([]key{
-		{policyKey, true, s.setPolicy},
+		{"scheduling-policy", true, s.setPolicy},
 		{"all-reduce-implementation", true, s.implementation(collectives.AllReduce)},
 		{"reduce-scatter-implementation", true, s.implementation(collectives.ReduceScatter)},
 		{"all-gather-implementation", true, s.implementation(collectives.AllGather)},
@@ -102,7 +103,7 @@ func (s *systemReader) keys() []key {
 		})},
 		{"endpoint-delay", false, func(e entry) error {
 			system.HopDelayStated = true
-			return whole(&system.HopDelay, 0, maxDelay)(e)
+			return number(&system.HopDelay, 0, maxDelay)(e)
 		}},
 		{"local-mem-bw", false, number(&system.MemoryBandwidth, minBandwidth, maxBandwidth)},
 		{"model-shared-bus", false, s.onOff(&s.sharedBus, false)},
@@ -110,7 +111,7 @@ func (s *systemReader) keys() []key {
 		{"o", false, number(&bus.Overhead, 0, maxDelay)},
 		{"g", false, number(&bus.Gap, 0, maxDelay)},
 		{"G", false, number(&bus.NsPerByte, 0, 1/minBandwidth)},
-		{"local-reduction-delay", false, whole(&bus.ReductionDelay, 0, maxDelay)},
+		{"local-reduction-delay", false, number(&bus.ReductionDelay, 0, maxDelay)},
 		{"boost-mode", false, s.onOff(&system.Boost, false)},
 		{"seprate-log", false, s.onOff(&system.LayerReports, true)},
 	}, s.unmodelled(

@@ -108,14 +108,21 @@ func TestResavedSystemsReadTheSame(t *testing.T) {
 	}
 }
 
+func TestFractionsAndSlashCommentsAreDropped(t *testing.T) {
+	s := readClean(t, "// mine\n"+withJSON(`"endpoint-delay": 12.75, // "o": 1`+"\n"+`"model-shared-bus": 1, "local-reduction-delay": 2.5`))
+	if want := (collectives.Bus{ReductionDelay: 2}); s.HopDelay != 12 || *s.Bus != want {
+		t.Errorf("got a delay of %d and %+v", s.HopDelay, *s.Bus)
+	}
+}
+
 func TestSystemFaults(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{leastSystem + "endpoint-dely: 3", `s:7: found "endpoint-dely", expected a key; did you mean endpoint-delay? (valid: scheduling-policy, `},
 		{leastSystem + "endpoint-delay 3", `s:7: found "endpoint-delay", expected a key and a colon`},
 		{leastSystem + "endpoint-delay:", "s:7: endpoint-delay: found no value"},
 		{leastSystem + "endpoint-delay: 10 ns", `s:7: endpoint-delay: found "10 ns", expected one value`},
-		{leastSystem + "endpoint-delay: ten", `s:7: endpoint-delay: found "ten", expected a whole number`},
-		{leastSystem + "endpoint-delay: -1", `found "-1", expected a whole number from 0`},
+		{leastSystem + "endpoint-delay: ten", `s:7: endpoint-delay: found "ten", expected a number`},
+		{leastSystem + "endpoint-delay: -1", `found "-1", expected a number from 0`},
 		{leastSystem + "G: 0,25", "no commas"},
 		{leastSystem + "boost-mode: on", `found "on", expected 0 or 1`},
 		{leastSystem + "preferred-dataset-splits: 0", "expected a whole number from 1 to 16384"},
@@ -130,18 +137,20 @@ func TestSystemFaults(t *testing.T) {
 		{leastSystem + "all-reduce-implementation: ring ring", "joined by _"},
 		{leastSystem + "all-reduce-implementation: ring_NcclFlowModel", "cannot share a list"},
 		{"scheduling-policy: LIFO", "s: the file lacks all-reduce-implementation, reduce-scatter-implementation, "},
-		{"", "s: the file lacks scheduling-policy, "},
+		{"", "s: the file is empty"},
 		{"MICRO\n1\n", "s:1: expected a system file, but this looks like a workload, which goes to -w"},
 		{twoDimensions, "looks like an analytical network, which goes to -n"},
 		{withJSON(`"boost": 1`), `s:7: found "boost", expected a key`},
 		{withJSON(`"L": [1]`), "s:7: L: found a list"},
-		{withJSON(`"L": {"a": 1}`), `s:7: not valid as JSON here: found "{"`},
-		{withJSON(`"L": null`), `s:7: not valid as JSON here: found "null"`},
+		{withJSON(`"L": {"a": 1}`), `s:7: "L": found "{"`},
+		{withJSON(`"L": null`), `s:7: "L": found "null"`},
 		{withJSON(`"all-to-all-implementation": []`), "s:7: all-to-all-implementation: found an empty list"},
-		{withJSON("\n\"L\": 1,"), "s:8: not valid as JSON"},
+		{withJSON("\n\"L\": 1,"), "s:8: not valid as JSON here: the last value before this bracket has a comma after it"},
+		{withJSON("\"L\": [1,\n    ]"), "has a comma after it"},
+		{"Dear reader,\nthis: is a letter", "s: expected a system file, but found none of its keys; -s takes"},
 		{withJSON("\"L\": 1\n\n\"o\": 2\n"), "s:9: not valid as JSON"},
 		{strings.TrimSuffix(leastJSON, "}"), "s:6: found the end of the file"},
-		{leastJSON + "\n{}", "s:8: not valid as JSON here: found more text"},
+		{leastJSON + "\n{}", "s:8: found more text"},
 	} {
 		if _, _, err := ReadSystem("s", strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v\nwant %s", err, c.want)

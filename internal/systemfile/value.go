@@ -17,10 +17,10 @@ func scalar(set func(e entry, text string) error) func(entry) error {
 	}
 }
 
-func whole[T int | engine.Time](field *T, least, most int64) func(entry) error {
+func whole(field *int, least, most int64) func(entry) error {
 	return scalar(func(_ entry, text string) error {
 		n, err := textfile.Whole(text, least, most)
-		*field = T(n)
+		*field = int(n)
 		return err
 	})
 }

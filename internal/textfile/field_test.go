@@ -69,3 +69,22 @@ func TestKeyword(t *testing.T) {
 		}
 	}
 }
+
+func TestFloor(t *testing.T) {
+	for field, want := range map[string]struct {
+		n       int64
+		rounded bool
+	}{
+		"0": {}, "12.000": {12, false}, "+12": {12, false}, "1.5e3": {1500, false}, "1333.3333333333333": {1333, true},
+		"0.99999999999999999999": {0, true}, "1e-05": {0, true}, "1.2345E+3": {1234, true}, ".5": {0, true}, "2000.9": {2000, true},
+	} {
+		if n, rounded, err := Floor(field, 2000); n != want.n || rounded != want.rounded || err != nil {
+			t.Errorf("%s: got %d, %t, %v; want %v", field, n, rounded, err, want)
+		}
+	}
+	for _, field := range []string{"", ".", "-0.5", "2001", "1e300", "1.2.3", "1.5ns", "1,5", "nan", "1_0"} {
+		if n, _, err := Floor(field, 2000); err == nil {
+			t.Errorf("%q: got %d, want a refusal", field, n)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -11,52 +12,138 @@ type Kind int
 
 // The kinds of file.
 const (
-	unknown Kind = iota
-	Workload
+	Workload Kind = iota + 1
 	Topology
 	NetworkConfig
 	System
-	JSON
-	analyticalYAML
+	Analytical
 	Sweep
 )
 
-// kinds describes each Kind. An opening matches the first line with its fields
-// joined by spaces, and must never match a valid file of another kind.
-var kinds = [...]struct {
-	noun, flag string
-	opening    *regexp.Regexp
-}{
-	unknown: {noun: "another kind of file"},
-	Workload: {"a workload", "-w", regexp.MustCompile(
-		`^(?i:HYBRID_\w+|MICRO|DATA|MODEL|DISTRIBUTED_INFERENCE)( |$)`)},
-	Topology: {"a topology", "-n", regexp.MustCompile(
-		`^(\d+ ){5}\pL`)},
-	NetworkConfig: {"a network configuration", "-c", regexp.MustCompile(
-		`^(?i:(ACK|ALPHA|BUFFER|BW|CC|CLAMP|CNP|DCTCP|ENABLE|ERROR|EWMA|FAST|FCT|FLOW|GLOBAL|HAS|INT|KMAX|KMIN|L2|LINK|` +
-			`MI|MIN|MON|MULTI|NIC|PACKET|PAUSE|PFC|PINT|PMAX|QLEN|QP|RATE|RP|SAMPLE|SIMULATOR|TOPOLOGY|TRACE|U|USE|VAR)_\w+|DATA_RATE) `)},
-	System: {"a system file", "-s", regexp.MustCompile(
-		`^(?i:[a-z-]+-(policy|delay|dimension|splits|mode|implementation|optimization|scheduling)|[log]) ?:`)},
-	JSON: {"an analytical network in JSON", "-n", regexp.MustCompile(
-		`^\{`)},
-	analyticalYAML: {"an analytical network in YAML", "-n", regexp.MustCompile(
-		`^(?i:(npus[_-]count|bandwidth|latency) ?:|topology ?: ?\[ ?["']?(ring|switch|fullyconnected)["']? ?[],])`)},
-	Sweep: {"a sweep", "weft sweep", regexp.MustCompile(
-		`^(?i:workload|network|topology|system|config|config-keys|flags) ?:`)},
+const networkFlagTakes = `-n takes a topology, such as weft topo writes, or an analytical network of ASTRA-sim`
+
+// A format is what a file can be recognised as. Its pattern matches the file's
+// outline, and must never match a valid file of another kind that the latter's
+// own pattern misses.
+type format struct {
+	noun    string
+	goesTo  string // the flag or command that reads it, if there is one
+	pattern *regexp.Regexp
 }
 
-func recognise(fields []string) Kind {
-	const telling = 6 // fields
-	line := strings.Join(fields[:min(len(fields), telling)], " ")
-	for kind, k := range kinds {
-		if k.opening != nil && k.opening.MatchString(line) {
-			return Kind(kind)
+// jsonWith returns a pattern for an object with one of these keys, at any depth.
+func jsonWith(keys string) string { return `^(?://.*\n)*\{(?s:.*)"(?i:` + keys + `)"\s*:` }
+
+const (
+	systemKeys     = `[a-z-]+-(policy|delay|dimension|splits|mode|implementation|optimization|scheduling)`
+	analyticalKeys = `topolog(y-name|ies-per-dim)|(dimensions|units|links)-count|link-(latency|bandwidth)|npus_count`
+)
+
+var kinds = [...]struct {
+	format
+	takes      string
+	limitBytes int64
+}{
+	Workload: {
+		format{"a workload", "-w", regexp.MustCompile(`^(?i:HYBRID_\w+|MICRO|DATA|MODEL|DISTRIBUTED_INFERENCE)\s`)},
+		"-w takes a workload of SimAI, AICB or ASTRA-sim 1.0, which starts with a policy such as HYBRID_TRANSFORMER", maxWorkloadBytes,
+	},
+	Topology: {
+		format{"a topology", "-n", regexp.MustCompile(`^((\d+ ){5}\pL|\d+ \d+ \d+\n)`)},
+		networkFlagTakes, MaxFileBytes,
+	},
+	NetworkConfig: {
+		format{"a network configuration", "-c", regexp.MustCompile(
+			`^(?i:(ACK|ALPHA|BUFFER|BW|CC|CLAMP|CNP|DCTCP|ENABLE|ERROR|EWMA|FAST|FCT|FLOW|GLOBAL|HAS|INT|KMAX|KMIN|L2|LINK|` +
+				`MI|MIN|MON|MULTI|NIC|PACKET|PAUSE|PFC|PINT|PMAX|QLEN|QP|RATE|RP|SAMPLE|SIMULATOR|TOPOLOGY|TRACE|U|USE|VAR)_\w+|DATA_RATE)[\s:=]`)},
+		`-c takes keys and values as in SimAI.conf, such as "CC_MODE 1"`, maxDocumentBytes,
+	},
+	System: {
+		format{"a system file", "-s", regexp.MustCompile(`^(?i:` + systemKeys + `|[log]) ?:|` + jsonWith(systemKeys))},
+		`-s takes a system file of ASTRA-sim, in JSON or in lines such as "scheduling-policy: LIFO"`, maxDocumentBytes,
+	},
+	Analytical: {
+		format{"an analytical network", "-n", regexp.MustCompile(
+			`(?mi:^(npus[_-]count ?:|topology ?: ?\[ ?["']?(ring|switch|fullyconnected)["']? ?[],]))|` + jsonWith(analyticalKeys))},
+		networkFlagTakes, maxDocumentBytes,
+	},
+	Sweep: {
+		format{"a sweep", "weft sweep", regexp.MustCompile(
+			`(?mi:^workload ?:)|^(?i:network|system|config|config-keys|flags) ?:|` + jsonWith("workload"))},
+		`weft sweep takes YAML with keys such as "workload:" and "network:"`, maxDocumentBytes,
+	},
+}
+
+// lookAlikes holds the files that lie beside the inputs, in Weft's folders and
+// in those of other simulators. The first that matches counts.
+var lookAlikes = []format{
+	{"a result of Weft", "weft report", regexp.MustCompile(jsonWith("finish_ns|wall_seconds"))},
+	{"a table of results", "", regexp.MustCompile(`^File name, ?Expose`)},
+	{"a trace", "", regexp.MustCompile(jsonWith("traceEvents"))},
+	{"a model's configuration from Hugging Face", "", regexp.MustCompile(jsonWith("architectures|model_type"))},
+	{"a remote-memory file of ASTRA-sim", "", regexp.MustCompile(jsonWith("memory-type"))},
+	{"a logical topology of ASTRA-sim", "--dims, as in --dims 8x4", regexp.MustCompile(jsonWith("logical-dims"))},
+	{"a traffic matrix of htsim", "", regexp.MustCompile(`^Nodes \d+\nConnections `)},
+	{"a flow file of HPCC", "", regexp.MustCompile(`^\d+\n(\d+ ){5}[\d.]+\n`)},
+	{"the output of nccl-tests", "", regexp.MustCompile(`(?m)^(\d+: )?\d+ \d+ [a-z]\w+ (none|sum|prod|min|max|avg) `)},
+	{"a web page", "", regexp.MustCompile(`^<(?i:!doctype|html)`)},
+	{"a pointer of Git LFS to a file that was not fetched", "", regexp.MustCompile(`^version https://git-lfs`)},
+}
+
+// shapes say less than any kind, and so are tried last.
+var shapes = []format{
+	{"some other JSON", "", regexp.MustCompile(jsonWith(`[^"]*`))},
+	{"a table with commas or semicolons between its values", "", regexp.MustCompile(`^\w[^\s,;]*([,;][^\s,;]*){3}`)},
+}
+
+// outline returns the lines with fields in the head of a file, each with its
+// fields joined by spaces.
+func outline(head string) string {
+	var text strings.Builder
+	for line := range strings.FieldsFuncSeq(head, func(c rune) bool { return c == '\n' || c == '\r' }) {
+		if fields := appendFields(nil, line); len(fields) > 0 {
+			text.WriteString(strings.Join(fields, " ") + "\n")
 		}
 	}
-	return unknown
+	return text.String()
 }
 
-func misplaced(found, expected Kind) error {
-	return fmt.Errorf("expected %s, but this looks like %s, which goes to %s",
-		kinds[expected].noun, kinds[found].noun, kinds[found].flag)
+// check refuses a file whose outline is plainly that of another format.
+func (k Kind) check(outline string) error {
+	if kinds[k].pattern.MatchString(outline) {
+		return nil
+	}
+	others := lookAlikes[:len(lookAlikes):len(lookAlikes)]
+	for _, other := range kinds[Workload:] {
+		others = append(others, other.format)
+	}
+	for _, f := range append(others, shapes...) {
+		if f.pattern.MatchString(outline) {
+			return k.refuse(f)
+		}
+	}
+	return nil
+}
+
+func (k Kind) refuse(found format) error {
+	use := "Weft does not read"
+	if found.goesTo != "" {
+		use = "goes to " + found.goesTo
+	}
+	return fmt.Errorf("expected %s, but this looks like %s, which %s; %s", kinds[k].noun, found.noun, use, kinds[k].takes)
+}
+
+// refuseBinary names what it can of a file that is no text. Its head has been
+// through the decoder, which spares only ASCII for certain.
+func refuseBinary(name, head string) error {
+	const expected = "expected text in UTF-8, or in UTF-16 with a byte-order mark"
+	switch {
+	case strings.HasSuffix(strings.TrimSuffix(name, ".gz"), ".et"):
+		return errors.New("this looks like a Chakra trace, which Weft does not read; " + kinds[Workload].takes)
+	case strings.HasPrefix(head, "\x1f"):
+		return errors.New("found a file compressed with gzip, " + expected + "; unpack it first")
+	case strings.HasPrefix(head, "PK\x03\x04"):
+		return errors.New("found a zip archive or a spreadsheet, " + expected)
+	}
+	return errors.New("found binary data, " + expected)
 }

@@ -65,3 +65,19 @@ func CommaHint(field string) string {
 	}
 	return ""
 }
+
+// Floor converts a number from 0 to most, exactly, and rounds it down. It is for
+// times and sizes that a script has divided.
+func Floor(field string, most int64) (n int64, rounded bool, err error) {
+	// Rational arithmetic would take most of the time of a file full of fractions.
+	digits, fraction, _ := strings.Cut(field, ".")
+	if whole, err := strconv.ParseUint(digits, 10, 63); err == nil && int64(whole) <= most && strings.Trim(fraction, "0123456789") == "" {
+		return int64(whole), strings.Trim(fraction, "0") != "", nil
+	}
+	if exact, ok := Decimal(field); ok && exact.Sign() >= 0 {
+		if whole := new(big.Int).Quo(exact.Num(), exact.Denom()); whole.IsInt64() && whole.Int64() <= most {
+			return whole.Int64(), !exact.IsInt(), nil
+		}
+	}
+	return 0, false, Unexpected(field, "a number from 0 to %d%s", most, CommaHint(field))
+}

@@ -23,10 +23,16 @@ import (
 const (
 	maxLineBytes     = 8 << 20 // holds the switch ids of the largest topology
 	MaxFileBytes     = 512 << 20
-	maxDocumentBytes = 4 << 20 // of a file that ReadAll holds in memory
+	maxWorkloadBytes = 256 << 20
+	maxDocumentBytes = 4 << 20 // of settings, and of a file that ReadAll holds in memory
+
+	// maxGapBytes bounds a stretch of comments and blank lines, so that an endless
+	// one is refused long before the limit of a large format.
+	maxGapBytes = 16 << 20
 )
 
-var errBinary = errors.New("found binary data, expected text in UTF-8, or in UTF-16 with a byte-order mark")
+// headBytes is how much of a file tells its kind.
+const headBytes = 64 << 10
 
 // Reader yields the lines of a file that hold more than white space and
 // comments. A comment runs from a # at the start of a field to the end of the
@@ -35,18 +41,22 @@ type Reader struct {
 	Report
 	kind    Kind
 	scanner *bufio.Scanner
+	head    string
 	line    int
 	fields  []string
 	started bool // a line has been yielded
+	refused bool // the file as a whole, for its kind or for what is no text
 }
 
 // NewReader reads a file of the given kind, called name in messages. A file
 // that is plainly of another kind yields no lines and one problem.
 func NewReader(name string, r io.Reader, kind Kind) *Reader {
-	scanner := bufio.NewScanner(decode(r, MaxFileBytes))
+	text := bufio.NewReaderSize(decode(r, kinds[kind].limitBytes), headBytes)
+	head, _ := text.Peek(headBytes) // the scanner meets any error again
+	scanner := bufio.NewScanner(text)
 	scanner.Buffer(nil, maxLineBytes)
 	scanner.Split(splitLines())
-	return &Reader{Report: Report{File: name}, kind: kind, scanner: scanner}
+	return &Reader{Report: Report{File: name}, kind: kind, scanner: scanner, head: string(head)}
 }
 
 // Next moves to the next line with fields. It returns false at the end of the
@@ -54,22 +64,26 @@ func NewReader(name string, r io.Reader, kind Kind) *Reader {
 // two cases the Report ignores further problems, so a parser need not tell them
 // from a file that ends early.
 func (r *Reader) Next() bool {
-	for !r.closed && r.scanner.Scan() && r.scanner.Err() == nil {
+	for gapBytes := 0; !r.closed && r.scanner.Scan() && r.scanner.Err() == nil; {
 		r.line++
-		if isBinary(r.scanner.Bytes()) {
-			r.abort(r.line, errBinary)
+		line := r.scanner.Bytes()
+		if isBinary(line) {
+			r.refuse(r.line, refuseBinary(r.File, r.head))
 			return false
 		}
-		r.split(r.scanner.Text())
-		if len(r.fields) > 0 {
+		if text := bytes.TrimSpace(line); len(text) > 0 && text[0] != '#' {
+			r.fields = appendFields(r.fields[:0], string(text))
 			return r.checkKind()
+		}
+		if gapBytes += len(line) + 1; gapBytes > maxGapBytes {
+			r.refuse(r.line, fmt.Errorf("the comments and blank lines that lead here are longer than the limit of %d MiB", maxGapBytes>>20))
 		}
 	}
 	switch err := r.scanner.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		r.abort(r.line+1, fmt.Errorf("the line is longer than the limit of %d MiB", maxLineBytes>>20))
+		r.refuse(r.line+1, fmt.Errorf("the line is longer than the limit of %d MiB", maxLineBytes>>20))
 	case err != nil:
-		r.abort(0, err)
+		r.refuse(0, err)
 	}
 	return false
 }
@@ -82,16 +96,18 @@ func (r *Reader) Line() int { return r.line }
 // but not the strings.
 func (r *Reader) Fields() []string { return r.fields }
 
-func (r *Reader) split(text string) {
-	// Room for the most fields that text can hold: growing step by step would
+// appendFields appends the fields of a line, up to any comment.
+func appendFields(fields []string, line string) []string {
+	// Room for the most fields that the line can hold: growing step by step would
 	// take several times the memory on a line near the limit.
-	r.fields = slices.Grow(r.fields[:0], (len(text)+1)/2)
-	for field := range strings.FieldsSeq(text) {
+	fields = slices.Grow(fields, (len(line)+1)/2)
+	for field := range strings.FieldsSeq(line) {
 		if field[0] == '#' {
-			return
+			break
 		}
-		r.fields = append(r.fields, field)
+		fields = append(fields, field)
 	}
+	return fields
 }
 
 func (r *Reader) checkKind() bool {
@@ -99,10 +115,28 @@ func (r *Reader) checkKind() bool {
 		return true
 	}
 	r.started = true
-	if found := recognise(r.fields); found != unknown && found != r.kind {
-		r.abort(r.line, misplaced(found, r.kind))
+	text := outline(r.head)
+	if text == "" { // the comments fill the head
+		text = strings.Join(r.fields, " ") + "\n"
+	}
+	if err := r.kind.check(text); err != nil {
+		r.refuse(r.line, err)
 	}
 	return !r.closed
+}
+
+// RefuseStranger is for a parser that has found none of its keys. It replaces
+// the messages about each line with one about the file.
+func (r *Reader) RefuseStranger() {
+	if !r.refused {
+		r.Report = Report{File: r.File}
+		r.refuse(0, fmt.Errorf("expected %s, but found none of its keys; %s", kinds[r.kind].noun, kinds[r.kind].takes))
+	}
+}
+
+func (r *Reader) refuse(line int, cause error) {
+	r.abort(line, cause)
+	r.refused = true
 }
 
 // SplitKeys returns fields with "key:value" and "key : value" rewritten as the
@@ -110,6 +144,7 @@ func (r *Reader) checkKind() bool {
 func SplitKeys(fields []string) []string {
 	var split []string
 	for _, field := range fields {
+		field = strings.ReplaceAll(field, "\uff1a", ":") // as a Chinese keyboard types it
 		for part := range strings.SplitAfterSeq(field, ":") {
 			switch last := len(split) - 1; {
 			case part == ":" && last >= 0 && !strings.HasSuffix(split[last], ":"):
@@ -127,7 +162,7 @@ func SplitKeys(fields []string) []string {
 func ReadAll(name string, r io.Reader) ([]byte, error) {
 	text, err := io.ReadAll(decode(r, maxDocumentBytes))
 	if isBinary(text) {
-		err = errBinary
+		err = refuseBinary(name, string(text))
 	}
 	if err != nil {
 		return nil, &Problem{File: name, Cause: err.Error()}

@@ -71,7 +71,7 @@ func TestUnreadableFiles(t *testing.T) {
 	for want, r := range map[string]io.Reader{
 		"f: found a folder":          folder,
 		"f: the file is larger":      huge,
-		"f:2: found binary data":     strings.NewReader("a\n\x1f\x8b\x08\x00"),
+		"f:2: found binary data":     strings.NewReader("a\n\x01\x00"),
 		"f:2: the line is longer":    strings.NewReader("a\n" + strings.Repeat("x", maxLineBytes+1)),
 		"f: the disk is unavailable": iotest.ErrReader(errors.New("the disk is unavailable")),
 	} {
@@ -81,28 +81,44 @@ func TestUnreadableFiles(t *testing.T) {
 	}
 }
 
-func TestMisplacedFilesNameTheirFlag(t *testing.T) {
-	for text, own := range map[string]Kind{
-		"HYBRID_TRANSFORMER model_parallel_NPU_group: 8": Workload,
-		"# sizes\nmicro\n1":       Workload,
-		"18 8 1 9 24 H100":        Topology,
-		"ENABLE_QCN 1":            NetworkConfig,
-		"DATA_RATE 100Gbps":       NetworkConfig,
-		"scheduling-policy: LIFO": System,
-		"{\n}":                    JSON,
+// endless repeats a line for ever, and counts what is read.
+type endless struct {
+	line      string
+	readBytes int
+}
+
+func (e *endless) Read(p []byte) (int, error) {
+	for i := range p {
+		p[i] = e.line[(e.readBytes+i)%len(e.line)]
+	}
+	e.readBytes += len(p)
+	return len(p), nil
+}
+
+func TestEndlessInputIsRefusedAtItsLimit(t *testing.T) {
+	for _, c := range []struct {
+		kind       Kind
+		line       string
+		limitBytes int
+	}{
+		{Workload, "# comment" + strings.Repeat(".", 100) + "\n", 16 << 20},
+		{Topology, strings.Repeat(" \t", 50) + "\n", 16 << 20},
+		{NetworkConfig, "CC_MODE 1" + strings.Repeat(" ", 100) + "\n", 4 << 20},
 	} {
-		for kind := Workload; kind <= JSON; kind++ {
-			_, err := dump(strings.NewReader(text), kind)
-			refused := err != nil && strings.HasSuffix(err.Error(), "goes to "+kinds[own].flag)
-			if refused == (kind == own) {
-				t.Errorf("%q as %s: got %v", text, kinds[kind].noun, err)
-			}
+		source := &endless{line: c.line}
+		_, err := dump(source, c.kind)
+		if want := fmt.Sprintf("limit of %d MiB", c.limitBytes>>20); err == nil || !strings.HasSuffix(err.Error(), want) || source.readBytes > c.limitBytes+2*headBytes {
+			t.Errorf("%q: got %v after %d bytes, want %s", c.line, err, source.readBytes, want)
 		}
+	}
+	gap := strings.Repeat("#"+strings.Repeat("x", 1022)+"\n", maxGapBytes>>10)
+	if got, err := dump(strings.NewReader(gap+"a\n"+gap+"b"), Workload); got != "16385:a 32770:b" || err != nil {
+		t.Errorf("two gaps at the limit: got %q, %v", got, err)
 	}
 }
 
 func TestSplitKeys(t *testing.T) {
-	for _, line := range []string{"a: 1 b: 2", "a:1 b:2", "a : 1 b :2"} {
+	for _, line := range []string{"a: 1 b: 2", "a:1 b:2", "a : 1 b :2", "a\uff1a1 b\uff1a 2"} {
 		if got := SplitKeys(strings.Fields(line)); !slices.Equal(got, []string{"a:", "1", "b:", "2"}) {
 			t.Errorf("%q: got %q", line, got)
 		}

@@ -96,14 +96,9 @@ func readKeys(in *textfile.Reader, keys []headerKey, fields []string) (given map
 		}
 		word, values := strings.TrimSuffix(fields[0], ":"), valuesAfter(fields)
 		fields = fields[1+len(values):]
-		i, err := textfile.Keyword(word, names, "a header key")
-		switch _, near := textfile.Nearest(word, names); {
-		case strings.EqualFold(word, "tp"):
-			in.Errorf(in.Line(), "%v", textfile.Unexpected(word, "a header key; did you mean %s?", tpKey))
-		case err != nil && (near || textfile.IsNumber(word) || strings.Contains(word, "=")):
-			in.Errorf(in.Line(), "%v", err)
+		switch i, err := textfile.Keyword(word, names, "a header key"); {
 		case err != nil:
-			in.Warnf(in.Line(), "ignoring the unknown header key %s", textfile.Quote(word))
+			tellOfUnknownKey(in, word, names)
 		case given[names[i]]:
 			in.Errorf(in.Line(), "%s is given twice", names[i])
 		default:
@@ -130,9 +125,19 @@ func valuesAfter(fields []string) []string {
 func (k headerKey) read(in *textfile.Reader, values []string) {
 	if err := k.set(values); err != nil {
 		in.Errorf(in.Line(), "%s: %v", k.name, err)
-	} else if !k.acts && (k.count != nil && *k.count > 1 || k.list != nil && len(*k.list) > 0) {
+	} else if !k.acts && !k.isDefault() {
 		in.Warnf(in.Line(), "%s has no effect under this policy", k.name)
 	}
+}
+
+func (k headerKey) isDefault() bool {
+	switch {
+	case k.list != nil:
+		return len(*k.list) == 0
+	case k.bytes != nil:
+		return *k.bytes == 0
+	}
+	return int64(*k.count) == k.least
 }
 
 func (k headerKey) set(values []string) error {

@@ -43,6 +43,8 @@ type rowReader struct {
 
 	words    []string // that a collective's column may hold
 	meanings []Work   // of each word
+
+	warnedFraction bool
 }
 
 type field struct {
@@ -50,7 +52,20 @@ type field struct {
 	line int
 }
 
-const plainWidth = 12
+const (
+	plainWidth = 12
+
+	// rowGrowth is steep so that the rows are hardly copied, and finite so that a
+	// count alone costs no memory.
+	rowGrowth = 15
+
+	// maxSurplusRows ends the count of what follows the declared rows, which may be endless.
+	maxSurplusRows = 100_000
+
+	// Below leastDividedValue, a fraction more likely marks another unit or a
+	// thousands separator than the remainder of a division.
+	leastDividedValue = 1000
+)
 
 func newRowReader(in *textfile.Reader, policy Policy) *rowReader {
 	r := &rowReader{in: in, width: plainWidth, words: []string{None.String()}, meanings: []Work{{}}}
@@ -95,7 +110,7 @@ func (r *rowReader) readRows(w *Workload) {
 	for ; held < declared && r.fill(r.width); held++ {
 		if row, ok := r.takeRow(); ok {
 			if len(w.Rows) == cap(w.Rows) { // append's own small steps would take most of the time
-				w.Rows = slices.Grow(w.Rows, min(3*len(w.Rows)+1, int(declared-held)))
+				w.Rows = slices.Grow(w.Rows, min(rowGrowth*(len(w.Rows)+1), int(declared-held)))
 			}
 			w.Rows = append(w.Rows, row)
 		}
@@ -115,14 +130,17 @@ func (r *rowReader) warnOfSurplus(declared int64) {
 		return
 	}
 	first, fields := r.pending[0], len(r.pending)
-	for r.in.Next() {
+	for fields/r.width <= maxSurplusRows && r.in.Next() {
 		fields += len(r.in.Fields())
 	}
-	if fields < r.width {
+	switch surplus := int64(fields / r.width); {
+	case surplus == 0:
 		r.in.Warnf(first.line, "ignoring %s after the last of the %d rows", textfile.Quote(first.text), declared)
-		return
+	case surplus > maxSurplusRows:
+		r.in.Warnf(first.line, "the file declares %d rows but holds over %d; ignoring the rest", declared, declared+maxSurplusRows)
+	default:
+		r.in.Warnf(first.line, "the file declares %d rows but holds %d; ignoring the rest", declared, declared+surplus)
 	}
-	r.in.Warnf(first.line, "the file declares %d rows but holds %d; ignoring the rest", declared, declared+int64(fields/r.width))
 }
 
 // takeRow parses the next row. After a bad one it resumes at the next line, so
@@ -141,10 +159,21 @@ func (r *rowReader) takeRow() (Row, bool) {
 	if onLine%r.width == 0 {
 		r.in.Errorf(line, "%v", p.err)
 	} else {
-		r.in.Errorf(line, "found %d fields on the line, expected %d in a row; %v", onLine, r.width, p.err)
+		r.in.Errorf(line, "found %d fields on the line, expected %d in a row%s; %v", onLine, r.width, r.widthHint(onLine), p.err)
 	}
 	r.pending = r.pending[onLine:]
 	return Row{}, false
+}
+
+// widthHint guesses why the first pending line has the wrong number of fields.
+func (r *rowReader) widthHint(fields int) string {
+	switch first := r.pending[0].text; {
+	case strings.Count(first, ",")+strings.Count(first, ";") > 1:
+		return " (with spaces or tabs between them)"
+	case fields > r.width && !textfile.IsNumber(r.pending[1].text):
+		return " (a name may hold no spaces)"
+	}
+	return ""
 }
 
 // rowParser converts the pending fields in turn and keeps the first error.
@@ -156,16 +185,16 @@ type rowParser struct {
 
 func (p *rowParser) parse() Row {
 	row := Row{Name: strings.Clone(p.next())} // the clone lets go of the line
-	p.whole("unused number", math.MinInt64, math.MaxInt64)
+	_, err := textfile.Whole(p.next(), math.MinInt64, math.MaxInt64)
+	p.note("unused number", err)
 	for phase := range row.Phases {
-		compute := engine.Time(p.whole("compute time", 0, int64(maxTime)))
-		work := p.collective()
-		work.Compute, work.Bytes = compute, p.whole("size", 0, MaxBytes)
+		compute := engine.Time(p.amount("compute time", "ns", int64(maxTime)))
+		work := p.collective(Phase(phase))
+		work.Compute, work.Bytes = compute, p.amount("size", "bytes", MaxBytes)
 		row.Phases[phase] = work
 	}
-	row.UpdateDelay = engine.Time(p.whole("update delay", 0, int64(maxTime)))
+	row.UpdateDelay = engine.Time(p.amount("update delay", "ns", int64(maxTime)))
 	if p.width > plainWidth {
-		var err error
 		row.Policy, err = parsePolicy(p.next(), rowPolicies())
 		p.note("the row's policy", err)
 	}
@@ -183,16 +212,27 @@ func (p *rowParser) note(what string, err error) {
 	}
 }
 
-func (p *rowParser) whole(what string, least, most int64) int64 {
-	n, err := textfile.Whole(p.next(), least, most)
+// amount takes a time or a size, without its fraction.
+func (p *rowParser) amount(what, unit string, most int64) int64 {
+	n, rounded, err := textfile.Floor(p.next(), most)
 	p.note(what, err)
+	if rounded && n < leastDividedValue && !p.warnedFraction {
+		p.warnedFraction = true
+		f := p.pending[p.column-1]
+		p.in.Warnf(f.line, "column %d (%s): %s counts as %d %s; every time and size is rounded down", p.column, what, textfile.Quote(f.text), n, unit)
+	}
 	return n
 }
 
-func (p *rowParser) collective() Work {
-	i, err := textfile.Keyword(p.next(), p.words, "ALLREDUCE, ALLGATHER, REDUCESCATTER, ALLTOALL or BROADCAST, plain or with _EP or _DP_EP, or NONE")
-	if p.note("collective", err); err != nil {
-		return Work{}
+func (p *rowParser) collective(phase Phase) Work {
+	word := p.next()
+	i, err := textfile.Keyword(word, p.words, collectiveWords)
+	if err == nil {
+		return p.meanings[i]
 	}
-	return p.meanings[i]
+	if hint := collectiveHint(word, phase); hint != "" {
+		err = textfile.Unexpected(word, "%s; %s", collectiveWords, hint)
+	}
+	p.note("collective", err)
+	return Work{}
 }
