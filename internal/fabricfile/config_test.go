@@ -225,6 +225,7 @@ func TestKminAboveKmaxMarksFromKmax(t *testing.T) {
 
 func TestConfigWarnings(t *testing.T) {
 	for text, want := range map[string]string{
+		"CC_MODE 3\nCC_MODE 1":              "f:1: CC_MODE has no effect here, as line 2 sets it again",
 		"HAS_WIN 1\nCC_MOD 3":               `f:2: key ignored: found "CC_MOD", expected a known key; did you mean CC_MODE?`,
 		"BUFER_SIZE=3":                      `f:1: key ignored: found "BUFER_SIZE", expected a known key; did you mean BUFFER_SIZE?`,
 		"COLOURS 2 red green\n3 4":          `f:1: key ignored: found "COLOURS"`,

@@ -11,13 +11,11 @@ import (
 	"github.com/weftsim/weft/netmodel"
 )
 
-// Changes records where a file departs from the defaults. Only those settings
-// can be without effect in a way that its author would want to hear of: files
-// copied from SimAI's hold every key.
+// Changes records where a file departs from the defaults.
 type Changes struct {
 	file  string
-	keys  map[string]int        // the line of each
-	rates map[netmodel.Rate]int // likewise, of the ECN maps
+	keys  textfile.Changes
+	rates map[netmodel.Rate]int // the line of each, in the ECN maps
 }
 
 type controller struct {
@@ -37,51 +35,26 @@ var controllers = map[int]controller{
 	10: {"HPCC-PINT", "MIN_RATE RATE_AI U_TARGET MI_THRESH PINT_LOG_BASE PINT_PROB"},
 }
 
-// idleFinder tells of each changed key once, for the first reason that applies.
-type idleFinder struct {
-	textfile.Report
-	unexplained map[string]int
-}
-
-func (f *idleFinder) explain(applies bool, keys, reason string) {
-	var found []string
-	for key := range strings.FieldsSeq(keys) {
-		if applies && f.unexplained[key] > 0 && !slices.Contains(found, key) {
-			found = append(found, key)
-		}
-	}
-	if len(found) == 0 {
-		return
-	}
-	slices.SortFunc(found, func(a, b string) int {
-		return cmp.Or(cmp.Compare(f.unexplained[a], f.unexplained[b]), cmp.Compare(a, b))
-	})
-	verb := "have"
-	if len(found) == 1 {
-		verb = "has"
-	}
-	f.Warnf(f.unexplained[found[0]], "%s %s no effect %s", strings.Join(found, ", "), verb, reason)
-	for _, key := range found {
-		delete(f.unexplained, key)
-	}
-}
+type idleFinder struct{ textfile.IdleReport }
 
 // IdleWarnings tells of the settings that the file changes to no effect on a
 // run on this topology, with or without monitors.
 func (c Config) IdleWarnings(t *netmodel.Topology, monitors bool) []string {
-	f := idleFinder{textfile.Report{File: c.Changes.file}, maps.Clone(c.Changes.keys)}
+	f := idleFinder{textfile.IdleReport{Report: textfile.Report{File: c.Changes.file}, Unexplained: maps.Clone(c.Changes.keys)}}
 	network := &c.Network
-	f.explain(!slices.Contains(t.Nodes, netmodel.Switch), "BUFFER_SIZE ENABLE_QCN ACK_HIGH_PRIO "+ecnMapKeys, "on a topology without network switches")
-	f.explain(!network.MarkECN, ecnMapKeys, "with ENABLE_QCN 0")
+	f.Explain(!slices.Contains(t.Nodes, netmodel.Switch), "BUFFER_SIZE ENABLE_QCN ACK_HIGH_PRIO "+ecnMapKeys, "on a topology without network switches")
+	f.Explain(!network.MarkECN, ecnMapKeys, "with ENABLE_QCN 0")
 	f.explainController(network)
-	f.explain(!network.Window, "VAR_WIN", "with HAS_WIN 0")
-	f.explain(!network.RewindToChunk && network.AckAfterBytes <= 1, "L2_CHUNK_SIZE", "unless L2_BACK_TO_ZERO is on or L2_ACK_INTERVAL is above 1")
-	f.explain(!slices.ContainsFunc(t.Links, func(l netmodel.Link) bool { return l.Loss == 0 }), "ERROR_RATE_PER_LINK",
+	f.Explain(!network.Window, "VAR_WIN", "with HAS_WIN 0")
+	f.Explain(!network.RewindToChunk && network.AckAfterBytes <= 1, "L2_CHUNK_SIZE", "unless L2_BACK_TO_ZERO is on or L2_ACK_INTERVAL is above 1")
+	f.Explain(!slices.ContainsFunc(t.Links, func(l netmodel.Link) bool { return l.Loss == 0 }), "ERROR_RATE_PER_LINK",
 		"as the topology gives every link a loss of its own")
-	f.explain(true, "PAUSE_TIME", "as a pause lasts until its resume")
-	f.explain(!monitors, "QLEN_MON_FILE BW_MON_FILE RATE_MON_FILE CNP_MON_FILE MON_START MON_END QLEN_MON_INTERVAL BW_MON_INTERVAL QP_MON_INTERVAL",
+	f.Explain(true, "PAUSE_TIME", "as a pause lasts until its resume")
+	f.Explain(true, "FLOW_FILE", "as flows come from the workload")
+	f.Explain(true, "TRACE_FILE TRACE_OUTPUT_FILE", "as Weft writes no packet trace")
+	f.Explain(!monitors, "QLEN_MON_FILE BW_MON_FILE RATE_MON_FILE CNP_MON_FILE MON_START MON_END QLEN_MON_INTERVAL BW_MON_INTERVAL QP_MON_INTERVAL",
 		"without --monitors")
-	if slices.ContainsFunc(strings.Fields(ecnMapKeys), func(key string) bool { return f.unexplained[key] > 0 }) {
+	if slices.ContainsFunc(strings.Fields(ecnMapKeys), func(key string) bool { return f.Unexplained[key] > 0 }) {
 		f.explainRates(c, t)
 	}
 	return f.Warnings()
@@ -93,18 +66,18 @@ func (f *idleFinder) explainController(network *netmodel.Config) {
 	under := fmt.Sprintf("under CC_MODE %d (%s)", mode, cmp.Or(chosen.name, "no rate control"))
 	read := strings.Fields(chosen.keys)
 	heedsMarks := slices.Contains(read, "ENABLE_QCN")
-	f.explain(!heedsMarks, "ENABLE_QCN "+ecnMapKeys, "on times "+under+", which does not heed ECN marks")
+	f.Explain(!heedsMarks, "ENABLE_QCN "+ecnMapKeys, "on times "+under+", which does not heed ECN marks")
 
 	var unread []string
-	for _, other := range controllers { // explain sorts them
+	for _, other := range controllers { // Explain sorts them
 		unread = append(unread, slices.DeleteFunc(strings.Fields(other.keys), func(key string) bool { return slices.Contains(read, key) })...)
 	}
-	f.explain(true, strings.Join(unread, " "), under)
-	f.explain(!controls, "VAR_WIN", under)
+	f.Explain(true, strings.Join(unread, " "), under)
+	f.Explain(!controls, "VAR_WIN", under)
 
 	tuning := strings.Replace(chosen.keys, "ENABLE_QCN", "", 1)
-	f.explain(heedsMarks && !network.MarkECN, tuning, "with ENABLE_QCN 0, as "+chosen.name+" then sees no marks")
-	f.explain(!network.Pace && (!network.Window || !network.VariableWindow), tuning,
+	f.Explain(heedsMarks && !network.MarkECN, tuning, "with ENABLE_QCN 0, as "+chosen.name+" then sees no marks")
+	f.Explain(!network.Pace && (!network.Window || !network.VariableWindow), tuning,
 		"on times, as with RATE_BOUND 0 and no variable window nothing holds a flow to its rate")
 }
 

@@ -35,6 +35,7 @@ func TestChangedSettingsThatCannotActAreNamed(t *testing.T) {
 		"RATE_BOUND 0\nVAR_WIN 0\nRATE_AI 1Mb/s":           {"f:3: RATE_AI has no effect on times"},
 		"KMIN_MAP 1 25e9 5":                                {"f:1: the ECN maps have no effect: they change only rates that no switch port has, such as 25 Gbit/s"},
 		"HAS_WIN 0\nVAR_WIN 0":                             {"f:2: VAR_WIN has no effect with HAS_WIN 0"},
+		"FLOW_FILE flows.txt\nTRACE_OUTPUT_FILE mix.tr":    {"f:1: FLOW_FILE has no effect", "f:2: TRACE_OUTPUT_FILE has no effect"},
 		"L2_CHUNK_SIZE 100":                                {"f:1: L2_CHUNK_SIZE has no effect"},
 		"PAUSE_TIME 50":                                    {"f:1: PAUSE_TIME has no effect"},
 		"BW_MON_FILE bw.txt\nMON_END 5":                    {"f:1: BW_MON_FILE, MON_END have no effect without --monitors"},

@@ -151,10 +151,12 @@ func store[T comparable](r *configReader, to *T, parse parser[T]) setter {
 			return err
 		}
 		*to = value
-		if key := r.entry.key; value == byDefault || strings.HasPrefix(values[0].text, shippedFolder) {
-			delete(r.config.Changes.keys, key.text)
-		} else {
-			r.config.Changes.keys[key.text] = key.line
+		key, changes := r.entry.key, r.config.Changes.keys
+		if value != byDefault && !strings.HasPrefix(values[0].text, shippedFolder) {
+			changes[key.text] = key.line
+		} else if line, changed := changes[key.text]; changed { // as when a line is put at the top of SimAI.conf
+			r.Warnf(line, "%s has no effect here, as line %d sets it again", key.text, key.line)
+			delete(changes, key.text)
 		}
 		return nil
 	}

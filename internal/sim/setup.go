@@ -53,6 +53,9 @@ func (s *setup) compile() (warnings []string, err error) {
 		options.NVSwitches = topology.Count(netmodel.NVSwitch)
 	}
 	s.program, warnings, err = s.inputs.Workload.Compile(options)
+	if err == nil {
+		warnings = append(warnings, s.system.IdleWarnings(&s.program.Job, s.dims)...)
+	}
 	return append(warnings, s.gatherWarning()...), err
 }
 

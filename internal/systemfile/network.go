@@ -72,6 +72,9 @@ func ReadNetwork(name string, r io.Reader) ([]netmodel.AnalyticalDimension, []st
 	if !n.Failed() {
 		n.check(dimensions)
 	}
+	if !n.Failed() {
+		n.warnOfIdleKeys(dimensions)
+	}
 	return dimensions, n.Warnings(), n.Err()
 }
 

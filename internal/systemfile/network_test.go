@@ -15,13 +15,13 @@ const twoDimensions = `{
   "links-count": [2,
                   1],
   "link-latency": [500, 250.5], "link-bandwidth": [25, 12.5],
-  "nic-latency": [1, 2], "router-latency": [3, 4], "dimension-type": ["N", "PP"],
+  "nic-latency": [1, 2], "router-latency": [0, 4], "dimension-type": ["N", "PP"],
   "hbm-latency": [5, 6], "hbm-bandwidth": [370, 7], "hbm-scale": [0, 1]
 }`
 
 func TestResavedNetworksReadTheSame(t *testing.T) {
 	want := []netmodel.AnalyticalDimension{
-		{Size: 16, Links: 2, LinkLatency: 500, LinkBandwidth: 25, NICLatency: 1, RouterLatency: 3, MemoryLatency: 5, MemoryBandwidth: 370},
+		{Size: 16, Links: 2, LinkLatency: 500, LinkBandwidth: 25, NICLatency: 1, MemoryLatency: 5, MemoryBandwidth: 370},
 		{
 			Shape: netmodel.SwitchShape, Size: 4, Links: 1, LinkLatency: 250.5, LinkBandwidth: 12.5, NICLatency: 2, RouterLatency: 4,
 			MemoryLatency: 6, MemoryBandwidth: 7, MemoryScale: 1,
@@ -60,6 +60,19 @@ func TestNetworkFaults(t *testing.T) {
 		_, _, err := ReadNetwork("n", strings.NewReader(strings.Replace(twoDimensions, c.from, c.to, 1)))
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v\nwant %s", err, c.want)
+		}
+	}
+}
+
+func TestIdleKeysOfANetworkAreNamed(t *testing.T) {
+	for _, c := range []struct{ from, to, want string }{
+		{"[0, 4]", "[3, 4]", "n:8: router-latency has no effect in dimension 0, which is no Switch"},
+		{"[2,", "[3,", "n:5: links-count: some of the 3 links in dimension 0 have no effect, as each neighbour gets the same number"},
+		{"[0, 1]", "[0, 0]", "n:9: hbm-latency and hbm-bandwidth have no effect while hbm-scale is 0"},
+	} {
+		_, warnings, err := ReadNetwork("n", strings.NewReader(strings.Replace(twoDimensions, c.from, c.to, 1)))
+		if err != nil || !slices.Equal(warnings, []string{c.want}) {
+			t.Errorf("got %q, %v\nwant %s", warnings, err, c.want)
 		}
 	}
 }

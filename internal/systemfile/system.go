@@ -19,6 +19,8 @@ const (
 	maxBandwidth    = 1e12
 )
 
+const defaultReductionDelay = 1 // ns
+
 // System is the content of a system file.
 type System struct {
 	collectives.System
@@ -26,6 +28,9 @@ type System struct {
 	// injection scale leaves alone.
 	HopDelayStated bool
 	LayerReports   bool // write the CSV files
+
+	file    string
+	changes textfile.Changes
 }
 
 // Default returns the system of a run without a system file.
@@ -54,7 +59,7 @@ func ReadSystem(name string, r io.Reader) (System, []string, error) {
 	}
 	lines := textfile.NewReader(name, bytes.NewReader(text), textfile.System)
 	entries := read(lines)
-	s := &systemReader{Report: &lines.Report, system: Default(), bus: collectives.Bus{ReductionDelay: 1}}
+	s := &systemReader{Report: &lines.Report, system: Default(), bus: collectives.Bus{ReductionDelay: defaultReductionDelay}}
 	s.system.Version2 = isJSON
 	switch {
 	case len(entries) == 0 && !s.Failed() && !isJSON:
@@ -78,6 +83,7 @@ func (s *systemReader) apply(entries []entry) {
 			e.apply(s.Report, k.set)
 		}
 	}
+	s.system.file, s.system.changes = s.File, s.changes(indexed)
 }
 
 func (s *systemReader) keys() []key {

@@ -52,6 +52,7 @@ func readClean(t *testing.T, text string) System {
 	if err != nil || len(warnings) > 0 {
 		t.Fatalf("got %v and the warnings %q for\n%s", err, warnings, text)
 	}
+	s.file, s.changes = "", nil
 	for op, list := range s.Classic {
 		s.Classic[op] = collectives.Implementation{Algorithms: list.Algorithms}
 	}
