@@ -59,11 +59,21 @@ func TestStoppedRunNamesACallThatRank0HasFinished(t *testing.T) {
 	s := newScene(t, scenePolicy+"model_parallel_NPU_group: 2\n1\nonly -1 10000 ALLREDUCE 1048576 0 NONE 0 0 NONE 0 0\n")
 	s.weft(0, "topo", "-topo", "DCN+", "-g", "32", "-o", s.path("topology"))
 	progress, text := s.stoppedPage("--stop-at=510us", "--slow-rank=19:100")
-	s.wantIn(text, "30 of the 32 ranks had finished, but not ranks 18, 19.",
+	s.wantIn(text, "30 of the 32 ranks had finished, but not ranks 18–19.",
 		"Still open on rank 18 after 500 µs was only (row 0) fwd all_reduce on TP, of 1 MiB on 2 ranks.")
 	if progress.UnfinishedCalls != 1 || progress.Ranks[0].Doing != "" {
 		t.Errorf("got %+v", progress)
 	}
+
+	_, text = s.stoppedPage("--stop-at=1510us", "--slow-rank=19:100", "--passes=2")
+	s.wantIn(text, "but not ranks 18–19.", "Still open on rank 18 after", "fwd all_reduce on TP, of 1 MiB on 2 ranks.")
+
+	flags := []string{"--stop-at=510us"}
+	for _, rank := range []int{4, 6, 10, 20, 30} {
+		flags = append(flags, fmt.Sprintf("--slow-rank=%d:100", rank))
+	}
+	_, text = s.stoppedPage(flags...)
+	s.wantIn(text, "22 of the 32 ranks had finished, but not ranks 4–7, 10–11, 20–21 and 2 others.")
 }
 
 func TestStalledRunOpensWithTheCause(t *testing.T) {

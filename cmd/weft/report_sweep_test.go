@@ -84,3 +84,26 @@ func TestSweepPageGivesAWarningOnce(t *testing.T) {
 		t.Errorf("want one warning in:\n%s", text)
 	}
 }
+
+func TestReportTakesAStoppedSweep(t *testing.T) {
+	s := newScene(t, computeScene)
+	t.Chdir(s.dir)
+	folders := s.sweep(t, 0, "workload: workload.txt\nseed: [1, 2]\n")
+	s.write("study/results.partial.csv", s.read("study/results.csv")+"points/0123456789abcdef,unfinished,topology,workload.txt,3,,,,,,,,,,,,,\n")
+	s.wantIn(s.weft(0, "report", "study"), "also holds a later sweep that was stopped; name study/results.partial.csv")
+	s.wantIn(s.pageText("report.html"), "study, 2 points")
+
+	if err := os.Remove("study/results.csv"); err != nil {
+		t.Fatal(err)
+	}
+	s.weft(0, "report", "study")
+	s.wantIn(s.pageText("report.html"), "study, 3 points", "=1 seed=2 "+folders[1], "seed=3 points/0123456789abcdef unfinished")
+
+	s.write("study/results.partial.csv", strings.ReplaceAll(s.read("study/results.partial.csv"), ",", ";"))
+	s.wantIn(s.weft(exitBadInput, "report", "study"), "results.partial.csv:1: ", "between commas")
+
+	if err := os.Remove("study/results.partial.csv"); err != nil {
+		t.Fatal(err)
+	}
+	s.wantIn(s.weft(exitBadInput, "report", "study"), "has written no results.csv yet")
+}

@@ -18,7 +18,7 @@ import (
 // pageText returns what a reader sees of a report.
 func (s scene) pageText(name string) string {
 	s.Helper()
-	text := regexp.MustCompile(`<[^>]*>`).ReplaceAllString(s.read(name), " ")
+	text := regexp.MustCompile(`(?s)<style>.*?</style>|<[^>]*>`).ReplaceAllString(s.read(name), " ")
 	return strings.Join(strings.Fields(html.UnescapeString(text)), " ")
 }
 

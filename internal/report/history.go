@@ -43,5 +43,3 @@ func readSpans(lists []iter.Seq[collectives.Span]) (readers []spanReader, releas
 		}
 	}
 }
-
-func (h History) call(id int32) *collectives.Call { return &h.Program.Job.Calls[id] }

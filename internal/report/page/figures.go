@@ -171,10 +171,10 @@ type slowdown struct {
 func newSlowdown(bucket int) slowdown {
 	from, to := slowdownAt(bucket), slowdownAt(bucket+1)
 	bar := slowdown{Range: fmt.Sprintf("%.2f× to %.2f×", from, to)}
-	switch {
-	case bucket == openBucket:
+	switch bucket {
+	case openBucket:
 		return slowdown{Range: fmt.Sprintf("%.2f× or more", from), Mark: fmt.Sprintf("≥%.3g×", from)}
-	case bucket == 0:
+	case 0:
 		bar.Range = fmt.Sprintf("below %.2f×", to)
 	}
 	if bucket%(bucketsPerDoubling/2) == 0 && bucket+1 != openBucket {

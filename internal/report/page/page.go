@@ -65,7 +65,7 @@ func newContent(runs []*run, sweep string, warnings []string) content {
 	if sweep != "" {
 		noun = "point"
 	}
-	c.Warnings = append(warnings, runWarnings(runs, noun)...)
+	c.Warnings = slices.Concat(warnings, runWarnings(runs, noun))
 	if len(runs) > 1 || !runs[0].found {
 		c.Comparison = compare(runs, noun)
 		c.Title = counted(len(runs), noun)

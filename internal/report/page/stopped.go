@@ -3,7 +3,6 @@ package page
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/weftsim/weft/engine"
@@ -64,7 +63,15 @@ func (s stopped) exceptions(p *report.Progress) string {
 	if named == 0 {
 		return ""
 	}
-	text := fmt.Sprintf(", but not rank%s %s", plural(int64(named)), joined(p.UnfinishedRanks, ", ", strconv.Itoa))
+	var ranges []rankRange
+	for _, rank := range p.UnfinishedRanks {
+		if last := len(ranges) - 1; last >= 0 && ranges[last].Last+1 == rank {
+			ranges[last].Last = rank
+		} else {
+			ranges = append(ranges, rankRange{rank, rank})
+		}
+	}
+	text := fmt.Sprintf(", but not rank%s %s", plural(int64(named)), joined(ranges, ", ", rankRange.String))
 	if others := s.GPUs - p.FinishedRanks - named; others > 0 {
 		text += " and " + counted(others, "other")
 	}
