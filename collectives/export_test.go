@@ -9,7 +9,7 @@ import (
 func FastPaths(r *Runtime) map[string]int64 {
 	taken := r.executor.FastPaths()
 	return map[string]int64{
-		"replay": r.Status().Replayed, "inline receive": taken.InlineReceives,
+		"replay": r.Status().Replayed, "inline receive": taken.InlineReceives, "gathered receive": taken.GatheredReceives,
 		"stream cache": taken.StreamCacheHits, "queue search": taken.QueueSearches,
 	}
 }

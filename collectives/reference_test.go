@@ -67,7 +67,7 @@ func TestFastPathsEqualTheReferenceOnAFabric(t *testing.T) {
 		}
 		taken["replay declined"] += int(min(r.status.Declined, 1))
 	})
-	taken.require(t, "replay", "replay declined", "stream cache", "queue search")
+	taken.require(t, "replay", "replay declined", "gathered receive", "stream cache", "queue search")
 }
 
 // crowdedJob has a few calls follow each other within nanoseconds on two servers

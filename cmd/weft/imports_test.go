@@ -39,8 +39,8 @@ func TestImportDirections(t *testing.T) {
 			{"link"}, {"transport", "switching"}, {"nic"}, {"replay"}, {"fabric"},
 		},
 		"collectives/internal/": {
-			{"invariant", "match", "tag", "placement", "program", "timeline"}, {"system", "plan"}, {"bus", "schedule"},
-			{"critical"}, {"preflight", "exec"}, {"replay"},
+			{"invariant", "match", "tag", "placement", "program"}, {"system", "plan"}, {"bus", "schedule"},
+			{"critical", "timeline"}, {"preflight", "exec"}, {"replay"},
 		},
 	}
 	// The order would allow these, and they would undo a seam.

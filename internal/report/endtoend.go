@@ -27,19 +27,23 @@ func WriteEndToEnd(w io.Writer, a workload.Account) error {
 		"fwd total comm,algbw,busbw,wg total comm,algbw,busbw,ig total comm,algbw,busbw,workload finished at\n")
 
 	var sums [3]workload.PhaseAccount
+	var line []byte // fmt would take seconds over a million rows
 	for row := range a.Layers {
-		phases := shownPhases(a, row)
-		writeTimes(out, a.Layers[row].Name, phases)
+		phases := shownPhases(&a, row)
+		line = appendTimes(line[:0], a.Layers[row].Name, &phases)
 		for i, p := range phases {
 			algbw, busbw := bandwidths(p, a.Passes)
-			fmt.Fprintf(out, ",%s,%s,%s", microseconds(p.Comm), cFloat(algbw, 6), cFloat(busbw, 6))
+			line = appendTimeCell(line, p.Comm)
+			line = appendCFloat(append(line, ','), algbw, 6)
+			line = appendCFloat(append(line, ','), busbw, 6)
 			sums[i].Compute += p.Compute
 			sums[i].Exposed += p.Exposed
 			sums[i].Comm += p.Comm
 		}
-		fmt.Fprintf(out, ",%s\n", microseconds(a.Step))
+		line = append(appendTimeCell(line, a.Step), '\n')
+		_, _ = out.Write(line)
 	}
-	writeTimes(out, "SUM", sums)
+	_, _ = out.Write(appendTimes(nil, "SUM", &sums))
 	for _, p := range sums {
 		fmt.Fprintf(out, ",%s,NONE,NONE", microseconds(p.Comm))
 	}
@@ -49,7 +53,7 @@ func WriteEndToEnd(w io.Writer, a workload.Account) error {
 }
 
 // shownPhases returns a row's fwd, wg and ig figures as SimAI counts them.
-func shownPhases(a workload.Account, row int) [3]workload.PhaseAccount {
+func shownPhases(a *workload.Account, row int) [3]workload.PhaseAccount {
 	fwd, wg, ig := a.Layers[row].Fwd, a.Layers[row].WG, a.Layers[row].IG
 	if row > 0 {
 		wg.Exposed -= wg.Drained
@@ -70,7 +74,7 @@ func shownPhases(a workload.Account, row int) [3]workload.PhaseAccount {
 func writeShares(out *bufio.Writer, a workload.Account) {
 	var exposed workload.GroupTimes
 	for row := range a.Layers {
-		phases := shownPhases(a, row)
+		phases := shownPhases(&a, row)
 		fwd, wg, ig := phases[0], phases[1], phases[2]
 		if wg.Group == workload.DPEP {
 			exposed.DPEP += wg.Exposed
@@ -94,15 +98,20 @@ func writeShares(out *bufio.Writer, a workload.Account) {
 	fmt.Fprintf(out, ", %s\n", cFloat(total, 0))
 }
 
-// writeTimes starts a line with its name and its compute and exposed times.
-func writeTimes(out *bufio.Writer, name string, phases [3]workload.PhaseAccount) {
-	fmt.Fprint(out, TextCell(name)+","+runName)
-	for _, p := range phases {
-		fmt.Fprint(out, ","+microseconds(p.Compute))
+// appendTimes starts a line with its name and its compute and exposed times.
+func appendTimes(line []byte, name string, phases *[3]workload.PhaseAccount) []byte {
+	line = append(append(line, TextCell(name)...), ","+runName...)
+	for i := range phases {
+		line = appendTimeCell(line, phases[i].Compute)
 	}
-	for _, p := range phases {
-		fmt.Fprint(out, ","+microseconds(p.Exposed))
+	for i := range phases {
+		line = appendTimeCell(line, phases[i].Exposed)
 	}
+	return line
+}
+
+func appendTimeCell(line []byte, t engine.Time) []byte {
+	return append(appendMicroseconds(append(line, ','), t), "000"...)
 }
 
 // bandwidths returns GiB/s, rounded to single precision where SimAI rounds.
@@ -126,15 +135,17 @@ func microseconds(t engine.Time) string {
 	return string(appendMicroseconds(nil, t)) + "000"
 }
 
-// cFloat prints as C's printf does on x86, where 0/0 has its sign bit set.
-func cFloat(x float64, decimals int) string {
+func cFloat(x float64, decimals int) string { return string(appendCFloat(nil, x, decimals)) }
+
+// appendCFloat prints as C's printf does on x86, where 0/0 has its sign bit set.
+func appendCFloat(text []byte, x float64, decimals int) []byte {
 	switch {
 	case math.IsNaN(x):
-		return "-nan"
+		return append(text, "-nan"...)
 	case math.IsInf(x, 1):
-		return "inf"
+		return append(text, "inf"...)
 	}
-	return strconv.FormatFloat(x, 'f', decimals, 64)
+	return strconv.AppendFloat(text, x, 'f', decimals, 64)
 }
 
 // TextCell makes a user's text one CSV cell that no spreadsheet evaluates.

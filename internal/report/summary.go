@@ -95,7 +95,7 @@ type Replay struct {
 	Flows       int64 `json:"flows"`
 }
 
-// WriteJSON writes a Summary or an Execution.
+// WriteJSON writes a value, such as an Execution, indented.
 func WriteJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")

@@ -138,6 +138,6 @@ func (s *Simulation) resultFiles() []resultFile {
 		}},
 		{report.DetailsName, func(w io.Writer, r *Result) error { return report.WriteDetails(w, s.details(&r.Summary)) }},
 		{report.ExecutionName, func(w io.Writer, r *Result) error { return report.WriteJSON(w, r.Execution) }},
-		{report.SummaryName, func(w io.Writer, r *Result) error { return report.WriteJSON(w, r.Summary) }},
+		{report.SummaryName, func(w io.Writer, r *Result) error { return report.WriteSummary(w, r.Summary) }},
 	}...)
 }

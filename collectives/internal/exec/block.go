@@ -3,6 +3,7 @@ package exec
 import (
 	"github.com/weftsim/weft/collectives/internal/match"
 	"github.com/weftsim/weft/collectives/internal/plan"
+	"github.com/weftsim/weft/collectives/internal/program"
 	"github.com/weftsim/weft/collectives/internal/tag"
 	"github.com/weftsim/weft/netmodel"
 )
@@ -19,9 +20,23 @@ type block struct {
 	awaitedTag  uint64
 }
 
+// largeGroup is the size above which no shard keeps room for a stage with a flow to
+// every member. Together, the shards would keep room for all of the flows.
+const largeGroup = 64
+
 // endHop hands over the next stage, and any that a gate held back.
 func (b *block) endHop() {
-	stage := &b.stream.rank.shard.stage
+	shard := b.stream.rank.shard
+	if p := b.stream.phase; p.Spec.Op != program.AllToAll || p.Group.Size <= largeGroup || b.Stages > 1 {
+		b.handOver(&shard.stage)
+		return
+	}
+	stage := shard.largeStages.Get().(*plan.Stage)
+	b.handOver(stage)
+	shard.largeStages.Put(stage)
+}
+
+func (b *block) handOver(stage *plan.Stage) {
 	for b.ended++; b.ended > 0; b.ended-- {
 		stage.Reset()
 		b.Stage(b.handed, stage)
@@ -55,10 +70,10 @@ func (b *block) send(stage *plan.Stage) {
 func (b *block) post(receives []plan.Flow) {
 	s := b.stream
 	shard := s.rank.shard
-	missing := 0
+	missing, gather := 0, b.newGather(receives)
 	for _, flow := range receives {
 		key := match.Key{From: flow.Peer, To: b.Node, Tag: tag.Make(s.id, flow.Channel, flow.Step)}
-		if b.postInline(key, flow.Bytes) || !shard.receives.Post(key, flow.Bytes, b) {
+		if gather.post(key, flow.Bytes) || b.postInline(key, flow.Bytes) || !shard.receives.Post(key, flow.Bytes, b) {
 			missing++
 		} else if b.Node == s.rank.gpu {
 			s.rank.earlyMessages--

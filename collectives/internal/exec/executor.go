@@ -8,11 +8,13 @@ package exec
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/weftsim/weft/collectives/internal/bus"
 	"github.com/weftsim/weft/collectives/internal/critical"
 	"github.com/weftsim/weft/collectives/internal/invariant"
 	"github.com/weftsim/weft/collectives/internal/match"
+	"github.com/weftsim/weft/collectives/internal/plan"
 	"github.com/weftsim/weft/collectives/internal/program"
 	"github.com/weftsim/weft/collectives/internal/schedule"
 	"github.com/weftsim/weft/collectives/internal/tag"
@@ -42,11 +44,14 @@ type Executor struct {
 	options  Options
 	ranks    []rank   // each belongs to its shard
 	shards   []*shard // of the sites that have ranks
+
+	largeStages sync.Pool
 }
 
 // New attaches a schedule's ranks to a network that has no other user.
 func New(network netmodel.Network, s *schedule.Schedule, options Options) *Executor {
 	e := &Executor{network: network, schedule: s, options: options, ranks: make([]rank, s.Job.Ranks)}
+	e.largeStages.New = func() any { return new(plan.Stage) }
 	placed := s.Cluster.Placement
 	byNode, bySite := make([]*rank, placed.Nodes()), make([]*shard, network.Layout().Sites)
 	starts := make([]script, len(s.Job.Scripts))
@@ -87,7 +92,7 @@ func (e *Executor) addShard(site int, byNode []*rank, ranks int) *shard {
 	s := &shard{
 		byNode: byNode, schedule: e.schedule, options: &e.options, hopDelay: e.schedule.System.HopDelay,
 		inlines:  e.options.Lockstep && !e.options.Reference,
-		receives: match.New[*block](8 * ranks), streams: newStreamMap(2 * ranks),
+		receives: match.New[*block](8 * ranks), streams: newStreamMap(2 * ranks), largeStages: &e.largeStages,
 	}
 	if e.options.Lockstep { // so this shard is the only one
 		s.barrier = newBarrier(&e.schedule.Job)
@@ -216,12 +221,13 @@ func (e *Executor) PendingReceives() (count int64) {
 }
 
 // FastPaths counts how often each of the executor's fast paths was taken.
-type FastPaths struct{ InlineReceives, StreamCacheHits, QueueSearches int64 }
+type FastPaths struct{ InlineReceives, GatheredReceives, StreamCacheHits, QueueSearches int64 }
 
 // FastPaths lets tests see, after Run, that they have tried each fast path.
 func (e *Executor) FastPaths() (taken FastPaths) {
 	for _, s := range e.shards {
 		taken.InlineReceives += s.inlineReceives
+		taken.GatheredReceives += s.gatheredReceives
 	}
 	for id := range e.ranks {
 		taken.StreamCacheHits += e.ranks[id].streams.hits

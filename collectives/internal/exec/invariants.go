@@ -30,6 +30,7 @@ func (e *Executor) checkNothingIsLeft() {
 	for id := range e.ranks {
 		r := &e.ranks[id]
 		invariant.Check(len(r.script.open) == 0, "rank %d has %d open calls", id, len(r.script.open))
+		invariant.Check(r.gathers == 0, "rank %d has %d gathers", id, r.gathers)
 		invariant.Check(r.earlyMessages == unwanted[r], "rank %d counts %d early messages, and has %d", id, r.earlyMessages, unwanted[r])
 		invariant.Check(r.streams.streams == [len(r.streams.streams)]*stream{}, "rank %d has a stream in its cache", id)
 		for _, q := range r.dispatcher.queues {

@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"sync"
+
 	"github.com/weftsim/weft/collectives/internal/bus"
 	"github.com/weftsim/weft/collectives/internal/critical"
 	"github.com/weftsim/weft/collectives/internal/invariant"
@@ -32,10 +34,12 @@ type shard struct {
 
 	stage, sizedStage plan.Stage         // scratch
 	blocks            []plan.ThreadBlock // scratch
+	largeStages       *sync.Pool         // of *plan.Stage, shared by all shards: see largeGroup
 
-	finishedRanks   int
-	pendingReceives int64
-	inlineReceives  int64 // so far
+	finishedRanks    int
+	pendingReceives  int64
+	inlineReceives   int64 // so far
+	gatheredReceives int64 // likewise
 }
 
 // rank holds the parts of one rank. All belong to its shard.
@@ -46,6 +50,7 @@ type rank struct {
 	bus   *bus.Shared // nil unless the system has one
 
 	earlyMessages int // in the shard's table, before their receives
+	gathers       int // in its streams
 
 	streams    registry
 	dispatcher dispatcher
@@ -111,7 +116,11 @@ func (s *shard) Delivered(m netmodel.Message) {
 	s.enter(s.site.Now())
 	key := match.Key{From: m.From, To: m.To, Tag: m.Tag}
 	var waiter *block
-	if s.inlines {
+	r := s.rankOn(m.To)
+	if r != nil && r.gathers > 0 {
+		waiter = r.deliverGathered(key)
+	}
+	if waiter == nil && s.inlines {
 		waiter = s.deliverInline(key)
 	}
 	if waiter == nil {
@@ -120,7 +129,7 @@ func (s *shard) Delivered(m netmodel.Message) {
 	if waiter != nil {
 		s.pendingReceives--
 		waiter.received()
-	} else if r := s.rankOn(m.To); r != nil && !plan.EndsAtRelay(tag.Channel(m.Tag)) {
+	} else if r != nil && !plan.EndsAtRelay(tag.Channel(m.Tag)) {
 		r.earlyMessages++
 		r.dispatcher.claim(tag.Phase(m.Tag), m.Note)
 	}

@@ -104,6 +104,9 @@ func describeStream(s *stream, missing []missingFlow) string {
 	if s.inline.block != nil {
 		missing = append(missing, s.inline.missingFlow)
 	}
+	if s.gather != nil {
+		missing = slices.AppendSeq(missing, s.gather.posted())
+	}
 	slices.SortFunc(missing, func(a, b missingFlow) int {
 		return cmp.Or(cmp.Compare(a.key.Tag, b.key.Tag), cmp.Compare(a.key.From, b.key.From), cmp.Compare(a.key.To, b.key.To))
 	})

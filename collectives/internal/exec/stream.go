@@ -25,6 +25,7 @@ type stream struct {
 	unsent       int
 	awaitingSent int // blocks
 	inline       inlineReceive
+	gather       *gather // nil unless it misses a message
 }
 
 func (s *stream) instance() schedule.Instance {

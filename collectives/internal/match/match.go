@@ -54,6 +54,12 @@ func (t Table[W]) Post(key Key, bytes int64, waiter W) (complete bool) {
 	return complete
 }
 
+// Has reports whether a key has a receive or a credit.
+func (t Table[W]) Has(key Key) bool {
+	_, found := t.entries.Load(key)
+	return found
+}
+
 // Deliver adds bytes, and returns the waiter of the receive that they complete,
 // if any. What no receive takes stays as credit.
 func (t Table[W]) Deliver(key Key, bytes int64) (waiter W, complete bool) {
