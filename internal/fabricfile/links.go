@@ -3,6 +3,7 @@ package fabricfile
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/textfile"
@@ -33,6 +34,9 @@ func (r *topologyReader) readLinks() {
 			r.skipSurplus(r.take())
 			continue
 		}
+		if len(r.pending) == 0 && r.rejectLooseUnit() {
+			continue
+		}
 		r.pending = append(r.pending, r.take())
 		if len(r.pending) == maxPending || len(r.rest) == 0 && len(r.pending)%linkFields == 0 {
 			r.convertPending()
@@ -52,6 +56,24 @@ func (r *topologyReader) readLinks() {
 	case r.surplusAt > 0:
 		r.Warnf(r.surplusAt, "the text after the last of the %d links is ignored", r.declaredLinks)
 	}
+}
+
+// rejectLooseUnit consumes a line with a value such as "400 Gbps", which would
+// put every later field in the wrong column.
+func (r *topologyReader) rejectLooseUnit() bool {
+	if len(r.rest) <= linkFields {
+		return false
+	}
+	for i := rateColumn + 1; i < linkFields; i++ {
+		_, isRateUnit := rateMultiplier(r.rest[i])
+		if _, isDelayUnit := delayUnits[strings.ToLower(r.rest[i])]; isRateUnit || isDelayUnit {
+			r.Errorf(r.current.number, "%v", textfile.Unexpected(r.rest[i-1]+" "+r.rest[i], "no space between a number and its unit"))
+			r.rest = nil
+			r.foundLinks++
+			return true
+		}
+	}
+	return false
 }
 
 // atLink reports whether a line starts here that can only be a link.

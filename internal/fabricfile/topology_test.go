@@ -121,7 +121,7 @@ var topologyFaults = []struct{ name, text, want string }{
 	{"far too many switches", edited("2 3", "2 3 4 5 6 7 8"), "f:2: found 7 switch ids"},
 	{"short line", edited("25ns 0", "25ns"), `f:3: found "0 2 2880Gbps 25ns", expected a link of five values`},
 	{"line without a node", edited("0 3 400", "3 400"), `f:4: found "3 400Gbps 0.0005ms 0", expected a link`},
-	{"long line", edited("400Gbps", "400 Gbps"), `f:4: found "0 3 400 Gbps 0.0005ms 0", expected a link`},
+	{"long line", edited("0.0005ms 0", "0.0005ms 0 0"), `f:4: found "0 3 400Gbps 0.0005ms 0 0", expected a link`},
 	{"short last line", edited(" 0.001", ""), `f:6: found "1 3 400Gbps 0.0005ms", expected a link`},
 	{"long last line", edited("0.001", "0 0"), `f:6: found "1 3 400Gbps 0.0005ms 0 0", expected a link`},
 	{"short last line before text", edited(" 0.001", "\nthe end"), `f:7: link loss: found "the"`},
@@ -241,4 +241,9 @@ func BenchmarkReadTopology(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestASpaceBeforeAUnitIsOneProblemOnItsLine(t *testing.T) {
+	_, warnings, err := readTopology("4 1 0 1 3 H100\n3\n0 3 400 Gbps 500 ns 0\n1 3 400Gbps 500ns 0\n2 3 400Gbps 1 us 0\n")
+	wantMessages(t, append(warnings, problems(err)...), `f:3: found "400 Gbps", expected no space`, `f:5: found "1 us", expected no space`)
 }

@@ -191,7 +191,7 @@ func (p *preparer) recipeOf(values []value) (r recipe, err error) {
 	flagName := func(flag string) string { return strings.Split(flag, "=")[0] }
 	slices.SortStableFunc(r.flags, func(a, b string) int { return strings.Compare(flagName(a), flagName(b)) })
 	if slices.Sort(configLines); configFile != "" || len(configLines) > 0 {
-		r.inputs[configKey], err = p.store.addConfig(configFile, strings.Join(configLines, ""))
+		r.inputs[configKey], err = p.store.addConfig(configFile, strings.Join(configLines, ""), r.settings.Monitors)
 	}
 	if generated && err == nil {
 		r.inputs[networkKey], err = p.generate(topology, values)

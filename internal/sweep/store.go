@@ -106,7 +106,7 @@ func (s *store) addTopology(options topogen.Options) (in input, warnings []strin
 
 // addConfig stores a config file, if there is one, followed by further lines,
 // which replace what it says.
-func (s *store) addConfig(path, lines string) (input, error) {
+func (s *store) addConfig(path, lines string, monitors bool) (input, error) {
 	var content []byte
 	if path != "" {
 		var file bytes.Buffer
@@ -124,6 +124,9 @@ func (s *store) addConfig(path, lines string) (input, error) {
 	config, _, err := fabricfile.ReadConfig(cmp.Or(path, settingsKey), strings.NewReader(whole))
 	if fileErr != nil || err != nil {
 		return input{}, cmp.Or(fileErr, err)
+	}
+	if !monitors { // moving their files would draw a warning that they have no effect
+		config.Monitors = fabricfile.Monitors{}
 	}
 	whole += localOutputs(config)
 	return s.add("config "+path+"\n"+whole, cmp.Or(path, "network.conf"), text(whole))

@@ -78,14 +78,15 @@ var kinds = [...]struct {
 // in those of other simulators. The first that matches counts.
 var lookAlikes = []format{
 	{"a result of Weft", "weft report", regexp.MustCompile(jsonWith("finish_ns|wall_seconds"))},
-	{"a table of results", "", regexp.MustCompile(`^File name, ?Expose`)},
+	{"a table of results", "", regexp.MustCompile(`^(File name, ?Expose|time \(us\) ?,)`)},
+	{"a record of flows' completion times", "", regexp.MustCompile(`^0b[\da-f]{6} 0b[\da-f]{6} `)},
 	{"a trace", "", regexp.MustCompile(jsonWith("traceEvents"))},
 	{"a model's configuration from Hugging Face", "", regexp.MustCompile(jsonWith("architectures|model_type"))},
 	{"a remote-memory file of ASTRA-sim", "", regexp.MustCompile(jsonWith("memory-type"))},
 	{"a logical topology of ASTRA-sim", "--dims, as in --dims 8x4", regexp.MustCompile(jsonWith("logical-dims"))},
 	{"a traffic matrix of htsim", "", regexp.MustCompile(`^Nodes \d+\nConnections `)},
 	{"a flow file of HPCC", "", regexp.MustCompile(`^\d+\n(\d+ ){5}[\d.]+\n`)},
-	{"the output of nccl-tests", "", regexp.MustCompile(`(?m)^(\d+: )?\d+ \d+ [a-z]\w+ (none|sum|prod|min|max|avg) `)},
+	{"the output of nccl-tests", "", regexp.MustCompile(`(?m)^(\d+: )?\d+ \d+ [a-z]\w+ (none|sum|prod|min|max|avg|\d+ \d+\.\d+) `)},
 	{"a web page", "", regexp.MustCompile(`^<(?i:!doctype|html)`)},
 	{"a pointer of Git LFS to a file that was not fetched", "", regexp.MustCompile(`^version https://git-lfs`)},
 }
@@ -93,7 +94,7 @@ var lookAlikes = []format{
 // shapes say less than any kind, and so are tried last.
 var shapes = []format{
 	{"some other JSON", "", regexp.MustCompile(jsonWith(`[^"]*`))},
-	{"a table with commas or semicolons between its values", "", regexp.MustCompile(`^\w[^\s,;]*([,;][^\s,;]*){3}`)},
+	{"a table with commas or semicolons between its values", "", regexp.MustCompile(`^\w[^\s,;]*([,;][^\s,;]*){2}`)},
 }
 
 // outline returns the lines with fields in the head of a file, each with its

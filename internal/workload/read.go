@@ -101,6 +101,9 @@ func (r *rowReader) readRows(w *Workload) {
 	countLine := r.pending[0].line
 	declared, err := textfile.Whole(r.pending[0].text, 1, maxRows)
 	if err != nil {
+		if strings.Contains(r.pending[0].text, ":") {
+			err = fmt.Errorf("%w (the header must be one line)", err)
+		}
 		r.in.Errorf(countLine, "number of rows: %v", err)
 		return
 	}
@@ -119,7 +122,8 @@ func (r *rowReader) readRows(w *Workload) {
 	case held == declared:
 		r.warnOfSurplus(declared)
 	case len(r.pending) > 0:
-		r.in.Errorf(r.pending[0].line, "found %d fields, expected %d in a row; the file declares %d rows but holds %d", len(r.pending), r.width, declared, held)
+		r.in.Errorf(r.pending[0].line, "found %d fields, expected %d in a row%s; the file declares %d rows but holds %d",
+			len(r.pending), r.width, r.widthHint(len(r.pending)), declared, held)
 	default:
 		r.in.Errorf(countLine, "the file declares %d rows but holds %d", declared, held)
 	}
@@ -215,7 +219,9 @@ func (p *rowParser) note(what string, err error) {
 // amount takes a time or a size, without its fraction.
 func (p *rowParser) amount(what, unit string, most int64) int64 {
 	n, rounded, err := textfile.Floor(p.next(), most)
-	p.note(what, err)
+	if err != nil {
+		p.note(what, fmt.Errorf("%w, in %s", err, unit))
+	}
 	if rounded && n < leastDividedValue && !p.warnedFraction {
 		p.warnedFraction = true
 		f := p.pending[p.column-1]
