@@ -1,22 +1,19 @@
 package main
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"math/big"
-	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/weftsim/weft/collectives"
-	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
-	"github.com/weftsim/weft/internal/workload"
 )
 
 func collectiveCommand() *cli.Command {
@@ -31,25 +28,24 @@ a size is one rank's whole buffer, and GB/s means 10^9 bytes a second.
 Example:
    weft collective -n cluster.topo --op all_reduce -b 1M -e 1G -f 2 --ranks 8`,
 		Flags: slices.Concat([]cli.Flag{
-			&cli.StringFlag{Name: "op", Value: "all_reduce", Usage: "`NAME`: all_reduce, all_gather, reduce_scatter, alltoall or broadcast"},
-			&cli.StringFlag{Name: "minbytes", Aliases: []string{"b"}, Value: "1M", Usage: "first `SIZE`"},
-			&cli.StringFlag{Name: "maxbytes", Aliases: []string{"e"}, Value: "128M", Usage: "largest `SIZE`"},
-			&cli.StringFlag{Name: "stepfactor", Aliases: []string{"f"}, Value: "2", Usage: "whole `FACTOR` from one size to the next"},
+			&cli.StringFlag{Name: "op", Value: "all_reduce", Usage: "`NAME`: all_reduce, all_gather, reduce_scatter, alltoall, broadcast or sendrecv"},
 			&cli.StringFlag{Name: "ranks", Usage: "use the first `N` GPUs", DefaultText: "all"},
-		}, flagsOf(collectiveSettings())),
+		}, sizeFlags(), formatFlags(), flagsOf(collectiveSettings()), measuringFlags()),
 		Before: warnOfVariables(collectiveSettings()),
 		Action: runCollective,
 	}
 }
 
 func collectiveSettings() []setting {
-	settings := networkSettings()
+	settings := append(networkSettings(), maxTimeSetting())
 	settings[slices.IndexFunc(settings, func(s setting) bool { return s.name == "network" })].usage = "topology `FILE`"
 	return settings
 }
 
 func runCollective(c *cli.Context) error {
+	start := time.Now()
 	sizes, sizesErr := parseSizes(c)
+	newFormat, formatErr := parseFormat(c)
 	op, opErr := parseOp(c.String("op"))
 	settings, err := parseSettings(c, collectiveSettings())
 	var ranks int64
@@ -58,91 +54,71 @@ func runCollective(c *cli.Context) error {
 		ranks, ranksErr = textfile.Whole(c.String("ranks"), 1, fabricfile.MaxNodes)
 		err = errors.Join(err, flagError("--ranks", ranksErr))
 	}
-	if err = errors.Join(err, sizesErr, flagError("--op", opErr)); err != nil {
+	if err = errors.Join(err, checkMeasuringFlags(c), sizesErr, formatErr, flagError("--op", opErr)); err != nil {
 		return err
 	}
 	test, warnings, err := sim.NewCollectiveTest(settings, op, int(ranks))
 	if warn(c, warnings); err != nil {
 		return err
 	}
-	return writeCollectiveTable(c, test, sizes, settings.SendLatency)
-}
-
-// writeCollectiveTable prints each row as soon as it is known.
-func writeCollectiveTable(c *cli.Context, test *sim.CollectiveTest, sizes []int64, sendLatency engine.Time) error {
+	warn(c, measuringWarnings(c, test.Ranks))
 	ctx, release := untilSignal(c.Context)
 	defer release()
+	ctx, cancel := settings.WithinMaxTime(ctx, start)
+	defer cancel()
+	err = timeSizes(ctx, c, test, sizes.bytes, newFormat(collectivePlan{test, sizes, settings.SendLatency}))
+	warn(c, test.Caveats())
+	return err
+}
+
+// timeSizes prints each row as soon as it is known, and nothing if the first size
+// cannot be set up.
+func timeSizes(ctx context.Context, c *cli.Context, test *sim.CollectiveTest, sizes []int64, format collectiveFormat) error {
 	var warned []string
-	var busSum float64
+	var rows []sim.Timing
 	for i, size := range sizes {
 		collective, warnings, err := test.Prepare(size)
 		warnings = slices.DeleteFunc(warnings, func(w string) bool { return slices.Contains(warned, w) })
-		if warn(c, warnings); err != nil {
+		warn(c, warnings)
+		if warned = append(warned, warnings...); err != nil && i == 0 {
+			return err
+		} else if i == 0 {
+			fmt.Fprint(c.App.Writer, format.header())
+		}
+		var row sim.Timing
+		if err == nil {
+			row, err = timeUnlessStopped(ctx, collective)
+		}
+		if err == nil {
+			rows = append(rows, row)
+			_, err = fmt.Fprint(c.App.Writer, format.row(row)) // nobody may be reading any more
+		}
+		if err != nil {
+			fmt.Fprint(c.App.Writer, format.footer(rows, false))
 			return err
 		}
-		if warned = append(warned, warnings...); i == 0 {
-			fmt.Fprintf(c.App.Writer, "# %s on %d ranks, simulated with a send latency of %s\n#\n", test.Op, test.Ranks, readableTime(sendLatency))
-			fmt.Fprintf(c.App.Writer, "#%11s  %12s  %8s  %8s  %s\n", "size", "time", "algbw", "busbw", "algorithm")
-			fmt.Fprintf(c.App.Writer, "#%11s  %12s  %8s  %8s\n", "(B)", "(us)", "(GB/s)", "(GB/s)")
-		}
-		t, err := collective.Run(ctx)
-		if err != nil {
-			return runError(err)
-		}
-		busSum += t.BusGBps
-		fmt.Fprintf(c.App.Writer, "%12d  %12.2f  %8.2f  %8.2f  %s\n",
-			collective.Bytes, float64(t.Time)/float64(engine.Microsecond), t.AlgGBps, t.BusGBps, cmp.Or(t.Algorithm, "none"))
 	}
-	fmt.Fprintf(c.App.Writer, "# Avg bus bandwidth    : %.2f\n", busSum/float64(len(sizes)))
+	fmt.Fprint(c.App.Writer, format.footer(rows, true))
 	return nil
+}
+
+// timeUnlessStopped looks at the context first, as a small size is done before a run would.
+func timeUnlessStopped(ctx context.Context, collective *sim.Collective) (row sim.Timing, err error) {
+	if err = context.Cause(ctx); err == nil {
+		row, err = collective.Run(ctx)
+	}
+	return row, runError(err)
 }
 
 // parseOp also takes a workload file's spelling, and that of nccl-tests' programs.
 func parseOp(name string) (collectives.Op, error) {
-	ops := []collectives.Op{collectives.AllReduce, collectives.AllGather, collectives.ReduceScatter, collectives.AllToAll, collectives.Broadcast}
 	bare := strings.NewReplacer("_perf", "", "_", "", "-", "").Replace
 	var names []string
-	for _, op := range ops {
+	for op := collectives.AllReduce; op <= collectives.Transfer; op++ {
 		if names = append(names, op.String()); strings.EqualFold(bare(name), bare(op.String())) {
 			return op, nil
 		}
 	}
 	_, err := textfile.Keyword(name, names, "a collective")
 	return 0, err
-}
-
-func parseSizes(c *cli.Context) ([]int64, error) {
-	first, firstErr := parseSize(c.String("minbytes"))
-	last, lastErr := parseSize(c.String("maxbytes"))
-	factor, factorErr := textfile.Whole(c.String("stepfactor"), 2, workload.MaxBytes)
-	if err := errors.Join(flagError("-b", firstErr), flagError("-e", lastErr), flagError("-f", factorErr)); err != nil {
-		return nil, err
-	}
-	switch {
-	case !c.IsSet("maxbytes"):
-		last = max(first, last)
-	case !c.IsSet("minbytes"):
-		first = min(first, last)
-	case first > last:
-		return nil, fmt.Errorf("-b is %d bytes, which is more than the %d of -e", first, last)
-	}
-	sizes := []int64{first}
-	for size := first; size <= last/factor; {
-		size *= factor
-		sizes = append(sizes, size)
-	}
-	return sizes, nil
-}
-
-func parseSize(text string) (int64, error) {
-	if parts := regexp.MustCompile(`^(.*?) ?(?:([kKMmGg])i?)?B?$`).FindStringSubmatch(text); parts != nil {
-		if size, isNumber := textfile.Decimal(parts[1]); isNumber {
-			unit := map[string]int64{"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}[strings.ToUpper(parts[2])]
-			size.Mul(size, big.NewRat(unit, 1))
-			if size.IsInt() && size.Sign() > 0 && size.Cmp(big.NewRat(workload.MaxBytes, 1)) <= 0 {
-				return size.Num().Int64(), nil
-			}
-		}
-	}
-	return 0, textfile.Unexpected(text, "whole bytes from 1 to 2^50, such as 8, 64K, 1.5M or 2G%s", textfile.CommaHint(text))
 }

@@ -165,7 +165,7 @@ func setSeed(s *sim.Settings, value string) error {
 
 func setSendLatency(s *sim.Settings, value string) error {
 	microseconds, err := textfile.Real(value, 0, maxSendLatencyUs)
-	s.SendLatency = engine.Time(math.Round(microseconds * float64(engine.Microsecond)))
+	s.SendLatency, s.SendLatencyGiven = engine.Time(math.Round(microseconds*float64(engine.Microsecond))), true
 	return err
 }
 

@@ -14,7 +14,7 @@ import (
 // observationSettings are those of sim.Observation.
 func observationSettings() []setting {
 	return []setting{
-		{name: "max-time", usage: "stop after this wall `TIME` (90s, 1h30m) and keep what is finished", set: setMaxTime},
+		maxTimeSetting(),
 		{name: "metrics", usage: "serve Prometheus metrics at `ADDR` (127.0.0.1:9464) while the run lasts", set: setMetricsAddress},
 		fileOf("metrics-file", "", "write the final metrics to `FILE`, for a textfile collector", func(s *sim.Settings) *string { return &s.MetricsFile }),
 		switchOf("trace", "", "write trace.json, a timeline for Perfetto", func(s *sim.Settings) *bool { return &s.Trace }),
@@ -22,6 +22,10 @@ func observationSettings() []setting {
 		switchOf("monitors", "", "write the queue, bandwidth, rate and CNP monitor files; turns replay off",
 			func(s *sim.Settings) *bool { return &s.Monitors }),
 	}
+}
+
+func maxTimeSetting() setting {
+	return setting{name: "max-time", usage: "stop after this wall `TIME` (90s, 1h30m) and keep what is finished", set: setMaxTime}
 }
 
 func setMaxTime(s *sim.Settings, value string) (err error) {

@@ -78,7 +78,7 @@ func TestSweepPageIsReplacedWhenEveryPointFails(t *testing.T) {
 
 func TestSweepPageGivesAWarningOnce(t *testing.T) {
 	s := newScene(t, strings.Replace(pipelineScene, "pp: 2", "pp: 2 vpp: 2", 1))
-	s.sweep(t, 0, "workload: workload.txt\nseed: [1, 2]\n")
+	s.sweep(t, 0, "workload: workload.txt\nflags: {compute-scale: [1, 2]}\n")
 	text := s.pageText("study/report.html")
 	if s.wantIn(text, "Warning: workload.txt:1: vpp: 2 has no effect", "(in every point)"); strings.Count(text, "Warning:") != 1 {
 		t.Errorf("want one warning in:\n%s", text)

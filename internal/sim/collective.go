@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/report"
+	"github.com/weftsim/weft/netmodel"
 )
 
 // CollectiveTest times one operation at several sizes, as nccl-tests does.
@@ -18,6 +20,9 @@ type CollectiveTest struct {
 
 	inputs   Inputs
 	settings Settings
+
+	longest engine.Time // of the sizes that have run
+	caveats []string    // of that size
 }
 
 // NewCollectiveTest reads the network's files. Zero ranks mean all.
@@ -26,7 +31,10 @@ func NewCollectiveTest(settings Settings, op collectives.Op, ranks int) (t *Coll
 	inputs := readFile(&found, settings.NetworkFile, readNetwork)
 	inputs.Config = fabricfile.DefaultConfig()
 	if settings.ConfigFile != "" {
-		inputs.Config.Network = readFile(&found, settings.ConfigFile, fabricfile.ReadConfig).Network
+		config := readFile(&found, settings.ConfigFile, fabricfile.ReadConfig)
+		if inputs.Config.Network = config.Network; config.FCTFile != "" || config.PFCFile != "" {
+			found.add([]string{settings.ConfigFile + ": FCT_OUTPUT_FILE and PFC_OUTPUT_FILE have no effect: weft collective writes no files"}, nil)
+		}
 	}
 	if found.err != nil {
 		return nil, found.warnings, found.err
@@ -38,13 +46,33 @@ func NewCollectiveTest(settings Settings, op collectives.Op, ranks int) (t *Coll
 	if ranks > gpus {
 		return nil, found.warnings, fmt.Errorf("found %d ranks, expected at most the %d GPUs of %s", ranks, gpus, settings.NetworkFile)
 	}
-	return &CollectiveTest{op, cmp.Or(ranks, gpus), inputs, settings}, found.warnings, nil
+	return &CollectiveTest{Op: op, Ranks: cmp.Or(ranks, gpus), inputs: inputs, settings: settings}, found.warnings, nil
 }
+
+// Topology returns the network that the test runs on.
+func (t *CollectiveTest) Topology() *netmodel.Topology { return t.inputs.Topology }
+
+func (t *CollectiveTest) hasShares() bool {
+	return t.Op == collectives.AllGather || t.Op == collectives.ReduceScatter || t.Op == collectives.AllToAll
+}
+
+// ShareBytes returns one rank's share of a buffer, or all of one that has no shares.
+func (t *CollectiveTest) ShareBytes(bufferBytes int64) int64 {
+	if t.hasShares() {
+		return bufferBytes / int64(t.Ranks)
+	}
+	return bufferBytes
+}
+
+// Caveats returns the warnings that show only once sizes have run. They are those
+// of the longest, so a failure is said to come too late only if no size met it.
+func (t *CollectiveTest) Caveats() []string { return t.caveats }
 
 // Collective is one size of a CollectiveTest, alone on an idle network.
 type Collective struct {
-	Bytes   int64
+	bytes   int64
 	test    *CollectiveTest
+	setup   setup
 	runtime *collectives.Runtime
 }
 
@@ -54,31 +82,53 @@ const shareAlignment = 16
 
 // Prepare sets up one size. An error means that the inputs do not fit together.
 func (t *CollectiveTest) Prepare(bytes int64) (c *Collective, warnings []string, err error) {
-	if t.Op != collectives.AllReduce && t.Op != collectives.Broadcast {
+	if t.hasShares() {
 		bytes -= bytes % int64(t.Ranks*shareAlignment)
 	}
-	s := setup{inputs: t.inputs, settings: t.settings}
-	if warnings, err = s.buildFabric(); err != nil {
+	c = &Collective{bytes: bytes, test: t, setup: setup{inputs: t.inputs, settings: t.settings}}
+	if warnings, err = c.setup.buildFabric(); err != nil {
 		return nil, warnings, err
 	}
-	runtime, more, err := collectives.New(s.network, t.job(bytes), collectives.Options{
+	var more []string
+	c.runtime, more, err = collectives.New(c.setup.network, t.job(bytes), collectives.Options{
 		NVLS: t.settings.NVLS, NVLSTree: t.settings.NVLSTree, PXN: t.settings.PXN, Algorithm: t.settings.Algorithm,
 		Replay: t.settings.Replay, Reference: t.settings.Reference, Record: []int{0}, CallName: func(int32) string { return fmt.Sprintf("%s of %d bytes", t.Op, bytes) },
 	})
-	return &Collective{bytes, t, runtime}, append(warnings, more...), err
+	if bytes > 0 { // no option acts on a size that rounds to nothing, though it may on the others
+		warnings = append(warnings, more...)
+	}
+	return c, warnings, err
 }
 
 // job makes the call as a workload's forward phase would on a tensor-parallel group.
 func (t *CollectiveTest) job(bytes int64) collectives.Job {
+	call := collectives.Call{Op: t.Op, Bytes: bytes, Group: collectives.Group{Stride: 1, Size: t.Ranks}, Cycle: t.Ranks, Tensor: true}
+	if t.Op == collectives.Transfer {
+		return shiftJob(call)
+	}
 	return collectives.Job{
-		Ranks:   t.Ranks,
-		Calls:   []collectives.Call{{Op: t.Op, Bytes: bytes, Group: collectives.Group{Stride: 1, Size: t.Ranks}, Cycle: t.Ranks, Tensor: true}},
+		Ranks: t.Ranks, Calls: []collectives.Call{call},
 		Scripts: [][]collectives.Step{{{Kind: collectives.Issue}, {Kind: collectives.Wait}}},
 	}
 }
 
+// shiftJob has every member of a transfer's group send to the next, all at once.
+func shiftJob(transfer collectives.Call) collectives.Job {
+	ranks := transfer.Group.Size
+	job := collectives.Job{Ranks: ranks, Scripts: make([][]collectives.Step, ranks)}
+	for from := 0; from < ranks && ranks > 1; from++ {
+		transfer.From, transfer.To = from, (from+1)%ranks
+		job.Calls = append(job.Calls, transfer)
+		for _, end := range []int{transfer.From, transfer.To} {
+			job.Scripts[end] = append(job.Scripts[end], collectives.Step{Kind: collectives.Issue, Call: int32(from)})
+		}
+	}
+	return job
+}
+
 // Timing is a row of nccl-tests' table.
 type Timing struct {
+	Bytes            int64       // after rounding
 	Time             engine.Time // until the last rank is done
 	AlgGBps, BusGBps float64     // 0 if nothing had to be sent
 	Algorithm        string      // empty likewise
@@ -86,16 +136,28 @@ type Timing struct {
 
 // Run simulates the collective, once.
 func (c *Collective) Run(ctx context.Context) (Timing, error) {
-	if err := c.runtime.Run(ctx, nil); err != nil {
+	var reached engine.Time
+	if err := c.runtime.Run(ctx, func(now engine.Time) engine.Time {
+		reached = now
+		return engine.Never
+	}); err != nil {
+		c.keepCaveats(reached, false)
 		return Timing{}, err
 	}
-	timing := Timing{Algorithm: c.runtime.Timeline(0).Calls[0].Algorithm}
+	timing := Timing{Bytes: c.bytes}
 	for _, rank := range c.runtime.Totals() {
 		timing.Time = max(timing.Time, rank.Finish)
 	}
-	if timing.Time > 0 {
-		timing.AlgGBps = float64(c.Bytes) / float64(timing.Time)
+	if c.keepCaveats(timing.Time, true); timing.Time > 0 {
+		timing.Algorithm = c.runtime.Timeline(0).Calls[0].Algorithm
+		timing.AlgGBps = float64(c.bytes) / float64(timing.Time)
 		timing.BusGBps = timing.AlgGBps * report.BusFactor(c.test.Op.String(), c.test.Ranks)
 	}
 	return timing, nil
+}
+
+func (c *Collective) keepCaveats(reached engine.Time, complete bool) {
+	if t := c.test; reached >= t.longest {
+		t.longest, t.caveats = reached, slices.Concat(networkWarnings(&c.setup, reached, complete), idleAfterRun(&c.setup, reached, complete))
+	}
 }

@@ -18,7 +18,7 @@ func collectiveTestOn(t *testing.T, topo string, op collectives.Op, ranks int) *
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &CollectiveTest{op, ranks, Inputs{Topology: topology, Config: fabricfile.DefaultConfig()}, DefaultSettings()}
+	return &CollectiveTest{Op: op, Ranks: ranks, inputs: Inputs{Topology: topology, Config: fabricfile.DefaultConfig()}, settings: DefaultSettings()}
 }
 
 func timeCollective(t *testing.T, test *CollectiveTest, bytes int64) Timing {
@@ -39,6 +39,7 @@ func TestBusBandwidthNearsTheLineRate(t *testing.T) {
 	const lineGBps = 10
 	for op, factor := range map[collectives.Op]float64{
 		collectives.AllReduce: 1.5, collectives.AllGather: 0.75, collectives.ReduceScatter: 0.75, collectives.AllToAll: 0.75,
+		collectives.Transfer: 1,
 	} {
 		got := timeCollective(t, collectiveTestOn(t, "-g 8 -psn 1 -nvbw 80Gbps", op, 4), 32<<20)
 		if got.BusGBps > lineGBps || got.BusGBps < 0.95*lineGBps || math.Abs(got.BusGBps/got.AlgGBps-factor) > 1e-9 {
@@ -48,7 +49,7 @@ func TestBusBandwidthNearsTheLineRate(t *testing.T) {
 }
 
 func TestCollectiveOnAnyNumberOfRanks(t *testing.T) {
-	for op := collectives.AllReduce; op <= collectives.Broadcast; op++ {
+	for op := collectives.AllReduce; op <= collectives.Transfer; op++ {
 		for ranks := 1; ranks <= 12; ranks++ {
 			test := collectiveTestOn(t, "--ro -g 12 -gps 4 -psn 2", op, ranks)
 			replayed := timeCollective(t, test, 64<<10)
@@ -57,6 +58,14 @@ func TestCollectiveOnAnyNumberOfRanks(t *testing.T) {
 				t.Errorf("%s on %d ranks: got %+v, and %+v with replay", op, ranks, got, replayed)
 			}
 		}
+	}
+}
+
+func TestSendRecvGoesAtThePaceOfThePairsThatLeaveAServer(t *testing.T) {
+	const nicGBps = 10
+	got := timeCollective(t, collectiveTestOn(t, "--ro -g 12 -gps 4 -psn 2 -bw 80Gbps", collectives.Transfer, 12), 32<<20+1)
+	if got.BusGBps > nicGBps || got.BusGBps < 0.95*nicGBps || got.Bytes != 32<<20+1 || got.Algorithm != "send" {
+		t.Errorf("got %+v, want the whole buffer at just under %d GB/s", got, nicGBps)
 	}
 }
 

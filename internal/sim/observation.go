@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -28,6 +29,14 @@ type RankRange struct {
 
 // HasMetrics reports whether metrics are served or written.
 func (o *Observation) HasMetrics() bool { return o.MetricsAddress != "" || o.MetricsFile != "" }
+
+// WithinMaxTime returns a context that ends MaxTime after start, if there is a limit.
+func (o *Observation) WithinMaxTime(ctx context.Context, start time.Time) (context.Context, context.CancelFunc) {
+	if o.MaxTime <= 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithDeadlineCause(ctx, start.Add(o.MaxTime), fmt.Errorf("the run reached its limit of %s of wall time", o.MaxTime))
+}
 
 const (
 	// fewSteps bounds what every run spends on the timelines of a small job.

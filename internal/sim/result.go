@@ -26,7 +26,8 @@ type Result struct {
 // result sums up a run in which everything before reached has happened.
 func (s *Simulation) result(reached engine.Time, runErr error) *Result {
 	r := &Result{Summary: s.summary(reached, runErr == nil), Engine: s.network.Stats(), Settings: s.settings}
-	r.Warnings = slices.Concat(monitorWarnings(&s.setup, r.Summary.Finish), networkWarnings(&s.setup, r.Summary.Finish, runErr == nil))
+	r.Warnings = slices.Concat(monitorWarnings(&s.setup, r.Summary.Finish), networkWarnings(&s.setup, r.Summary.Finish, runErr == nil),
+		idleAfterRun(&s.setup, r.Summary.Finish, runErr == nil))
 	status := s.runtime.Status()
 	r.Execution = report.Execution{
 		Format: report.Format, Version: Version(), Settings: s.settings,

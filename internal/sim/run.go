@@ -3,7 +3,6 @@ package sim
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 
 	"github.com/weftsim/weft/engine"
@@ -19,11 +18,8 @@ import (
 func (s *Simulation) Run(ctx context.Context, output *Output, watch func(Progress)) (*Result, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	if limit := s.settings.MaxTime; limit > 0 {
-		var release context.CancelFunc
-		ctx, release = context.WithDeadlineCause(ctx, s.created.Add(limit), fmt.Errorf("the run reached its limit of %s of wall time", limit))
-		defer release()
-	}
+	ctx, release := s.settings.WithinMaxTime(ctx, s.created)
+	defer release()
 	var reached engine.Time
 	watcher := newWatcher(s, watch)
 	runErr := s.runtime.Run(ctx, func(now engine.Time) engine.Time {

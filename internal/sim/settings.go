@@ -24,6 +24,8 @@ type Settings struct {
 	PXN           bool        `json:"pxn"`
 	Algorithm     string      `json:"algorithm,omitempty"`
 	PerPairWindow bool        `json:"per_pair_window"`
+	// SendLatencyGiven tells a latency that was asked for from an equal default.
+	SendLatencyGiven bool `json:"-"`
 
 	Dims           []int   `json:"dims,omitempty"`
 	Passes         int     `json:"passes"`

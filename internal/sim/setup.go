@@ -26,14 +26,15 @@ type setup struct {
 
 func (s *setup) build() (warnings []string, err error) {
 	var found findings
-	if found.add(s.chooseSystem(), s.chooseDimensions()); found.err == nil {
+	s.chooseSystem()
+	if found.add(idleSettings(s), s.chooseDimensions()); found.err == nil {
 		found.add(s.compile())
 	}
 	if s.inputs.Topology != nil {
 		found.add(s.inputs.Config.IdleWarnings(s.inputs.Topology, s.settings.Monitors), nil)
 		found.add(s.buildFabric())
 	} else {
-		found.add(s.buildAnalytical())
+		found.add(nil, s.buildAnalytical())
 	}
 	return found.warnings, found.err
 }
@@ -71,18 +72,14 @@ func (s *setup) buildFabric() (warnings []string, err error) {
 		Reference:    s.settings.Reference,
 	})
 	s.network = s.fabric
-	return warnings, err
+	return append(warnings, idleOnFabric(&config)...), err
 }
 
-func (s *setup) buildAnalytical() (warnings []string, err error) {
+func (s *setup) buildAnalytical() (err error) {
 	if len(s.settings.Failures) > 0 {
-		return nil, errors.New("--fail-link needs a topology: an analytical network has no links to take down")
-	}
-	latency := s.settings.SendLatency
-	if s.settings.ConfigFile != "" || s.settings.PerPairWindow || latency != 0 && latency != DefaultSettings().SendLatency {
-		warnings = append(warnings, "-c, --send-latency and --per-pair-window belong to a packet fabric, and have no effect on an analytical network")
+		return errors.New("--fail-link needs a topology: an analytical network has no links to take down")
 	}
 	s.settings.SendLatency, s.inputs.Config = 0, fabricfile.DefaultConfig()
 	s.network, err = netmodel.NewAnalytical(s.inputs.Analytical)
-	return warnings, err
+	return err
 }

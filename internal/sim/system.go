@@ -11,7 +11,7 @@ import (
 )
 
 // chooseSystem applies the settings to the system file, or to its default.
-func (s *setup) chooseSystem() (warnings []string) {
+func (s *setup) chooseSystem() {
 	switch {
 	case s.inputs.System != nil:
 		s.system = *s.inputs.System
@@ -23,10 +23,7 @@ func (s *setup) chooseSystem() (warnings []string) {
 	s.system.Queues = s.settings.QueuesPerDim
 	if s.system.HopDelayStated && s.system.Bus == nil {
 		s.system.HopDelay = engine.Time(float64(s.system.HopDelay) * s.settings.InjectionScale)
-	} else if s.settings.InjectionScale != 1 {
-		warnings = append(warnings, "--injection-scale has no effect: it multiplies the endpoint-delay of a system file without a shared bus")
 	}
-	return warnings
 }
 
 // ringSystem is the system of an analytical network without a system file. The

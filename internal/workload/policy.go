@@ -149,5 +149,11 @@ func rowPolicies() []Policy {
 	return []Policy{Data, Model, HybridDataModel, HybridModelData, Inference, Micro}
 }
 
+// FollowsDims reports whether the policy takes its groups from the first dimension.
+func (p Policy) FollowsDims() bool {
+	model := rulesOf(policyTable(false), p).model
+	return model == firstDim || model == laterDims || model == rowDims
+}
+
 func (p Policy) isTransformer() bool { return p == Transformer || p == TransformerRecompute }
 func (p Policy) isDLRM() bool        { return p == DLRM || p == DLRMEnhanced }

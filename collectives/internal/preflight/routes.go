@@ -2,6 +2,7 @@ package preflight
 
 import (
 	"fmt"
+	"iter"
 
 	"github.com/weftsim/weft/collectives/internal/plan"
 	"github.com/weftsim/weft/collectives/internal/program"
@@ -30,16 +31,31 @@ func checkRoutes(s *schedule.Schedule, network netmodel.Network, options Options
 			continue
 		}
 		checked[key] = !c.Reference
-		for rank := range int32(s.Job.Ranks) {
-			if p.Spec.Op == program.Transfer && program.Index(p.Group, rank) != p.Spec.From {
-				continue
-			}
+		for rank := range senders(p, s.Job.Ranks) {
 			if err := c.sendsOf(p, rank); err != nil {
 				return schedule.Forwarding{}, fmt.Errorf("%s: %w", s.CallName(p.Call), err)
 			}
 		}
 	}
 	return c.found, nil
+}
+
+// senders yields the ranks that may send in a phase. It passes over the others, as
+// a job can have a transfer for each rank.
+func senders(p *schedule.Phase, ranks int) iter.Seq[int32] {
+	first, run, period := 0, ranks, ranks
+	if p.Spec.Op == program.Transfer {
+		first, run, period = p.Spec.From*p.Group.Stride, p.Group.Stride, program.Span(p.Group)
+	}
+	return func(yield func(int32) bool) {
+		for start := first; start < ranks; start += period {
+			for rank := start; rank < start+run; rank++ {
+				if !yield(int32(rank)) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (c *routeCheck) sendsOf(p *schedule.Phase, rank int32) (err error) {

@@ -1,0 +1,90 @@
+package sim
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/workload"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// Values of CC_MODE.
+const (
+	dcqcnMode = 1
+	pintMode  = 10 // which draws from the seed for every packet
+)
+
+// idleFlags gathers the warnings of flags that have no effect on a run. Those that
+// choose algorithms are judged where algorithms are chosen.
+type idleFlags []string
+
+func (f *idleFlags) add(idle bool, flag, reason string) {
+	if idle {
+		*f = append(*f, fmt.Sprintf("%s has no effect: %s", flag, reason))
+	}
+}
+
+// idleSettings covers what the inputs show, once the system is chosen.
+func idleSettings(s *setup) []string {
+	var flags idleFlags
+	given, system := &s.settings, &s.system
+	if s.inputs.Topology == nil {
+		const reason = "it belongs to a packet fabric, and this is an analytical network"
+		flags.add(given.ConfigFile != "", "-c (--config)", reason)
+		flags.add(given.SendLatencyGiven && given.SendLatency > 0, "--send-latency (AS_SEND_LAT)", reason)
+		flags.add(given.PerPairWindow, "--per-pair-window", reason)
+		flags.add(given.Seed != DefaultSettings().Seed, "--seed", reason)
+	} else {
+		flags.add(len(given.Dims) > 0 && len(system.Classic) == 0 && !s.inputs.Workload.Policy.FollowsDims(), "--dims",
+			fmt.Sprintf("no system file names a classic algorithm, and the groups of %s do not follow the dimensions", s.inputs.Workload.Policy))
+	}
+	flags.add(given.InjectionScale != 1 && (!system.HopDelayStated || system.Bus != nil), "--injection-scale",
+		"it multiplies the endpoint-delay of a system file without a shared bus")
+	flags.addForWorkload(given, s.inputs.Workload)
+	return flags
+}
+
+func (f *idleFlags) addForWorkload(given *Settings, w *workload.Workload) {
+	computes, sends := false, w.PP > 1 && w.PPBytes > 0
+	for i := range w.Rows {
+		for _, work := range w.Rows[i].Phases {
+			computes, sends = computes || work.Compute > 0, sends || work.Collective != workload.None && work.Bytes > 0
+		}
+	}
+	f.add(given.PipelineFormula && w.PP <= 1, "--pipeline=formula", "the workload has one pipeline stage")
+	f.add(given.CommScale != 1 && !sends, "--comm-scale", "the workload sends no bytes")
+	f.add(given.QueuesPerDim != 1 && !sends, "--queues-per-dim", "the workload sends no bytes")
+	f.add(given.ComputeScale != 1 && !computes, "--compute-scale", "the workload has no compute time")
+	if len(given.SlowRanks) > 0 && (!computes || given.ComputeScale == 0) {
+		f.add(true, "--slow-rank", "it multiplies compute times, and this run has none")
+		return
+	}
+	for _, rank := range slices.Sorted(maps.Keys(given.SlowRanks)) {
+		f.add(given.SlowRanks[rank] == 1, fmt.Sprintf("--slow-rank %d:1", rank), "the factor is 1")
+	}
+}
+
+// idleOnFabric covers the flags that a config makes idle. DCQCN has no use for a
+// path's figures but in its window.
+func idleOnFabric(config *netmodel.Config) []string {
+	var flags idleFlags
+	flags.add(config.PerPairWindow && !config.Window && config.Congestion.Mode == dcqcnMode, "--per-pair-window", "the config has HAS_WIN 0")
+	return flags
+}
+
+// idleAfterRun covers what shows only once a run is complete.
+func idleAfterRun(s *setup, finish engine.Time, complete bool) []string {
+	if !complete {
+		return nil
+	}
+	var flags idleFlags
+	flags.add(s.settings.StopAt > 0, "--stop-at", fmt.Sprintf("the run ended at %d ns", finish))
+	if s.fabric != nil && s.inputs.Config.Network.Congestion.Mode != pintMode {
+		counters := s.fabric.Counters()
+		flags.add(s.settings.Seed != DefaultSettings().Seed && counters.ECNMarks+counters.Drops == 0, "--seed",
+			"it decides ECN marks and losses, not paths, and this run had neither")
+	}
+	return flags
+}
