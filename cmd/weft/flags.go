@@ -54,7 +54,7 @@ func networkSettings() []setting {
 		{name: "send-latency", env: "AS_SEND_LAT", usage: "`MICROSECONDS` before each flow starts", byDefault: "6", set: setSendLatency},
 		switchOf("nvls", "AS_NVLS_ENABLE", "use NVLS for tensor-parallel all-reduce", func(s *sim.Settings) *bool { return &s.NVLS }),
 		switchOf("nvls-tree", "AS_NVLSTREE_ENABLE", "use the NVLS tree for all-reduce across servers", func(s *sim.Settings) *bool { return &s.NVLSTree }),
-		switchOf("pxn", "AS_PXN_ENABLE", "keep a ring's hops between servers on one rail", func(s *sim.Settings) *bool { return &s.PXN }),
+		switchOf("pxn", "AS_PXN_ENABLE", "change rails over NVLink, in rings and where there is no route", func(s *sim.Settings) *bool { return &s.PXN }),
 		{name: "algorithm", usage: "use `NAME` wherever it can run: ring, tree, nvls or nvls-tree", set: setAlgorithm},
 		switchOf("per-pair-window", "", "size each flow's window by its own path", func(s *sim.Settings) *bool { return &s.PerPairWindow }),
 		{name: "fail-link", kind: repeatedSetting, usage: "take a link down, as `A-B@TIME` (3-17@250us); may be repeated", set: addFailure},
