@@ -32,7 +32,8 @@ func NewCollectiveTest(settings Settings, op collectives.Op, ranks int) (t *Coll
 	inputs.Config = fabricfile.DefaultConfig()
 	if settings.ConfigFile != "" {
 		config := readFile(&found, settings.ConfigFile, fabricfile.ReadConfig)
-		if inputs.Config.Network = config.Network; config.FCTFile != "" || config.PFCFile != "" {
+		inputs.Config.Network, inputs.Config.Changes = config.Network, config.Changes
+		if config.FCTFile != "" || config.PFCFile != "" {
 			found.add([]string{settings.ConfigFile + ": FCT_OUTPUT_FILE and PFC_OUTPUT_FILE have no effect: weft collective writes no files"}, nil)
 		}
 	}
@@ -42,6 +43,8 @@ func NewCollectiveTest(settings Settings, op collectives.Op, ranks int) (t *Coll
 	if inputs.Topology == nil {
 		return nil, found.warnings, fmt.Errorf("%s: found an analytical network, expected a topology for NCCL's algorithms to run on", settings.NetworkFile)
 	}
+	const monitors = true // or the warning would send users to a flag that this command lacks
+	found.add(inputs.Config.IdleWarnings(inputs.Topology, monitors), nil)
 	gpus := inputs.GPUs()
 	if ranks > gpus {
 		return nil, found.warnings, fmt.Errorf("found %d ranks, expected at most the %d GPUs of %s", ranks, gpus, settings.NetworkFile)
