@@ -113,6 +113,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err != nil {
 		return err
 	}
+	s.PeakBytes = float64(sim.PeakMemoryBytes())
 	return json.NewEncoder(out).Encode(s)
 }
 
@@ -126,12 +127,10 @@ func (t trial) measureApart(ctx context.Context, weft string) (s sample, err err
 	var answer bytes.Buffer
 	command := child.Command(ctx, weft, "bench", "--serve")
 	command.Stdin, command.Stdout = bytes.NewReader(question), &answer
-	whole, err := runProcess(command)
-	if err != nil {
+	if _, err := runProcess(command); err != nil {
 		return s, weftError(ctx, err)
 	}
 	err = json.Unmarshal(answer.Bytes(), &s)
-	s.PeakBytes = whole.PeakBytes
 	return s, err
 }
 

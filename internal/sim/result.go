@@ -33,7 +33,7 @@ func (s *Simulation) result(reached engine.Time, runErr error) *Result {
 		Format: report.Format, Version: Version(), Settings: s.settings,
 		Workers: s.settings.Workers, Threads: len(r.Engine.Workers), LPs: s.network.Layout().Sites,
 		Events: r.Engine.Events, Windows: r.Engine.Windows,
-		WallSeconds: time.Since(s.created).Seconds(), PeakMemoryBytes: peakMemoryBytes(),
+		WallSeconds: time.Since(s.created).Seconds(), PeakMemoryBytes: PeakMemoryBytes(),
 		Replay: report.Replay{Collectives: status.Replayed, Declined: status.Declined, Flows: status.ReplayedFlows},
 	}
 	r.Execution.Warnings = slices.Concat(s.inputs.warnings, s.warnings, r.Warnings)
@@ -76,15 +76,6 @@ func Version() string {
 		return info.Main.Version
 	}
 	return "unknown"
-}
-
-// peakMemoryBytes returns the largest resident size that the process has had.
-func peakMemoryBytes() int64 {
-	var usage syscall.Rusage
-	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) != nil {
-		return 0
-	}
-	return PeakBytes(&usage)
 }
 
 // PeakBytes returns the largest resident size in a process's usage.
