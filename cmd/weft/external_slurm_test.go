@@ -25,6 +25,7 @@ CredType=cred/none
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 MpiDefault=none
+MaxArraySize=4
 MailProg=/bin/true
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
@@ -147,4 +148,62 @@ func TestExternalSlurmSweep(t *testing.T) {
 		t.Errorf("got status %d after an interrupt, want 130", status)
 	}
 	f.awaitOutput("", "squeue", "--noheader")
+}
+
+func TestExternalSlurmSweepResumes(t *testing.T) {
+	f := startSlurm(t)
+	f.writeWorkload("a", 4096)
+	f.writeWorkload("b", endlessBytes)
+
+	// Six points need two arrays. The first is held, so that it outlasts the kill.
+	f.write("grid.yaml", tinyTopology+"workload: a\nseed: [1, 2, 3, 4, 5, 6]\n")
+	f.stopSweep("waiting for Slurm job 1", syscall.SIGKILL, "grid.yaml", "-o", "out", "--slurm", "--", "--hold")
+	sweep := f.start("sweep", "grid.yaml", "-o", "out", "--slurm", "--metrics", "127.0.0.1:0")
+	url := sweep.metricsURL()
+	sweep.await("waiting for Slurm job 1, in which an earlier sweep left 4 of the points")
+	awaitSeries(t, url, pointSeries("", 4, 0, 2, 0)...)
+	f.awaitOutput("", "scontrol", "release", "1")
+	if status := sweep.wait(); status != 0 || strings.Count(f.read("out/results.csv"), ",ok,") != 6 {
+		t.Errorf("got status %d and\n%s", status, f.read("out/results.csv"))
+	}
+	f.wantTasks(6)
+
+	// A running point is waited for after a hang-up, and fails if its task is lost.
+	f.write("grid.yaml", tinyTopology+"workload: b\n")
+	sweep = f.start("sweep", "grid.yaml", "-o", "out", "--slurm")
+	job := strings.TrimPrefix(sweep.await("waiting for Slurm job "), "waiting for Slurm job ")
+	f.awaitOutput("RUNNING", "squeue", "--noheader", "--format=%T")
+	sweep.signal(syscall.SIGHUP)
+	sweep = f.start("sweep", "grid.yaml", "-o", "out", "--slurm", "--metrics", "127.0.0.1:0")
+	awaitSeries(t, sweep.metricsURL(), pointSeries("", 0, 1, 0, 0)...)
+	f.awaitOutput("", "scancel", job)
+	if status := sweep.wait(); status != exitFailed || !strings.Contains(f.read("out/results.csv"), ",failed,") {
+		t.Errorf("got status %d and\n%s", status, f.read("out/results.csv"))
+	}
+	f.wantTasks(7)
+
+	// Another folder's job is not waited for, whatever its id.
+	f.stopSweep("waiting for Slurm job", syscall.SIGKILL, "grid.yaml", "-o", "out", "--slurm", "--", "--hold")
+	if err := os.CopyFS(filepath.Join(f.dir, "copy"), os.DirFS(filepath.Join(f.dir, "out"))); err != nil {
+		t.Fatal(err)
+	}
+	f.stopSweep("waiting for Slurm job", syscall.SIGINT, "grid.yaml", "-o", "copy", "--slurm", "--", "--hold")
+	f.awaitOutput(filepath.Join(f.dir, "out"), "squeue", "--noheader", "--format=%Z")
+
+	// Interrupting a sweep cancels the array that it has taken over.
+	f.stopSweep("waiting for Slurm job", syscall.SIGINT, "grid.yaml", "-o", "out", "--slurm")
+	f.awaitOutput("", "squeue", "--noheader")
+	f.wantTasks(9)
+	if receipts, _ := filepath.Glob(filepath.Join(f.dir, "*/slurm/*.job")); len(receipts) > 0 {
+		t.Errorf("%q are left", receipts)
+	}
+}
+
+// wantTasks checks how many tasks Slurm has ever been given.
+func (f sweepFolder) wantTasks(want int) {
+	f.t.Helper()
+	listing, err := f.command("squeue", "--noheader", "--states=all", "--array", "--format=%i").Output()
+	if tasks := strings.Fields(string(listing)); err != nil || len(tasks) != want {
+		f.t.Errorf("got the tasks %q and %v, want %d", tasks, err, want)
+	}
 }

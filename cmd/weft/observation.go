@@ -2,7 +2,7 @@ package main
 
 import (
 	"errors"
-	"net"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,15 +13,13 @@ import (
 
 // observationSettings are those of sim.Observation.
 func observationSettings() []setting {
-	return []setting{
-		maxTimeSetting(),
-		{name: "metrics", usage: "serve Prometheus metrics at `ADDR` (127.0.0.1:9464) while the run lasts", set: setMetricsAddress},
+	return slices.Concat([]setting{maxTimeSetting()}, endpointSettings(), []setting{
 		fileOf("metrics-file", "", "write the final metrics to `FILE`, for a textfile collector", func(s *sim.Settings) *string { return &s.MetricsFile }),
 		switchOf("trace", "", "write trace.json, a timeline for Perfetto", func(s *sim.Settings) *bool { return &s.Trace }),
 		{name: "trace-ranks", usage: "trace the ranks in `LIST` (0,8-15 or all)", byDefault: "each stage's first, or all of up to 16", set: setTraceRanks},
 		switchOf("monitors", "", "write the queue, bandwidth, rate and CNP monitor files; turns replay off",
 			func(s *sim.Settings) *bool { return &s.Monitors }),
-	}
+	})
 }
 
 func maxTimeSetting() setting {
@@ -29,19 +27,15 @@ func maxTimeSetting() setting {
 }
 
 func setMaxTime(s *sim.Settings, value string) (err error) {
-	// --stop-at, like a topology file, spells minutes min.
-	if s.MaxTime, err = time.ParseDuration(strings.Replace(value, "min", "m", 1)); err != nil || s.MaxTime <= 0 {
+	if s.MaxTime, err = parseWallTime(value); err != nil || s.MaxTime <= 0 {
 		return textfile.Unexpected(value, "a positive time with its unit, such as 90s, 20m or 1h30m")
 	}
 	return nil
 }
 
-func setMetricsAddress(s *sim.Settings, value string) error {
-	s.MetricsAddress = value
-	if _, port, err := net.SplitHostPort(value); err != nil || port == "" {
-		return textfile.Unexpected(value, "HOST:PORT, such as 127.0.0.1:9464, or :PORT for every interface")
-	}
-	return nil
+func parseWallTime(value string) (time.Duration, error) {
+	// --stop-at, like a topology file, spells minutes min.
+	return time.ParseDuration(strings.Replace(value, "min", "m", 1))
 }
 
 func setTraceRanks(s *sim.Settings, value string) error {

@@ -83,7 +83,9 @@ func runSimulation(c *cli.Context) error {
 	warn(c, result.Warnings)
 	closing := bufio.NewWriter(c.App.Writer)
 	writeClosing(closing, result, output.Paths())
-	return runError(errors.Join(err, metrics.writeFile(), closing.Flush()))
+	err = errors.Join(err, metrics.writeFile(), closing.Flush())
+	metrics.linger(ctx, c)
+	return runError(err)
 }
 
 // runError gives the error of a run that has begun its exit status.

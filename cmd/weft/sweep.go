@@ -13,9 +13,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/weftsim/weft/internal/metrics"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/report/page"
 	"github.com/weftsim/weft/internal/sim"
+	"github.com/weftsim/weft/internal/slurm"
 	"github.com/weftsim/weft/internal/sweep"
 	"github.com/weftsim/weft/internal/textfile"
 )
@@ -24,7 +26,7 @@ func sweepCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "sweep",
 		Usage:     "run a grid of designs, here or through Slurm, and compare them",
-		UsageText: "weft sweep FILE -o DIR [-j JOBS] [-t WORKERS] [--slurm [-- SBATCH-OPTIONS]]",
+		UsageText: "weft sweep FILE -o DIR [-j JOBS] [-t WORKERS] [--metrics ADDR] [--slurm [-- SBATCH-OPTIONS]]",
 		Description: `FILE is YAML, and every list in it is one dimension of the grid:
 
    workload: [gpt.txt, moe.txt]
@@ -38,13 +40,13 @@ Writes results.csv and report.html. Points that DIR holds already are not run ag
 Examples:
    weft sweep grid.yaml -o study
    weft sweep grid.yaml -o /shared/study --slurm -- --partition=cpu --mem=4G`,
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "keep the points and the results in `DIR`", TakesFile: true},
 			&cli.StringFlag{Name: "jobs", Aliases: []string{"j"}, Usage: "run up to `N` points at once", DefaultText: "cores / workers; no limit with --slurm"},
 			&cli.StringFlag{Name: "workers", Aliases: []string{"t"}, Value: "1", Usage: "give each point `N` cores"},
-			&cli.BoolFlag{Name: "slurm", Usage: "submit the points as a job array, and wait for it"},
+			&cli.BoolFlag{Name: "slurm", Usage: "submit the points as job arrays, and wait for them"},
 			&cli.StringFlag{Name: "task", Hidden: true},
-		},
+		}, flagsOf(endpointSettings())...),
 		Before: warnOfVariables(runSettings()),
 		Action: runSweep,
 	}
@@ -60,12 +62,18 @@ func runSweep(c *cli.Context) error {
 	if c.IsSet("task") {
 		return runError(sweep.RunTask(ctx, weft, c.String("task")))
 	}
-	sbatchOptions, err := sweepArguments(c)
+	sbatchWords, err := sweepArguments(c)
 	if err != nil {
 		return helpOrUsageError(c, err)
 	}
-	options, jobs, err := sweepOptions(c, weft, sbatchOptions)
-	if err != nil {
+	options, jobs, err := sweepOptions(c, weft)
+	observation, observationErr := sweepObservation(c)
+	var sbatchOptions slurm.Options
+	var slurmErr error
+	if c.Bool("slurm") {
+		sbatchOptions, slurmErr = sweep.CheckSbatch(options.Dir, sbatchWords)
+	}
+	if err := errors.Join(err, observationErr, slurmErr); err != nil {
 		return err
 	}
 	s, err := prepareSweep(ctx, c, options)
@@ -74,6 +82,11 @@ func runSweep(c *cli.Context) error {
 	} else if err != nil {
 		return err
 	}
+	endpoint, err := startEndpoint(c, observation, metrics.NewSweep(observation.MetricsLabels, s.Progress))
+	if err != nil {
+		return err
+	}
+	defer endpoint.stop()
 	pending, points := s.Pending()
 	fmt.Fprintf(c.App.ErrWriter, "%d of %d points to run\n", pending, points)
 	if c.Bool("slurm") {
@@ -81,7 +94,9 @@ func runSweep(c *cli.Context) error {
 	} else {
 		err = s.Run(ctx, cmp.Or(jobs, max(runtime.GOMAXPROCS(0)/options.Workers, 1)), c.App.ErrWriter)
 	}
-	return runError(concludeSweep(c, s, err))
+	err = concludeSweep(c, s, err)
+	endpoint.linger(ctx, c)
+	return runError(err)
 }
 
 // sweepArguments returns the options for sbatch, which follow the file and the flags.
@@ -99,7 +114,7 @@ func sweepArguments(c *cli.Context) ([]string, error) {
 }
 
 // sweepOptions returns 0 jobs if the user set no limit.
-func sweepOptions(c *cli.Context, weft string, sbatchOptions []string) (o sweep.Options, jobs int, err error) {
+func sweepOptions(c *cli.Context, weft string) (o sweep.Options, jobs int, err error) {
 	count := func(name string) int {
 		if c.String(name) == "" {
 			return 0
@@ -116,17 +131,27 @@ func sweepOptions(c *cli.Context, weft string, sbatchOptions []string) (o sweep.
 			err = errors.Join(err, flagError(s.env, s.set(&o.Settings, value)))
 		}
 	}
-	if c.Bool("slurm") {
-		err = errors.Join(err, sweep.CheckSbatch(o.Dir, sbatchOptions))
-	}
 	return o, jobs, err
 }
 
+// sweepObservation reads the flags for the sweep's own metrics.
+func sweepObservation(c *cli.Context) (o sim.Observation, err error) {
+	var parsed sim.Settings
+	for _, s := range endpointSettings() {
+		flag, values := s.values(c)
+		for _, value := range values {
+			err = errors.Join(err, flagError(flag, s.set(&parsed, value)))
+		}
+	}
+	warn(c, parsed.IdleMetricsFlags())
+	return parsed.Observation, err
+}
+
 // sweepFlags leaves out the flags that the sweep sets, and those that name a
-// file or an address, which its points could not share.
+// file or serve metrics, which its points could not share.
 func sweepFlags() (flags []sweep.Flag) {
 	for _, s := range runSettings() {
-		if s.kind != fileSetting && s.name != "workers" && s.name != "metrics" {
+		if s.kind != fileSetting && s.name != "workers" && !strings.HasPrefix(s.name, "metrics") {
 			flags = append(flags, sweep.Flag{Name: s.name, Switch: s.kind == switchSetting, Repeated: s.kind == repeatedSetting, Set: s.set})
 		}
 	}
@@ -151,16 +176,16 @@ func prepareSweep(ctx context.Context, c *cli.Context, options sweep.Options) (*
 // concludeSweep writes the results. Those of a sweep that was stopped leave
 // earlier ones alone.
 func concludeSweep(c *cli.Context, s *sweep.Sweep, stopped error) error {
-	table, html := filepath.Join(c.String("output"), report.SweepTableName), filepath.Join(c.String("output"), "report.html")
+	table, html := filepath.Join(c.String("output"), report.SweepTableName), filepath.Join(c.String("output"), sweep.PageName)
 	if stopped != nil {
 		_, err := s.Collect(report.PartialName(table))
 		return errors.Join(stopped, err)
 	}
-	rows, err := s.Collect(table)
+	// The earlier page goes with its table, so that a kill cannot leave it beside the new one.
+	rows, err := s.Collect(table, report.PartialName(table), html)
 	if err != nil {
 		return err
 	}
-	_ = os.Remove(report.PartialName(table)) // left by an earlier try, if at all
 
 	failed := 0
 	out := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)

@@ -2,13 +2,18 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"github.com/weftsim/weft/internal/report"
 )
 
 // sweepFolder is a working directory for sweeps.
@@ -60,11 +65,16 @@ func (f sweepFolder) sweep(status int, args ...string) string {
 	return string(output)
 }
 
-// stopSweep signals a sweep and its points once it has logged a line with the
-// given start, and returns its exit status.
-func (f sweepFolder) stopSweep(after string, signal syscall.Signal, args ...string) int {
+// background is a weft that runs, in a process group of its own, while a test goes on.
+type background struct {
+	t       *testing.T
+	command *exec.Cmd
+	log     *bufio.Scanner
+}
+
+func (f sweepFolder) start(args ...string) *background {
 	f.t.Helper()
-	command := f.command("weft", append([]string{"sweep"}, args...)...)
+	command := f.command("weft", args...)
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	log, err := command.StderrPipe()
 	if err != nil {
@@ -73,13 +83,48 @@ func (f sweepFolder) stopSweep(after string, signal syscall.Signal, args ...stri
 	if err := command.Start(); err != nil {
 		f.t.Fatal(err)
 	}
-	for lines := bufio.NewScanner(log); lines.Scan(); f.t.Log(lines.Text()) {
-		if strings.HasPrefix(lines.Text(), after) {
-			_ = syscall.Kill(-command.Process.Pid, signal) // the status tells if it failed
+	b := &background{f.t, command, bufio.NewScanner(log)}
+	f.t.Cleanup(func() {
+		if command.ProcessState == nil {
+			b.signal(syscall.SIGKILL)
+		}
+	})
+	return b
+}
+
+// await returns the next line of standard error that has the given start.
+func (b *background) await(start string) string {
+	b.t.Helper()
+	for b.log.Scan() {
+		if b.t.Log(b.log.Text()); strings.HasPrefix(b.log.Text(), start) {
+			return b.log.Text()
 		}
 	}
-	_ = command.Wait()
-	return command.ProcessState.ExitCode()
+	b.t.Fatalf("%q ended without the line %q", b.command.Args, start)
+	return ""
+}
+
+// signal goes to the whole group, as a terminal's does, and returns the exit status.
+func (b *background) signal(signal syscall.Signal) int {
+	_ = syscall.Kill(-b.command.Process.Pid, signal) // the status tells if it failed
+	return b.wait()
+}
+
+func (b *background) wait() (status int) {
+	for b.log.Scan() {
+		b.t.Log(b.log.Text())
+	}
+	_ = b.command.Wait()
+	return b.command.ProcessState.ExitCode()
+}
+
+// stopSweep signals a sweep and its points once it has logged a line with the
+// given start, and returns its exit status.
+func (f sweepFolder) stopSweep(after string, signal syscall.Signal, args ...string) int {
+	f.t.Helper()
+	sweep := f.start(append([]string{"sweep"}, args...)...)
+	sweep.await(after)
+	return sweep.signal(signal)
 }
 
 const (
@@ -121,5 +166,39 @@ func TestSweepResumesAfterBeingStopped(t *testing.T) {
 		if got, want := f.read("out/results.csv"), f.read("unbroken/results.csv"); got != want {
 			t.Errorf("%v: got\n%swant\n%s", signal, got, want)
 		}
+	}
+}
+
+func TestSweepWaitsForAPointThatOutlivedAKill(t *testing.T) {
+	f := newSweepFolder(t)
+	f.write("grid.yaml", tinyTopology+"workload: a\nflags: {injection-scale: 2}\n")
+	f.writeWorkload("a", endlessBytes)
+	first := f.start("sweep", "grid.yaml", "-o", "out")
+	// The point has begun once it has said something, here about the unused flag.
+	for log := ""; log == ""; time.Sleep(10 * time.Millisecond) {
+		output, _ := f.command("sh", "-c", "cat out/points/*/log.txt").Output()
+		log = string(output)
+	}
+	if err := first.command.Process.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	second := f.start("sweep", "grid.yaml", "-o", "out")
+	second.await("waiting for the only point, which another sweep has started")
+	if status := second.signal(syscall.SIGINT); status != 130 {
+		t.Errorf("got status %d, want 130", status)
+	}
+}
+
+func TestPeakMemoryLeavesOutTheParents(t *testing.T) {
+	const ballastBytes = 256 << 20
+	ballast := bytes.Repeat([]byte{1}, ballastBytes)
+	s := newScene(t, pipelineScene)
+	if output, err := exec.Command("weft", s.runArgs("out")...).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	runtime.KeepAlive(ballast)
+	var execution report.Execution
+	if s.decode("out/run.json", &execution); execution.PeakMemoryBytes < 1<<20 || execution.PeakMemoryBytes >= ballastBytes {
+		t.Errorf("got a peak of %d bytes under a parent that holds %d", execution.PeakMemoryBytes, ballastBytes)
 	}
 }

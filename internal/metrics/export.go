@@ -14,10 +14,22 @@ import (
 
 const requestTimeout = 10 * time.Second
 
+// Exporter serves and writes a set of metrics. It is safe for concurrent use.
+type Exporter struct {
+	labels   prometheus.Labels    // which have passed ParseLabel
+	registry *prometheus.Registry // without the Go runtime's
+}
+
+func newExporter(labels map[string]string, collect func(sink)) *Exporter {
+	e := &Exporter{labels, prometheus.NewRegistry()}
+	prometheus.WrapRegistererWith(labels, e.registry).MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { collect(out) }))
+	return e
+}
+
 // Serve answers GET /metrics on the listener until stop is called, which closes it.
 func (e *Exporter) Serve(listener net.Listener) (stop func()) {
 	process := prometheus.NewRegistry()
-	process.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	prometheus.WrapRegistererWith(e.labels, process).MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	// A page is some 15 kB, and compressing it would take time from the workers.
 	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{e.registry, process}, promhttp.HandlerOpts{DisableCompression: true}))
@@ -33,7 +45,7 @@ func (e *Exporter) Serve(listener net.Listener) (stop func()) {
 	}
 }
 
-// WriteText writes the run's metrics for a textfile collector. It leaves out the
+// WriteText writes the metrics for a textfile collector. It leaves out the
 // Go runtime's, which would clash with the collector's own.
 func (e *Exporter) WriteText(w io.Writer) error {
 	families, err := e.registry.Gather()

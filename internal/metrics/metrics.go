@@ -1,5 +1,5 @@
-// Package metrics shows a run to Prometheus. A scrape reads the latest snapshot
-// that the run has published, and never the simulation itself.
+// Package metrics shows a run or a sweep to Prometheus. A scrape reads the latest
+// snapshot that a run has published, and never the simulation itself.
 package metrics
 
 import (
@@ -11,22 +11,23 @@ import (
 	"github.com/weftsim/weft/internal/sim"
 )
 
-// Exporter holds a run's metrics. It is safe for concurrent use.
-type Exporter struct {
-	latest   atomic.Pointer[sim.Progress]
-	registry *prometheus.Registry // without the Go runtime's
+// Run exports a run's metrics.
+type Run struct {
+	*Exporter
+	latest atomic.Pointer[sim.Progress]
 }
 
-// New returns an exporter whose values are 0 until the first Publish.
-func New() *Exporter {
-	e := &Exporter{registry: prometheus.NewRegistry()}
-	e.Publish(sim.Progress{})
-	e.registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) { sink(out).all(e.latest.Load()) }))
-	return e
+// NewRun returns metrics that are 0 until the first Publish. The labels go on
+// every series.
+func NewRun(labels map[string]string) *Run {
+	r := &Run{}
+	r.Publish(sim.Progress{})
+	r.Exporter = newExporter(labels, func(s sink) { s.all(r.latest.Load()) })
+	return r
 }
 
 // Publish makes a snapshot the one that scrapes see.
-func (e *Exporter) Publish(p sim.Progress) { e.latest.Store(&p) }
+func (r *Run) Publish(p sim.Progress) { r.latest.Store(&p) }
 
 type sink chan<- prometheus.Metric
 
@@ -49,6 +50,13 @@ func (s sink) gauge(name, help string, value float64, labels ...label) {
 func (s sink) counter(name, help string, value float64, labels ...label) {
 	desc, values := describe(name, help, labels)
 	s <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, value, values...)
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 // The histograms have a bucket for every second power of two, from 1 µs to 69 s.
@@ -82,11 +90,7 @@ func (s sink) all(p *sim.Progress) {
 }
 
 func (s sink) execution(p *sim.Progress) {
-	var complete float64
-	if p.Complete {
-		complete = 1
-	}
-	s.gauge("complete", "1 once every rank has finished.", complete)
+	s.gauge("complete", "1 once every rank has finished.", oneIf(p.Complete))
 	s.gauge("simulated_seconds", "Simulated time reached.", float64(p.Now)/1e9)
 	s.gauge("wall_seconds", "Wall time from the start of the run to these values.", p.Wall.Seconds())
 	s.gauge("progress_ratio", "Share of the run that is done.", p.Share)

@@ -25,7 +25,7 @@ type Simulation struct {
 func New(inputs Inputs, settings Settings) (s *Simulation, warnings []string, err error) {
 	settings.Replay = settings.Replay && !settings.Reference && !settings.Monitors // which must see every flow
 	s = &Simulation{setup: setup{inputs: inputs, settings: settings}, created: time.Now()}
-	var found findings
+	found := findings{warnings: settings.IdleMetricsFlags()}
 	if found.add(s.build()); found.err == nil {
 		found.add(s.buildRuntime())
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weftsim/weft/internal/atomicfile"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
@@ -34,6 +35,7 @@ type Sweep struct {
 	options Options
 	points  []point
 	pending []point // that can run and have no result, one for each folder
+	board   *board
 }
 
 type point struct {
@@ -56,14 +58,15 @@ type preparer struct {
 // fault in a file or a value is an error. A point whose inputs only fail to fit
 // together is a warning and counts as failed, unless all points are like it.
 func (g *Grid) Prepare(ctx context.Context, options Options) (s *Sweep, warnings []string, err error) {
-	p := &preparer{Sweep: Sweep{grid: g, options: options}, store: store{options.Dir, map[string]input{}}, seen: map[string]bool{}}
+	p := &preparer{Sweep: Sweep{grid: g, options: options, board: &board{states: map[string]state{}}}, store: store{options.Dir, map[string]input{}}, seen: map[string]bool{}}
 	if p.build, err = buildOf(options.Weft); err != nil {
 		return nil, nil, err
 	}
 	if err := os.MkdirAll(options.Dir, 0o777); err != nil {
 		return nil, nil, err
 	}
-	if err := p.storeFiles(); err != nil {
+	atomicfile.Recover(options.Dir)
+	if err := errors.Join(p.storeFiles(), p.spareInputs()); err != nil {
 		return nil, nil, err
 	}
 	for i := range g.points {
@@ -121,6 +124,19 @@ func (p *preparer) storeFiles() error {
 	return problems.Err()
 }
 
+// spareInputs refuses a folder in which the sweep's table or page is one of its inputs.
+func (p *preparer) spareInputs() (err error) {
+	claims := atomicfile.Claims{Inputs: []string{p.grid.file}}
+	for _, in := range p.store.known {
+		claims.Inputs = append(claims.Inputs, in.origin)
+	}
+	slices.Sort(claims.Inputs)
+	for _, name := range []string{report.SweepTableName, report.PartialName(report.SweepTableName), PageName} {
+		err = errors.Join(err, claims.Add(filepath.Join(p.options.Dir, name)))
+	}
+	return err
+}
+
 // recipe is all that a point's result depends on.
 type recipe struct {
 	inputs   map[string]input // by the name of run's flag
@@ -144,16 +160,21 @@ func (p *preparer) addPoint(values []value) error {
 	p.points = append(p.points, point)
 
 	folder := filepath.Join(p.options.Dir, point.folder)
-	if _, finished := readFigures(folder); finished || p.seen[point.folder] {
+	if p.seen[point.folder] {
 		return nil
 	}
 	p.seen[point.folder] = true
+	if _, finished := readFigures(folder); finished {
+		p.board.set(point.folder, succeeded)
+		return nil
+	}
 	misfit, err := p.check(r)
 	if err != nil {
 		return err
 	}
 	if misfit != nil {
 		p.unfit = append(p.unfit, fmt.Errorf("%s: %w", point.label, misfit))
+		p.board.set(point.folder, failed)
 		return recordFailure(folder, misfit)
 	}
 	p.pending = append(p.pending, point)

@@ -120,7 +120,7 @@ func (r *reader) claim(column string, line int) error {
 
 func (r *reader) addTopologyFlag(e yamlfile.Entry) error {
 	byShortName := topogen.Options{}
-	if err := byShortName.Set(e.Key, ""); err != nil {
+	if err := byShortName.Set(strings.ReplaceAll(strings.TrimLeft(e.Key, "-"), "-", "_"), ""); err != nil {
 		return err
 	}
 	name := slices.Collect(maps.Keys(byShortName))[0]

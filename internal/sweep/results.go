@@ -4,15 +4,18 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/atomicfile"
 	"github.com/weftsim/weft/internal/report"
 )
+
+// PageName is that of the report in a sweep's folder.
+const PageName = "report.html"
 
 const (
 	statusOK         = "ok"
@@ -70,28 +73,36 @@ type Row struct {
 	Failure string
 }
 
-// Collect reads the points' folders and writes their table to a file.
-func (s *Sweep) Collect(path string) (rows []Row, err error) {
+// Collect reads the points' folders and writes their table to a file. The stale
+// files go before it appears, unless they are links, which are the user's.
+func (s *Sweep) Collect(path string, stale ...string) (rows []Row, err error) {
+	table, err := atomicfile.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	defer table.Discard()
 	header := []string{"point", "status"}
 	for _, a := range s.grid.axes {
 		header = append(header, a.column)
 	}
-	err = writeFile(path, func(w io.Writer) error {
-		fmt.Fprintln(w, strings.Join(slices.Concat(header, figureNames(), []string{"error"}), ","))
-		for _, p := range s.points {
-			row := Row{Label: p.label, Folder: filepath.Join(s.options.Dir, p.folder)}
-			o := outcomeOf(row.Folder)
-			if o.status == statusOK {
-				row.Finish = engine.Time(o.figures[0])
-			} else {
-				row.Failure = cmp.Or(o.failure, o.status)
-			}
-			rows = append(rows, row)
-			fmt.Fprintln(w, strings.Join(cellsOf(p, o), ","))
+	fmt.Fprintln(table, strings.Join(slices.Concat(header, figureNames(), []string{"error"}), ","))
+	for _, p := range s.points {
+		row := Row{Label: p.label, Folder: filepath.Join(s.options.Dir, p.folder)}
+		o := outcomeOf(row.Folder)
+		if o.status == statusOK {
+			row.Finish = engine.Time(o.figures[0])
+		} else {
+			row.Failure = cmp.Or(o.failure, o.status)
 		}
-		return nil // the file keeps its first error
+		rows = append(rows, row)
+		fmt.Fprintln(table, strings.Join(cellsOf(p, o), ","))
+	}
+	return rows, atomicfile.Replace(s.options.Dir, []*atomicfile.File{table}, func() []string {
+		return slices.DeleteFunc(stale, func(path string) bool {
+			info, err := os.Lstat(path)
+			return err != nil || !info.Mode().IsRegular()
+		})
 	})
-	return rows, err
 }
 
 func cellsOf(p point, o outcome) []string {

@@ -43,7 +43,14 @@ func (s *Sweep) Run(ctx context.Context, jobs int, log io.Writer) error {
 	ended := 0
 	for _, p := range s.pending {
 		group.Go(func() error {
-			failure, err := runPoint(ctx, s.options.Weft, filepath.Join(s.options.Dir, p.folder))
+			folder := filepath.Join(s.options.Dir, p.folder)
+			s.board.set(p.folder, running)
+			failure, err := runPoint(ctx, s.options.Weft, folder, func() {
+				logLock.Lock()
+				defer logLock.Unlock()
+				fmt.Fprintf(log, "waiting for %s, which another sweep has started\n", p.label)
+			})
+			s.board.set(p.folder, stateOf(folder))
 			if err != nil {
 				return err
 			}
@@ -62,20 +69,24 @@ func (s *Sweep) Run(ctx context.Context, jobs int, log io.Writer) error {
 }
 
 // runPoint returns why the point failed, having recorded it, and as err what
-// kept it from finding out.
-func runPoint(ctx context.Context, weft, folder string) (failure, err error) {
-	if _, finished := readFigures(folder); finished || ctx.Err() != nil {
+// kept it from finding out. If the point is running already, it calls onWait and
+// waits for that run's result.
+func runPoint(ctx context.Context, weft, folder string, onWait func()) (failure, err error) {
+	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	var t task
-	if err := readJSON(filepath.Join(folder, taskName), &t); err != nil {
-		return nil, err
-	}
-	log, err := os.Create(filepath.Join(folder, logName))
+	log, err := openLocked(ctx, filepath.Join(folder, logName), os.O_WRONLY|os.O_CREATE, onWait)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
+	if _, finished := readFigures(folder); finished {
+		return nil, nil
+	}
+	var t task
+	if err := errors.Join(readJSON(filepath.Join(folder, taskName), &t), log.Truncate(0)); err != nil {
+		return nil, err
+	}
 	var tail child.Tail
 	command := child.Command(ctx, weft, t.Args...)
 	command.Dir, command.Env = folder, append(child.Environment(), t.Env...)

@@ -1,168 +1,175 @@
 package sweep
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
+	"time"
 
-	"github.com/weftsim/weft/internal/child"
-	"github.com/weftsim/weft/internal/textfile"
+	"github.com/weftsim/weft/internal/slurm"
 )
 
-const slurmFolder = "slurm"
+const (
+	// usualArrayTasks is within Slurm's default MaxArraySize.
+	usualArrayTasks = 1000
 
-// maxArraySize is within Slurm's default MaxArraySize.
-const maxArraySize = 1000
-
-// jobScript is the same for every sweep. Paths reach it as arguments and all
-// else through files, so no shell ever parses a user's text.
-const jobScript = "#!/bin/sh\nexec \"$@\"\n"
+	// The pause between two questions to Slurm grows with the wait.
+	shortestPause, longestPause = 250 * time.Millisecond, 30 * time.Second
+	// outagePatience outlasts a restart of Slurm's controller.
+	outagePatience = 15 * time.Minute
+)
 
 // CheckSbatch refuses options and output folders that Submit cannot use, and a
-// machine without sbatch.
-func CheckSbatch(dir string, options []string) error {
-	if _, err := outputPattern(dir); err != nil {
+// machine without Slurm.
+func CheckSbatch(dir string, words []string) (slurm.Options, error) {
+	options, err := slurm.ParseOptions(words)
+	_, folderErr := slurm.OutputPattern(filepath.Join(dir, slurmFolder))
+	return options, cmp.Or(err, folderErr, slurm.CheckCommands())
+}
+
+// Submit runs the pending points as Slurm job arrays and waits for them, at most
+// jobs at a time unless that is 0. It also waits for the points that an earlier
+// sweep has left in Slurm. The end of ctx cancels the arrays.
+func (s *Sweep) Submit(ctx context.Context, options slurm.Options, jobs int, log io.Writer) error {
+	d := dispatcher{sweep: s, options: options, jobs: jobs, log: log, queue: slices.Clone(s.pending)}
+	err := d.run(ctx)
+	if ctx.Err() == nil {
 		return err
 	}
-	own := []string{"--array", "-a", "--chdir", "-D", "--output", "-o", "--wrap", "--test-only", "--quiet", "-Q"}
-	for i, option := range options {
-		if name, _, _ := strings.Cut(option, "="); slices.Contains(own, name) {
-			return fmt.Errorf("sbatch's %s cannot be passed on: the sweep arranges its own job array, which --jobs limits", name)
-		}
-		if i == 0 && !strings.HasPrefix(option, "-") {
-			return fmt.Errorf("stray argument: %w", textfile.Unexpected(option, "an option of sbatch"))
-		}
+	err = context.Cause(ctx)
+	for _, a := range d.arrays {
+		err = errors.Join(err, a.cancel())
 	}
-	_, err := exec.LookPath("sbatch")
 	return err
 }
 
-// Submit runs the pending points as Slurm job arrays and waits for them, at
-// most jobs at a time unless that is 0. The end of ctx cancels the array.
-func (s *Sweep) Submit(ctx context.Context, sbatchOptions []string, jobs int, log io.Writer) error {
-	for points := range slices.Chunk(s.pending, maxArraySize) {
-		args, err := s.sbatchArgs(points, sbatchOptions, jobs)
+// dispatcher moves a sweep's points through Slurm.
+type dispatcher struct {
+	sweep   *Sweep
+	options slurm.Options
+	jobs    int
+	log     io.Writer
+
+	queue      []point  // that are not in Slurm
+	arrays     []*array // that are waited for
+	arrayTasks int      // 0 until it is needed
+}
+
+func (d *dispatcher) run(ctx context.Context) error {
+	if err := d.adopt(ctx); err != nil {
+		return err
+	}
+	// A limit holds for one array, and so for the sweep only if that is alone.
+	for len(d.queue) > 0 {
+		if d.jobs > 0 {
+			if err := d.await(ctx, d.arrays...); err != nil {
+				return err
+			}
+		}
+		next, err := d.submitNext(ctx)
+		if err == nil {
+			err = d.await(ctx, next)
+		}
 		if err != nil {
 			return err
 		}
-		job, err := runSbatch(ctx, s.options.Dir, args, log)
-		if err != nil {
-			return err
-		}
-		if err := s.explainLost(points, job); err != nil {
-			return err
-		}
 	}
-	return nil
+	return d.await(ctx, d.arrays...)
 }
 
-// sbatchArgs writes the files that an array needs. The list of its points is
-// named by its content, so that a later sweep cannot change it.
-func (s *Sweep) sbatchArgs(points []point, options []string, jobs int) ([]string, error) {
-	var folders strings.Builder
-	for _, p := range points {
-		fmt.Fprintln(&folders, p.folder)
-	}
-	hash, _ := hashOf(text(folders.String()))
-	list, script := filepath.Join(slurmFolder, hash+".points"), filepath.Join(slurmFolder, "job.sh")
-	array := fmt.Sprint("--array=0-", len(points)-1)
-	if jobs > 0 {
-		array += fmt.Sprint("%", jobs)
-	}
-	output, err := outputPattern(s.options.Dir)
-	err = errors.Join(err, writeFile(filepath.Join(s.options.Dir, list), text(folders.String())))
-	err = errors.Join(err, writeFile(filepath.Join(s.options.Dir, script), text(jobScript)))
-	// Of two options, the later counts.
-	defaults := []string{"--job-name=weft", fmt.Sprint("--cpus-per-task=", s.options.Workers)}
-	fixed := []string{array, "--wait", "--parsable", "--output=" + output}
-	return slices.Concat(defaults, options, fixed, []string{script, s.options.Weft, "sweep", "--task", list}), err
-}
-
-// outputPattern names the tasks' output files. Slurm reads the whole path as a
-// pattern, even the part that comes from the working directory.
-func outputPattern(dir string) (string, error) {
-	dir, err := filepath.Abs(dir)
-	if strings.Contains(dir, `\`) {
-		return "", textfile.Unexpected(dir, "an output folder without a backslash, which Slurm cannot name")
-	}
-	return filepath.Join(strings.ReplaceAll(dir, "%", "%%"), slurmFolder, "%A_%a.out"), err
-}
-
-// runSbatch returns the job's id once all its tasks have ended.
-func runSbatch(ctx context.Context, dir string, args []string, log io.Writer) (job string, err error) {
-	var tail child.Tail
-	command := child.Command(ctx, "sbatch", args...)
-	command.Dir, command.Stderr = dir, &tail
-	stdout, err := command.StdoutPipe()
-	if err != nil {
-		return "", err
-	}
-	if err := command.Start(); err != nil {
-		return "", err
-	}
-	line, _ := bufio.NewReader(stdout).ReadString('\n')
-	job, cluster, _ := strings.Cut(strings.TrimSpace(line), ";")
-	if _, notAJob := strconv.ParseUint(job, 10, 64); notAJob != nil {
-		return "", cmp.Or(context.Cause(ctx), fmt.Errorf("no job was submitted: %w", tail.Explain(cmp.Or(command.Wait(), notAJob))))
-	}
-	fmt.Fprintf(log, "waiting for Slurm job %s\n", job)
-	_ = command.Wait() // gives the worst task's status, and the points' folders say more
-	if ctx.Err() != nil || !command.ProcessState.Exited() {
-		return job, errors.Join(cmp.Or(context.Cause(ctx), errors.New("sbatch was killed")), cancelJob(job, cluster))
-	}
-	return job, nil
-}
-
-func cancelJob(job, cluster string) error {
-	command := exec.Command("scancel", job)
-	if cluster != "" {
-		command = exec.Command("scancel", "--clusters="+cluster, job)
-	}
-	var tail child.Tail
-	command.Stderr = &tail
-	if err := command.Run(); err != nil {
-		return fmt.Errorf("job %s may still be running: %w", job, tail.Explain(err))
-	}
-	return nil
-}
-
-// explainLost gives a reason to the points whose tasks left none.
-func (s *Sweep) explainLost(points []point, job string) error {
-	for i, p := range points {
-		folder := filepath.Join(s.options.Dir, p.folder)
-		if outcomeOf(folder).status != statusUnfinished {
-			continue
-		}
-		var tail child.Tail
-		task := fmt.Sprint(job, "_", i)
-		_ = copyOf(filepath.Join(s.options.Dir, slurmFolder, task+".out"))(&tail) // a task that never began has none
-		if err := recordFailure(folder, tail.Explain(fmt.Errorf("no result from Slurm task %s", task))); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// RunTask is the body of an array's task, which starts in the output folder. It
-// runs one of the points in a list that Submit wrote.
-func RunTask(ctx context.Context, weft, list string) error {
-	content, err := os.ReadFile(list)
+// adopt takes over the arrays that still hold points of this sweep.
+func (d *dispatcher) adopt(ctx context.Context) error {
+	earlier, err := findArrays(ctx, d.sweep.options.Dir)
 	if err != nil {
 		return err
 	}
-	folders := strings.Fields(string(content))
-	index, err := textfile.Whole(os.Getenv("SLURM_ARRAY_TASK_ID"), 0, int64(len(folders)-1))
-	if err != nil {
-		return fmt.Errorf("SLURM_ARRAY_TASK_ID: %w", err)
+	pending, adopted := map[string]bool{}, map[string]bool{}
+	for _, p := range d.queue {
+		pending[p.folder] = true
 	}
-	return errors.Join(runPoint(ctx, weft, folders[index]))
+	for _, a := range earlier {
+		if err := a.resume(ctx, pending); err != nil {
+			return err
+		}
+		for _, folder := range a.tasks {
+			adopted[folder] = true
+		}
+		if len(a.tasks) > 0 {
+			d.arrays = append(d.arrays, a)
+			fmt.Fprintf(d.log, "waiting for Slurm job %s, in which an earlier sweep left %d of the points\n", a.job.ID, len(a.tasks))
+		}
+	}
+	d.queue = slices.DeleteFunc(d.queue, func(p point) bool {
+		if adopted[p.folder] {
+			return true
+		}
+		_, finished := readFigures(filepath.Join(d.sweep.options.Dir, p.folder)) // since Prepare
+		if finished {
+			d.sweep.board.set(p.folder, succeeded)
+		}
+		return finished
+	})
+	return nil
+}
+
+// submitNext submits as much of the queue as an array holds.
+func (d *dispatcher) submitNext(ctx context.Context) (a *array, err error) {
+	if d.arrayTasks == 0 {
+		if d.arrayTasks, err = slurm.MaxArrayTasks(ctx, d.options); ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		} else if err != nil {
+			d.arrayTasks = usualArrayTasks
+			fmt.Fprintf(d.log, "warning: cannot read Slurm's MaxArraySize, so an array gets up to %d points: %v\n", d.arrayTasks, err)
+		} else if d.arrayTasks == 0 {
+			return nil, errors.New("no job was submitted: this Slurm takes no job arrays, as its MaxArraySize is 0")
+		}
+	}
+	count := min(d.arrayTasks, len(d.queue))
+	if a, err = submitArray(ctx, d.sweep.options, d.queue[:count], d.options, d.jobs); a != nil {
+		d.queue, d.arrays = d.queue[count:], append(d.arrays, a)
+		fmt.Fprintf(d.log, "waiting for Slurm job %s\n", a.job.ID)
+	}
+	return a, err
+}
+
+// await follows all the arrays until the given ones have ended.
+func (d *dispatcher) await(ctx context.Context, arrays ...*array) error {
+	arrays = slices.Clone(arrays)
+	began, answered, failing := time.Now(), time.Now(), false
+	for pause := time.Duration(0); slices.ContainsFunc(arrays, func(a *array) bool { return len(a.tasks) > 0 }); {
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+		unanswered, err := d.poll(ctx)
+		switch {
+		case err != nil || ctx.Err() != nil:
+			return cmp.Or(context.Cause(ctx), err)
+		case unanswered == nil:
+			answered = time.Now()
+		case time.Since(answered) > outagePatience:
+			return fmt.Errorf("%w; the tasks may run on, and the same command waits for them again", unanswered)
+		case !failing:
+			fmt.Fprintf(d.log, "warning: %v; trying again\n", unanswered)
+		}
+		failing, pause = unanswered != nil, min(max(time.Since(began)/10, shortestPause), longestPause)
+	}
+	return nil
+}
+
+// poll returns what kept Slurm from answering apart from other errors, as it may pass.
+func (d *dispatcher) poll(ctx context.Context) (unanswered, err error) {
+	for _, a := range d.arrays {
+		if status, askErr := a.status(ctx); askErr != nil {
+			unanswered = askErr
+		} else {
+			err = errors.Join(err, a.update(status, d.sweep.board))
+		}
+	}
+	d.arrays = slices.DeleteFunc(d.arrays, func(a *array) bool { return len(a.tasks) == 0 })
+	return unanswered, err
 }
