@@ -104,7 +104,8 @@ func TestRecoverResumesADeadProcess(t *testing.T) {
 	dir, dead := t.TempDir(), hostPrefix()+"2147483646-"
 	must(t, os.WriteFile(filepath.Join(dir, dead+"A"), []byte("new"), 0o644))
 	must(t, os.WriteFile(filepath.Join(dir, dead+"B"), []byte("old"), 0o644))
-	journal := fmt.Sprintf(`[{"From": "seal", "To": %q}, {"From": %q, "To": "seal"}]`, dead+"B", dead+"A")
+	must(t, os.WriteFile(filepath.Join(dir, "stale"), []byte("old"), 0o644))
+	journal := fmt.Sprintf(`[{"From": "seal", "To": %q}, {"From": "stale", "To": %q}, {"From": %q, "To": "seal"}]`, dead+"B", dead+"D", dead+"A")
 	must(t, os.WriteFile(filepath.Join(dir, dead+"C"+journalSuffix), []byte(journal), 0o600))
 	Recover(dir)
 	wantFiles(t, dir, map[string]string{"seal": "new"})

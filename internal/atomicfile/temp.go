@@ -36,6 +36,9 @@ func Recover(dir string) {
 			resume(dir, path)
 		}
 	}
+	if len(paths) > 0 { // resume may have moved earlier files to such names
+		paths = abandoned(dir)
+	}
 	for _, path := range paths {
 		_ = os.Remove(path)
 	}
