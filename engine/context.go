@@ -171,6 +171,9 @@ func (c *Context[E]) SetBusy(busy bool) {
 func (c *Context[E]) runLP(p *lp[E], id uint32, w window) Time {
 	c.lp, c.id, c.now, c.windowEnd, c.ran, c.resumeAt = p, id, w.start, w.end, 0, Never
 	p.process.Run(c)
+	for i := range p.parcels {
+		p.parcels[i] = nil
+	}
 	p.parcels = p.parcels[:0]
 	p.load += c.ran
 	return min(c.resumeAt, c.Peek())

@@ -37,6 +37,9 @@ type outbox[E any] struct {
 	used  []int32      // the boxes that are open
 }
 
+// largestIdleBox is the most parcels for which a box keeps room after a burst.
+const largestIdleBox = 2048
+
 type box[E any] struct {
 	parcels []Parcel[E]
 	open    bool
@@ -88,7 +91,9 @@ func (s *sender[E]) seal() {
 func (o *outbox[E]) empty() {
 	for _, to := range o.used {
 		box := &o.boxes[to]
-		box.parcels, box.open = box.parcels[:0], false
+		if box.parcels, box.open = box.parcels[:0], false; cap(box.parcels) > largestIdleBox {
+			box.parcels = nil
+		}
 	}
 	o.used = o.used[:0]
 	o.emptyBags()
@@ -97,6 +102,7 @@ func (o *outbox[E]) empty() {
 func (o *outbox[E]) emptyBags() {
 	for i := range o.bags {
 		if bag := &o.bags[i]; len(bag.letters)+len(bag.batches) > 0 {
+			clear(bag.batches) // or they would keep the boxes' arrays alive
 			bag.letters, bag.batches = bag.letters[:0], bag.batches[:0]
 		}
 	}

@@ -72,10 +72,15 @@ type Params struct {
 type Flow struct {
 	NextByte int64 // to send
 	Rate     int64
+	*Limits
+	Slot uint32 // small, and unique among the LP's live flows
+}
+
+// Limits is what the fabric allows a flow. Flows share it, so it never changes.
+type Limits struct {
 	LineRate int64
 	BDP      int64       // bytes
 	RTT      engine.Time // without queues
-	Slot     uint32      // small, and unique among the LP's live flows
 }
 
 // Ack is an ACK or a NACK as it reaches the sender.

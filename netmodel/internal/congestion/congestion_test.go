@@ -38,7 +38,7 @@ type sender struct {
 
 func start(t *testing.T, mode int, p *congestion.Params) *sender {
 	s := &sender{t: t, control: congestion.Lookup(mode).Setup(p)()}
-	s.Flow = congestion.Flow{Rate: lineRate, LineRate: lineRate, BDP: bdp, RTT: rtt, Slot: 3}
+	s.Flow = congestion.Flow{Rate: lineRate, Limits: &congestion.Limits{LineRate: lineRate, BDP: bdp, RTT: rtt}, Slot: 3}
 	s.control.Start(&s.Flow)
 	return s
 }

@@ -60,7 +60,7 @@ func (s *dcqcnRate) recover(p *Params, f *Flow, now engine.Time) engine.Time {
 // when a mark has come.
 type dcqcn struct {
 	*Params
-	flows states[dcqcnFlow]
+	flows states[*dcqcnFlow] // nil until a flow in the slot is marked
 }
 
 type dcqcnFlow struct {
@@ -78,10 +78,17 @@ type dcqcnFlow struct {
 
 func setupDCQCN(p *Params) func() Controller { return func() Controller { return &dcqcn{Params: p} } }
 
-func (c *dcqcn) Start(f *Flow) { c.flows.at(f.Slot).started = false }
+func (c *dcqcn) Start(f *Flow) {
+	if int(f.Slot) < len(c.flows) && c.flows[f.Slot] != nil {
+		c.flows[f.Slot].started = false
+	}
+}
 
 func (c *dcqcn) Ack(f *Flow, ack Ack) engine.Time {
-	s := &c.flows[f.Slot]
+	if slot := c.flows.at(f.Slot); *slot == nil {
+		*slot = &dcqcnFlow{}
+	}
+	s := c.flows[f.Slot]
 	if s.started {
 		c.catchUp(s, ack.Now)
 		s.alphaMarked = true
@@ -112,7 +119,7 @@ func (c *dcqcn) catchUp(s *dcqcnFlow, now engine.Time) {
 }
 
 func (c *dcqcn) Timer(f *Flow, now engine.Time) engine.Time {
-	s := &c.flows[f.Slot]
+	s := c.flows[f.Slot]
 	if now == s.armedFor {
 		if now == s.recoverAt {
 			s.recoverAt = s.recover(c.Params, f, now)

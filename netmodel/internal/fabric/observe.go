@@ -69,7 +69,7 @@ func (f *Fabric) Flows() iter.Seq[network.FlowState] {
 				for _, c := range ports[i].Connections() {
 					if c != nil && !yield(network.FlowState{
 						From: f.directory.Graph.ID(c.ID.Sender()), To: f.directory.Graph.ID(c.ID.Receiver()), SourcePort: c.ID.SourcePort(),
-						Bytes: c.Message.Bytes, Rate: topology.Rate(c.Rate), MarkedAcks: c.MarkedAcks,
+						Bytes: c.Message.Bytes, Rate: topology.Rate(c.Rate), MarkedAcks: c.MarkedAcks(),
 					}) {
 						return
 					}

@@ -23,7 +23,7 @@ func (h *Hosts) open(m network.Message) *transport.Connection {
 	// All flows wait equally long, so source ports are in the order of starts too.
 	c := h.Sender.Open(m.From, m.To)
 	c.Lane, c.Message = m.Lane, transport.Message{Bytes: max(m.Bytes, 1), Tag: m.Tag, Note: m.Note}
-	if p := h.route(c, c.Peer.HadRoute()); p != nil {
+	if p := h.route(c, h.Sender.Peer(c).HadRoute()); p != nil {
 		c.Port = p.index
 		h.countFlow(c.ID, 1)
 		p.station.setTimer(c, packet.Start, h.site.Now+h.params.SendLatency)
@@ -81,7 +81,7 @@ func (h *Hosts) startFlow(c *transport.Connection) {
 	default:
 		if h.params.FastPath {
 			site.Took(lp.SourceRoutes)
-			c.Ref = packet.MakeRef(c.Slot, sourceRoute(site.Directory, c))
+			c.Ref = packet.MakeRef(c.Slot, sourceRoute(site.Directory, c, h.Sender.Peer(c)))
 		}
 		// The receiver's site acts on this when it sorts it in, which it does
 		// before it handles any packet shipped since.

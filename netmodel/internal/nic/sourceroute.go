@@ -10,15 +10,15 @@ import (
 // sourceRoute works out the choice of the first switch once for a connection,
 // for its data and for its ACKs. In a two-tier fabric that is the only switch
 // that hashes. Routes must never change, and the packets need no stamp.
-func sourceRoute(d *lp.Directory, c *transport.Connection) uint32 {
-	if c.Peer.SourceRoute != 0 {
-		return c.Peer.SourceRoute
+func sourceRoute(d *lp.Directory, c *transport.Connection, peer *transport.Peer) uint32 {
+	if peer.SourceRoute != 0 {
+		return peer.SourceRoute
 	}
 	data, dataIsFixed := firstSwitchPort(d, c.ID.DataRoute(), c.Lane)
 	ack, ackIsFixed := firstSwitchPort(d, c.ID.AckRoute(), -1)
 	ports := packet.MakeSourceRoute(data, ack)
 	if dataIsFixed && ackIsFixed {
-		c.Peer.SourceRoute = ports
+		peer.SourceRoute = ports
 	}
 	return ports
 }

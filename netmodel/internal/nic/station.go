@@ -142,7 +142,9 @@ func (s *station) addTimer(at engine.Time, timer packet.Packet) {
 
 func (s *station) fireTimer(h *Hosts) {
 	timer := s.timers.Pop().Event
-	s.timerAt = s.timers.First().At
+	if s.timerAt = s.timers.First().At; s.timerAt == engine.Never {
+		s.timers.Reset()
+	}
 	c := h.Sender.At(timer.Ref)
 	if c.Serial != timer.Ref.Value() { // the connection is closed
 		return

@@ -165,9 +165,15 @@ func (q *Queue) MakeRoom() {
 	q.head, q.admitted, q.tail = step, q.admitted-gone, q.tail-gone
 }
 
+// longestIdleQueue is the most room that a queue keeps after a burst.
+const longestIdleQueue = 128 * step
+
 // Reset is Tidy for an empty queue.
 func (q *Queue) Reset() {
 	if q.head != step {
+		if q.limit > longestIdleQueue {
+			q.array, q.limit = unsafe.Pointer(&[8]Arrival{{At: math.MinInt64}}), 7*step
+		}
 		q.head, q.admitted, q.tail = step, step, step
 		q.at(step).At = engine.Never
 	}
@@ -204,7 +210,7 @@ func Extend[T any](list *[]T) *T {
 	if n < cap(*list) {
 		*list = (*list)[:n+1]
 	} else {
-		*list = append(*list, *new(T))
+		*list = append(*list, make([]T, n+1)...)[:n+1] // doubles, which leaves less garbage
 	}
 	return &(*list)[n]
 }

@@ -127,7 +127,7 @@ func (out *Port) sendOne() packet.Header {
 // wire is ordinary.
 func (out *Port) sendBatch(s *Switches, end engine.Time) {
 	sentBefore := out.SentBytes
-	for box := s.site.Box(out.Site); ; *box = slices.Grow(*box, 2) {
+	for box := s.site.Box(out.Site); ; *box = slices.Grow(*box, len(*box)+2) {
 		count, flags := out.depart(packet.RoomOf(*box), out.owner.counted, end, end)
 		*box = (*box)[:len(*box)+count]
 		if s.BatchHops += int64(count); flags.Has(packet.FlagNotice) {

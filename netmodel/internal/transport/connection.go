@@ -31,8 +31,6 @@ type Connection struct {
 	Earliest engine.Time // for the next packet
 	// fullPacketTime is the time from one whole packet to the next at this rate.
 	fullPacketTime engine.Time
-	// highest is the furthest that NextByte had been at the last rewind or end.
-	highest int64
 	// Head and Ref are what all its data packets have, stamps apart. They hold
 	// the part of the path that the NIC has worked out ahead.
 	Head packet.Header
@@ -45,14 +43,30 @@ type Connection struct {
 	lastBytes uint16 // on the wire, of the last packet that the fast path did not send
 	congestion.Flow
 
-	Port       uint32
-	Lane       int32  // as in network.Message
-	Serial     uint32 // of the connections in this slot, which tells stale timers
-	Peer       *Peer
-	MarkedAcks int64
-	timeout    timeout
+	Port    uint32
+	Lane    int32  // as in network.Message
+	Serial  uint32 // of the connections in this slot, which tells stale timers
+	peer    uint32 // in Peers
+	trouble *trouble
 
 	Message Message // the one that it carries now
+}
+
+// trouble is what a connection needs only after a mark, or where packets may be
+// lost. Until then the connections of a slot have none.
+type trouble struct {
+	markedAcks int64
+	// highest is the furthest that NextByte had been at the last rewind or end.
+	highest int64
+	timeout timeout
+}
+
+// MarkedAcks counts the ACKs that had a congestion mark.
+func (c *Connection) MarkedAcks() int64 {
+	if c.trouble == nil {
+		return 0
+	}
+	return c.trouble.markedAcks
 }
 
 // CanSend reports whether there are bytes to send and room in the window.
@@ -98,8 +112,9 @@ func (c *Connection) acknowledge(p *Params, ack *packet.Packet) {
 
 // rewind makes the connection send again from a byte.
 func (c *Connection) rewind(to int64) {
-	c.highest, c.NextByte, c.acked = max(c.highest, c.NextByte), to, to
-	c.timeout.lostUpTo = 0
+	t := c.trouble
+	t.highest, t.timeout.lostUpTo = max(t.highest, c.NextByte), 0
+	c.NextByte, c.acked = to, to
 }
 
 // Touch brings what every packet needs into the processor's cache.

@@ -19,9 +19,9 @@ func (c *Connection) TakeAck(seq int64) bool {
 	return c.NextByte < c.end && c.NextByte-seq < c.window
 }
 
-// HasFullPacket reports whether the next packet is new and not the message's last.
+// HasFullPacket reports whether the next packet is not the message's last.
 func (c *Connection) HasFullPacket(p *Params) bool {
-	return c.NextByte+p.PayloadBytes < c.end && c.NextByte >= c.highest
+	return c.NextByte+p.PayloadBytes < c.end
 }
 
 // TakeFullPacket stands in for Sender.NextPacket. It reports whether that shuts the window.

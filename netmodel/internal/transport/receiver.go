@@ -17,32 +17,43 @@ const NoPort = math.MaxUint32
 
 // Inbound is the receiver's end of a connection. A packet without one is stale.
 type Inbound struct {
-	ID        packet.ConnID
-	slot      uint32
-	AckPort   uint32 // belongs to the NIC, as does IsStripe
-	expected  int64  // stale under Params.FastPath, where every packet is in order
-	nacked    int64
-	quietTill engine.Time
+	ID       packet.ConnID
+	slot     uint32
+	AckPort  uint32 // belongs to the NIC, as does IsStripe
+	expected int64  // stale under Params.FastPath, where every packet is in order
 
 	// The message that is coming in.
 	IsStripe  bool
 	complete  bool
+	nacked    bool // so it is in Receiver.nacks
 	note      uint32
 	tag       uint64
 	firstByte int64
+}
+
+// lastNack is the byte that a receiver last asked for, and when it may ask again.
+type lastNack struct {
+	expected  int64
+	quietTill engine.Time
+}
+
+type inboundName struct {
+	id   packet.ConnID
+	slot uint32
 }
 
 // Receiver holds the connections that end in one site. A pointer to one of them
 // is valid until the next is opened or closed.
 type Receiver struct {
 	inbound inboundTable
+	nacks   map[inboundName]lastNack
 	site    *lp.Context
 	params  *Params
 }
 
 // NewReceiver returns the receiver of a site.
 func NewReceiver(site *lp.Context, params *Params) Receiver {
-	return Receiver{site: site, params: params}
+	return Receiver{site: site, params: params, nacks: map[inboundName]lastNack{}}
 }
 
 // Open returns the connection of an announcement, and adds it if it is new.
@@ -52,7 +63,12 @@ func (r *Receiver) Open(p *packet.Packet) *Inbound { return r.inbound.add(p.Conn
 func (r *Receiver) Find(p *packet.Packet) *Inbound { return r.inbound.find(p.Conn, p.Ref.Slot()) }
 
 // Close forgets a connection.
-func (r *Receiver) Close(in *Inbound) { r.inbound.remove(in) }
+func (r *Receiver) Close(in *Inbound) {
+	if in.nacked {
+		delete(r.nacks, inboundName{in.ID, in.slot})
+	}
+	r.inbound.remove(in)
+}
 
 // All yields the open connections, in no order that a result may depend on.
 func (r *Receiver) All() iter.Seq[*Inbound] {
@@ -105,17 +121,18 @@ func (p *Params) AckInOrder(data *packet.Packet) (ack packet.Packet, due bool) {
 }
 
 func (r *Receiver) receiveOutOfOrder(in *Inbound, data *packet.Packet) (ack packet.Packet, due bool) {
-	p, now := r.params, r.site.Now
+	p, now, name := r.params, r.site.Now, inboundName{in.ID, in.slot}
+	last := r.nacks[name]
 	head := p.AckHead | data.Head&packet.FlagMarked
 	if data.Seq > in.expected {
 		r.site.ReportLoss(now, *data)
 	}
 	switch {
-	case data.Seq > in.expected && (in.expected != in.nacked || now >= in.quietTill):
+	case data.Seq > in.expected && (in.expected != last.expected || now >= last.quietTill):
 		if p.rewindChunkBytes > 0 {
 			in.expected = max(in.expected-in.expected%p.rewindChunkBytes, in.firstByte)
 		}
-		in.nacked, in.quietTill = in.expected, now+nackQuietTime
+		in.nacked, r.nacks[name] = true, lastNack{in.expected, now + nackQuietTime}
 		head |= packet.FlagNack
 	case data.Seq > in.expected:
 		return ack, false

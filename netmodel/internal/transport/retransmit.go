@@ -38,13 +38,13 @@ func (t *timeout) noteProgress(received int64, now engine.Time) {
 func (c *Connection) firstTimeout() engine.Time { return max(shortestTimeout, timeoutRoundTrips*c.RTT) }
 
 func (c *Connection) deadline() engine.Time {
-	return c.timeout.since + c.firstTimeout()<<c.timeout.tries
+	return c.trouble.timeout.since + c.firstTimeout()<<c.trouble.timeout.tries
 }
 
 // NoteLoss hears that the packets up to a sequence number will not all be
 // acknowledged. It returns a time for Sender.Timeout, or engine.Never.
 func (c *Connection) NoteLoss(upTo int64, now engine.Time) engine.Time {
-	t := &c.timeout
+	t := &c.trouble.timeout
 	if t.lostUpTo = max(t.lostUpTo, min(upTo, c.NextByte)); t.armed || t.lostUpTo <= c.acked {
 		return engine.Never
 	}
@@ -57,7 +57,7 @@ func (c *Connection) NoteLoss(upTo int64, now engine.Time) engine.Time {
 // nextLook is no further than the first timeout, because progress can bring a
 // doubled deadline back to that.
 func (c *Connection) nextLook(now engine.Time) engine.Time {
-	c.timeout.armed = true
+	c.trouble.timeout.armed = true
 	return min(c.deadline(), now+c.firstTimeout())
 }
 
@@ -65,17 +65,17 @@ func (c *Connection) nextLook(now engine.Time) engine.Time {
 // gone back. The timer then stays off until the next loss, so a flow that is
 // paused for good lets the run end and be reported as stalled.
 func (s *Sender) Timeout(c *Connection) (next engine.Time, rewound bool) {
-	c.timeout.armed = false
+	c.trouble.timeout.armed = false
 	switch now := s.site.Now; {
-	case c.timeout.lostUpTo <= c.acked:
+	case c.trouble.timeout.lostUpTo <= c.acked:
 	case now < c.deadline():
 		return c.nextLook(now), false
-	case c.timeout.tries == maxFruitlessTries:
+	case c.trouble.timeout.tries == maxFruitlessTries:
 		s.site.Fail(c.ID, fmt.Errorf("at %d ns the flow from node %d to node %d gave up: %d retransmissions in a row brought no progress",
 			now, s.site.Graph.ID(c.ID.Sender()), s.site.Graph.ID(c.ID.Receiver()), maxFruitlessTries))
 	default:
-		c.timeout.tries++
-		c.timeout.since = engine.Never
+		c.trouble.timeout.tries++
+		c.trouble.timeout.since = engine.Never
 		c.rewind(c.acked)
 		return engine.Never, true
 	}

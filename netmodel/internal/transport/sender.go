@@ -23,11 +23,13 @@ type Sender struct {
 	control     congestion.Controller
 	freeSlots   []uint32
 	Peers       Peers
+	limits      map[congestion.Limits]*congestion.Limits
+	lastLimits  *congestion.Limits
 }
 
 // NewSender returns the sender of a site with a number of hosts.
 func NewSender(site *lp.Context, params *Params, control congestion.Controller, hosts int) Sender {
-	return Sender{site: site, params: params, control: control, Peers: Peers{site.Nodes, map[packet.ConnID]*Peer{}, make([]*Peer, hosts)}}
+	return Sender{site: site, params: params, control: control, Peers: newPeers(site.Nodes, hosts), limits: map[congestion.Limits]*congestion.Limits{}}
 }
 
 // At returns the connection that a packet or a timer refers to. Another may have
@@ -46,32 +48,54 @@ func (s *Sender) Open(from, to int32) *Connection {
 	slot := s.freeSlots[len(s.freeSlots)-1]
 	s.freeSlots = s.freeSlots[:len(s.freeSlots)-1]
 	c := s.connections[slot]
-	c.Slot, c.Peer = slot, s.Peers.Of(from, to)
-	c.ID = packet.Connect(from, to, c.Peer.NextPort)
-	c.Peer.NextPort++
+	c.Slot, c.peer = slot, s.Peers.index(from, to)
+	peer := s.Peer(c)
+	c.ID = packet.Connect(from, to, peer.NextPort)
+	peer.NextPort++
 	return c
 }
+
+// Peer returns the entry of a connection's ends, valid until the next is opened.
+func (s *Sender) Peer(c *Connection) *Peer { return &s.Peers.all[c.peer] }
 
 // Start makes a connection that has a route ready for its first message, at line
 // rate and with fresh congestion state.
 func (s *Sender) Start(c *Connection, lineRate int64) {
-	p, path := s.params, &c.Peer.path
-	if !c.Peer.HadRoute() {
-		*path = s.site.Routes.Path(c.ID.Sender(), c.ID.Receiver(), p.PayloadBytes)
+	p, peer := s.params, s.Peer(c)
+	if !peer.HadRoute() {
+		s.Peers.setPath(peer, s.site.Routes.Path(c.ID.Sender(), c.ID.Receiver(), p.PayloadBytes))
 	}
 	c.Head, c.Ref, c.Earliest = packet.Data, packet.MakeRef(c.Slot, 0), s.site.Now
-	c.NextByte, c.end, c.acked, c.highest, c.MarkedAcks, c.timeout = 0, 0, 0, 0, 0, timeout{since: engine.Never}
-	c.Rate, c.LineRate, c.BDP, c.RTT = lineRate, lineRate, p.Largest.BDP, p.Largest.RTT
-	if p.perPairWindow {
-		c.BDP, c.RTT = max(path.BDP(), 1), max(path.RTT, 1)
+	c.NextByte, c.end, c.acked = 0, 0, 0
+	if c.trouble == nil && p.MayLose {
+		c.trouble = &trouble{}
 	}
+	if c.trouble != nil {
+		*c.trouble = trouble{timeout: timeout{since: engine.Never}}
+	}
+	limits := congestion.Limits{LineRate: lineRate, BDP: p.Largest.BDP, RTT: p.Largest.RTT}
+	if path := s.Peers.paths[peer.path]; p.perPairWindow {
+		limits.BDP, limits.RTT = max(path.BDP(), 1), max(path.RTT, 1)
+	}
+	c.Rate, c.Limits = lineRate, s.share(limits)
 	c.applyRate(p)
 	s.control.Start(&c.Flow)
 }
 
+// share returns the site's one copy of some limits.
+func (s *Sender) share(limits congestion.Limits) *congestion.Limits {
+	if s.lastLimits == nil || *s.lastLimits != limits {
+		if s.lastLimits = s.limits[limits]; s.lastLimits == nil {
+			s.lastLimits = new(limits)
+			s.limits[limits] = s.lastLimits
+		}
+	}
+	return s.lastLimits
+}
+
 // SetLineRate is for a connection that moves to another port.
 func (s *Sender) SetLineRate(c *Connection, rate int64) {
-	c.LineRate, c.Rate = rate, min(c.Rate, rate)
+	c.Rate, c.Limits = min(c.Rate, rate), s.share(congestion.Limits{LineRate: rate, BDP: c.BDP, RTT: c.RTT})
 	c.applyRate(s.params)
 }
 
@@ -101,11 +125,7 @@ func (s *Sender) NextPacket(c *Connection) (data packet.Packet, sent bool) {
 	payload := min(p.PayloadBytes, c.end-c.NextByte)
 	c.lastBytes = uint16(payload + p.headerBytes)
 	data = packet.Packet{Head: c.Head | packet.Sized(int64(c.lastBytes)), Conn: c.ID, Ref: c.Ref, Seq: c.NextByte}
-	if c.NextByte < c.highest {
-		site.Tally.Retransmits++
-	}
 	site.Made()
-	c.timeout.since = min(c.timeout.since, site.Now)
 	c.NextByte += payload
 	c.Earliest = site.Now + c.pacedTime(p, int64(c.lastBytes))
 	if c.silent = false; c.CanSend() {
@@ -115,7 +135,15 @@ func (s *Sender) NextPacket(c *Connection) (data packet.Packet, sent bool) {
 	}
 	if c.NextByte == c.end {
 		data.Head |= packet.FlagLast
-		sent, c.highest = c.highest < c.end, c.end
+		sent = true
+	}
+	if t := c.trouble; p.MayLose {
+		if t.timeout.since = min(t.timeout.since, site.Now); data.Seq < t.highest {
+			site.Tally.Retransmits++
+		}
+		if sent {
+			sent, t.highest = t.highest < c.end, c.end
+		}
 	}
 	if site.Telemetry != nil {
 		data.Ref = packet.MakeRef(c.Slot, site.Telemetry.NewStamp(site.Now))
@@ -131,7 +159,7 @@ func (c *Connection) IsFinal(ack *packet.Packet) bool {
 // Complete counts and records a message whose final ACK has come.
 func (s *Sender) Complete(c *Connection) {
 	c.NextByte, c.acked = c.end, c.end
-	s.Record(c, c.ID, c.Message.Bytes, c.Peer.path.Slowest)
+	s.Record(c, c.ID, c.Message.Bytes, s.Peers.paths[s.Peer(c).path].Slowest)
 }
 
 // Record counts a flow that began with a connection's message and ends now. The
@@ -141,7 +169,7 @@ func (s *Sender) Record(c *Connection, id packet.ConnID, bytes, rate int64) {
 	packets := (bytes + s.params.PayloadBytes - 1) / s.params.PayloadBytes
 	took, ideal := site.Now-started, route.SendTime(bytes+idealHeaderBytes*packets, rate)
 	if max(from, to) < site.Graph.GPUs {
-		ideal += c.Peer.path.RTT
+		ideal += s.Peers.paths[s.Peer(c).path].RTT
 	}
 	network.AddFlow(&site.Tally.Counters, bytes, took, ideal)
 	if site.RecordFlows {
@@ -153,10 +181,14 @@ func (s *Sender) Record(c *Connection, id packet.ConnID, bytes, rate int64) {
 // returns a time for ControlTimer or engine.Never, and whether Earliest has moved.
 func (s *Sender) Ack(c *Connection, ack *packet.Packet, random *rand.PCG) (timerAt engine.Time, repaced bool) {
 	p, now, marked := s.params, s.site.Now, ack.Head.Has(packet.FlagMarked)
-	c.acknowledge(p, ack)
-	c.timeout.noteProgress(ack.Seq, now)
+	if c.acknowledge(p, ack); p.MayLose {
+		c.trouble.timeout.noteProgress(ack.Seq, now)
+	}
 	if marked {
-		c.MarkedAcks++
+		if c.trouble == nil {
+			c.trouble = &trouble{}
+		}
+		c.trouble.markedAcks++
 	} else if p.marksOnly {
 		return engine.Never, false
 	}
