@@ -130,6 +130,12 @@ func (r *Runtime) Timeline(rank int) Timeline { return timeline.WriteOut(r.Histo
 // and the rank need not be in Options.Record.
 func (r *Runtime) OpenCalls(rank int) map[int32]engine.Time { return r.executor.OpenCalls(rank) }
 
+// Algorithm returns the name of what runs a call, given by a key of OpenCalls.
+func (r *Runtime) Algorithm(call int32) string {
+	scheduled, _ := r.schedule.Issue(call)
+	return scheduled.Algorithm
+}
+
 // Volume returns the traffic of the whole job. It goes by the first set of each
 // group, and in a large set by its first members, so it is an estimate for
 // large trees and for sets that are spread unevenly over servers.

@@ -60,7 +60,7 @@ func TestStoppedRunNamesACallThatRank0HasFinished(t *testing.T) {
 	s.weft(0, "topo", "-topo", "DCN+", "-g", "32", "-o", s.path("topology"))
 	progress, text := s.stoppedPage("--stop-at=510us", "--slow-rank=19:100")
 	s.wantIn(text, "30 of the 32 ranks had finished, but not ranks 18–19.",
-		"Still open on rank 18 after 500 µs was only (row 0) fwd all_reduce on TP, of 1 MiB on 2 ranks.")
+		"Still open on rank 18 after 500 µs was only (row 0) fwd all_reduce on TP, of 1 MiB on 2 ranks.", "on TP 2 1 MiB ring issued 18")
 	if progress.UnfinishedCalls != 1 || progress.Ranks[0].Doing != "" {
 		t.Errorf("got %+v", progress)
 	}
@@ -74,6 +74,16 @@ func TestStoppedRunNamesACallThatRank0HasFinished(t *testing.T) {
 	}
 	_, text = s.stoppedPage(flags...)
 	s.wantIn(text, "22 of the 32 ranks had finished, but not ranks 4–7, 10–11, 20–21 and 2 others.")
+}
+
+func TestACallThatOnlyOtherRanksHaveFinishedHasItsAlgorithm(t *testing.T) {
+	s := newScene(t, scenePolicy+"model_parallel_NPU_group: 2\n1\nonly -1 10000 ALLREDUCE 1048576 0 NONE 0 0 NONE 0 0\n")
+	s.run(exitFailed, "out", "--stop-at=510us", "--slow-rank=0:100")
+	var details report.Details
+	s.decode("out/details.partial.json", &details)
+	if got := details.Collectives; len(got) != 1 || got[0].Running != 0 || got[0].Algorithm != "ring" {
+		t.Errorf("got %+v, want a ring without a time of rank 0", got)
+	}
 }
 
 func TestStalledRunOpensWithTheCause(t *testing.T) {

@@ -90,20 +90,21 @@ func NewProgress(h History, run *collectives.Runtime, slowdowns map[int]float64)
 		if len(p.UnfinishedRanks) < maxUnfinishedRanks {
 			p.UnfinishedRanks = append(p.UnfinishedRanks, rank)
 		}
-		p.addOpenCalls(h, rank, run.OpenCalls(rank), listed)
+		p.addOpenCalls(h, run, rank, listed)
 	}
 	return p
 }
 
 // addOpenCalls adds those calls of a rank that are not listed yet. They are all
 // that is left of a run once the ranks with a history have got past a slow link.
-func (p *Progress) addOpenCalls(h History, rank int, issued map[int32]engine.Time, listed map[int32]bool) {
+func (p *Progress) addOpenCalls(h History, run *collectives.Runtime, rank int, listed map[int32]bool) {
+	issued := run.OpenCalls(rank)
 	maps.DeleteFunc(issued, func(id int32, at engine.Time) bool {
 		return listed[id] || at > h.End || !movesData(h.Program.Call(id)) || !answersFor(h.Program.Call(id), h.stage(rank))
 	})
 	for _, id := range slices.Sorted(maps.Keys(issued)) {
 		listed[id] = true
-		call := unfinishedCall(h, rank, id, collectives.CallTimes{Issued: issued[id], Started: engine.Never})
+		call := unfinishedCall(h, rank, id, collectives.CallTimes{Issued: issued[id], Started: engine.Never, Algorithm: run.Algorithm(id)})
 		call.State = CallIssued
 		p.add(call)
 	}

@@ -93,5 +93,11 @@ func (t *Tracker) Timings() []Timing {
 			}
 		}
 	}
+	for call := range int32(len(t.schedule.Job.Calls)) {
+		// Rank 0 has named only the algorithms of the calls that it ended.
+		if timing := &timings[t.accounts.Of(call)]; timing.Algorithm == "" && timing.Slowest.Calls > 0 {
+			timing.Algorithm = t.schedule.Calls[call].Algorithm
+		}
+	}
 	return timings
 }
