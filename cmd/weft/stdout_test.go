@@ -1,9 +1,11 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -50,6 +52,27 @@ func TestLostOutputFailsEveryCommand(t *testing.T) {
 		if command.ProcessState.ExitCode() != exitFailed || strings.Count(stderr.String(), syscall.EPIPE.Error()) != 1 {
 			t.Errorf("%s: got %v and %q, want status 1 and the cause once", line, err, &stderr)
 		}
+	}
+}
+
+func TestAFileSentToStandardOutputJoinsTheLog(t *testing.T) {
+	writeWarnedRun(t)
+	log, err := os.Create("log")
+	if err == nil {
+		defer log.Close()
+		err = os.WriteFile("config", []byte("FCT_OUTPUT_FILE /dev/stdout\n"), 0o666)
+	}
+	for _, line := range []string{
+		"topo -g 2 -gps 2 -psn 1 -o /dev/stdout", "-w workload -n topology -c config -o a", "-w workload -n topology --metrics-file /dev/stderr -o b",
+		"report b -o /dev/stdout",
+	} {
+		command := exec.Command("weft", strings.Fields(line)...)
+		command.Stdout, command.Stderr = log, log
+		err = errors.Join(err, command.Run())
+	}
+	got, _ := os.ReadFile("log")
+	if want := regexp.MustCompile(`(?s) H100\n.*0b000001 0b000101.*Files in a.*weft_complete 1.*<!DOCTYPE html>`); err != nil || !want.Match(got) {
+		t.Errorf("got %v and\n%.3000s\nwant %v", err, got, want)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 const bufferBytes = 64 << 10
@@ -27,8 +28,9 @@ type File struct {
 }
 
 // Create starts a file that will replace path, or the file that path links to.
-// A device or pipe, such as /dev/null, is written to directly. The folder must
-// exist. Errors are *fs.PathError values that name path.
+// A device or pipe, such as /dev/null, is written to directly, as are /dev/stdout
+// and /dev/stderr wherever they lead. The folder must exist. Errors are
+// *fs.PathError values that name path.
 func Create(path string) (*File, error) {
 	f, err := open(path)
 	if err == nil {
@@ -40,7 +42,9 @@ func Create(path string) (*File, error) {
 func open(path string) (*File, error) {
 	f := &File{path: path}
 	var err error
-	if info, statErr := os.Stat(path); statErr == nil && !info.Mode().IsRegular() {
+	if stream := standardStream(path); stream != 0 {
+		f.file, err = share(stream, path)
+	} else if info, statErr := os.Stat(path); statErr == nil && !info.Mode().IsRegular() {
 		f.file, err = os.OpenFile(path, os.O_WRONLY, 0)
 	} else {
 		f.target = path
@@ -54,6 +58,32 @@ func open(path string) (*File, error) {
 		return nil, failure(f.path, err)
 	}
 	return f, nil
+}
+
+// IsStandardStream reports whether a path names standard output or error, to
+// which a File only adds.
+func IsStandardStream(path string) bool { return standardStream(path) != 0 }
+
+// standardStream returns the descriptor of the output that a path names, or 0.
+func standardStream(path string) int {
+	switch filepath.Clean(path) {
+	case "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1":
+		return syscall.Stdout
+	case "/dev/stderr", "/dev/fd/2", "/proc/self/fd/2":
+		return syscall.Stderr
+	}
+	return 0
+}
+
+// share writes at the stream's own position. Where that is in a log, replacing
+// or reopening the file would lose what the command and others write there.
+func share(stream int, name string) (*os.File, error) {
+	descriptor, err := syscall.Dup(stream)
+	if err != nil {
+		return nil, err
+	}
+	syscall.CloseOnExec(descriptor)
+	return os.NewFile(uintptr(descriptor), name), nil
 }
 
 // Check returns the error that Create would, and leaves nothing behind. It does

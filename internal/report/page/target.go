@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weftsim/weft/internal/atomicfile"
 	"github.com/weftsim/weft/internal/report"
 )
 
@@ -32,7 +33,7 @@ func checkTarget(path string, runs []*run) error {
 		what = "is an input of a run in this report"
 	case slices.ContainsFunc(runs, func(r *run) bool { return isOutput(file, r) }):
 		what = "is a result of a run in this report"
-	case isPage(target):
+	case isPage(target) || atomicfile.IsStandardStream(path):
 	case file.Size() > 0:
 		what = "holds something other than a page"
 	case slices.ContainsFunc(runs, func(r *run) bool { return isInFolder(target, r) }):
