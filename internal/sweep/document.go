@@ -30,7 +30,7 @@ func Read(path string, content io.Reader, flags []Flag) (grid *Grid, warnings []
 	// so only a file that has failed is read in this way.
 	lenient := newReader(path, flags)
 	lenient.splitsKeys = true
-	if second := readAs(lenient, mendSpacing(text)); slices.Compare(second.reach(), best.reach()) > 0 {
+	if second := readAs(lenient, mendSpacing(text)); slices.Compare(second.reach(), best.reach()) >= 0 {
 		best = second
 	}
 	if best.err != nil && !systemfile.IsJSON(text) {

@@ -138,6 +138,7 @@ func gridFaults() map[string]string {
 		start + "sede: &a 1\nflags: {nvls-tree: *a}":                       "did you mean seed?",
 		start + "base: &a\n  seed: x\nflags: {<<: *a}":                     `:4: seed: found "x"`,
 		"topology: [Ring]\nnpus_count: [4]":                                ":1: expected a sweep, but this looks like an analytical network",
+		start + "flags: {seed:x}":                                          `:3: seed: found "x"`,
 		start + "---\nseed: 1":                                             ":3: found more after",
 		start + "config: {CC_MODE: 1}":                                     ":3: config: found keys with values",
 		start + "flags: {nvls-tre: 1}":                                     "did you mean nvls-tree?",

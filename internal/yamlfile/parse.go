@@ -76,16 +76,28 @@ func decode(text []byte) (documents []*yaml.Node, err error) {
 var (
 	libraryPrefix = regexp.MustCompile(`^(yaml: )?(line \d+: )?`)
 	lineEnd       = regexp.MustCompile(`\r\n?|\n`)
+	joinedKey     = regexp.MustCompile(`^\s*[A-Za-z][\w-]*:\S|^[^#'"]*\w:[\[{]`)
 )
 
 func syntaxProblem(name string, text []byte, err error) error {
 	line := failingLine(text)
 	cause := "not valid as YAML here: " + libraryPrefix.ReplaceAllString(err.Error(), "")
-	content := lineEnd.Split(string(text), -1)[line-1]
-	if strings.HasSuffix(cause, "cannot start any token") && strings.HasPrefix(strings.TrimLeft(content, " "), "\t") {
-		cause += " (YAML is indented with spaces, not tabs)"
+	return &textfile.Problem{File: name, Line: line, Cause: cause + syntaxHint(cause, lineEnd.Split(string(text), line+1)[:line])}
+}
+
+// syntaxHint takes the lines up to the failing one.
+func syntaxHint(cause string, lines []string) string {
+	last := len(lines) - 1
+	switch {
+	case strings.HasSuffix(cause, "cannot start any token") && strings.HasPrefix(strings.TrimLeft(lines[last], " "), "\t"):
+		return " (YAML is indented with spaces, not tabs)"
+	case joinedKey.MatchString(lines[last]):
+		return " (a key's colon needs a space after it)"
+	case strings.Contains(cause, "mapping values") && last > 0 && joinedKey.MatchString(lines[last-1]):
+		// That line is then a word, which runs on into the next.
+		return fmt.Sprintf(" (the key's colon on line %d needs a space after it)", last)
 	}
-	return &textfile.Problem{File: name, Line: line, Cause: cause}
+	return ""
 }
 
 // failingLine returns the line up to which a text must be read to fail as the
