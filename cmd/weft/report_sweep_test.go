@@ -74,6 +74,14 @@ func TestSweepPageIsReplacedWhenEveryPointFails(t *testing.T) {
 	if s.weft(0, "report", "study"); strings.Contains(text, "Step time") || s.pageText("report.html") != text {
 		t.Errorf("the page ranks failed points, or weft report differs:\n%s", text)
 	}
+
+	s.write("grid.yaml", "network: topology\nworkload: misfit.txt\n")
+	f := newSweepFolder(t)
+	f.dir = s.dir
+	s.wantIn(f.sweep(exitBadInput, "grid.yaml", "-o", "study"), "no point can run", "the page in study are still those of an earlier sweep")
+	if s.pageText("study/report.html") != text {
+		t.Error("a refused sweep changed the page")
+	}
 }
 
 func TestSweepPageGivesAWarningOnce(t *testing.T) {

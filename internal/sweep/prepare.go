@@ -75,12 +75,22 @@ func (g *Grid) Prepare(ctx context.Context, options Options) (s *Sweep, warnings
 		}
 	}
 	if len(p.unfit) == g.points {
-		return nil, p.warnings, fmt.Errorf("no point can run; %w", p.unfit[0])
+		return nil, p.warnings, p.refusal()
 	}
 	for _, err := range p.unfit {
 		p.warn(fmt.Sprint("cannot run ", err))
 	}
 	return &p.Sweep, p.warnings, nil
+}
+
+// refusal is for a grid of which no point fits. That is bad input, which leaves
+// earlier results alone, so the user is told whose they are.
+func (p *preparer) refusal() error {
+	err := fmt.Errorf("no point can run; %w", p.unfit[0])
+	if _, missing := os.Stat(filepath.Join(p.options.Dir, report.SweepTableName)); missing == nil {
+		return fmt.Errorf("%w\nthe table and the page in %s are still those of an earlier sweep", err, p.options.Dir)
+	}
+	return err
 }
 
 // buildOf returns Weft's version, or the binary's hash where the version does
