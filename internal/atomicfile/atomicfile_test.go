@@ -65,6 +65,26 @@ func TestLinksAreFollowed(t *testing.T) {
 	wantContent(t, target, "new")
 }
 
+func TestAFileIsSyncedBeforeItsRename(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "result")
+	must(t, os.WriteFile(path, []byte("old"), 0o644))
+	for name, commit := range map[string]func(*File) error{
+		"alone":    (*File).Commit,
+		"in a set": func(f *File) error { return Replace(dir, []*File{f}, func() []string { return nil }) },
+	} {
+		// A pipe under the file's name can be closed and renamed, but not synced.
+		f, ends := start(t, path, "new"), make([]int, 2)
+		must(t, errors.Join(f.file.Close(), syscall.Pipe(ends)))
+		f.file = os.NewFile(uintptr(ends[1]), f.file.Name())
+		if err := commit(f); err == nil {
+			t.Errorf("%s: a file that the disk does not have was put in place", name)
+		}
+		must(t, syscall.Close(ends[0]))
+		wantContent(t, path, "old")
+	}
+}
+
 func TestPipesAreWrittenThrough(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "pipe")
 	must(t, syscall.Mkfifo(path, 0o600))
