@@ -50,6 +50,7 @@ type Context[E any] struct {
 	ran        int64 // events
 	resumeAt   Time
 	wantsPause bool // after this window
+	asked      bool // for the interlude after this window
 	busyChange int  // in the number of busy LPs, in this window
 	held       E    // the event being run
 	discarded  E    // given out for an event that was refused
@@ -87,6 +88,9 @@ func (c *Context[E]) Fail(err error) { c.failure.keepFirst(failure{err, c.now, c
 
 // RequestPause makes the engine pause after this window.
 func (c *Context[E]) RequestPause() { c.wantsPause = true }
+
+// AskInterlude sets Standing.Asked after this window.
+func (c *Context[E]) AskInterlude() { c.asked = true }
 
 // Schedule adds an event for the running LP at a time not before Now.
 func (c *Context[E]) Schedule(at Time) *E {

@@ -25,6 +25,8 @@ type Options struct {
 	// Spread gives each LP, by the events it ran lately, to one of the workers.
 	// Nil deals them out in turn.
 	Spread func(loads []int64, workers int) (owners []int)
+	// Interlude may be nil.
+	Interlude Interlude
 }
 
 // A Pause is called every few milliseconds, while no LP runs. Every event
@@ -55,6 +57,8 @@ type Engine[E any] struct {
 	stats    Stats
 	pool     workerPool
 	epoch    epoch
+
+	interludes interludes
 }
 
 // New returns an engine with one LP for each process, and no events.
@@ -90,6 +94,7 @@ func (e *Engine[E]) Inject(to int32, at Time, event E) {
 	place := e.places[to]
 	*e.lps[to].add(at, ownOrigin) = event
 	e.workers[place.worker].agenda.note(place.index, at)
+	e.interludes.injected = min(e.interludes.injected, at)
 }
 
 // Run runs events until none is left, pause ends the run, or an LP fails. It
@@ -154,10 +159,11 @@ func (e *Engine[E]) closeWindow(parity int) Time {
 		total.largestLP = max(total.largestLP, w.report.largestLP)
 		total.failed = total.failed || w.report.failed
 		total.wantsPause = total.wantsPause || w.report.wantsPause
+		e.interludes.asked = e.interludes.asked || w.report.asked
 	}
 	e.mailNext = total.mailNext
 	e.stats.addWindow(total.events, total.largestLP)
-	if total.next < e.until && !total.failed && !total.wantsPause && !e.epochIsOver() {
+	if total.next < e.until && !total.failed && !total.wantsPause && (!e.epochIsOver() || total.next < e.interludes.reached) {
 		return total.next
 	}
 	e.endEpoch(parity)
@@ -207,6 +213,10 @@ func (e *Engine[E]) openWindow(start Time) bool {
 	if e.busyLPs == 0 && e.mailNext == Never {
 		length = e.options.QuietLookahead
 	}
-	e.barrier.window = window{start, min(start+length, e.until)}
+	span := window{start, min(start+length, e.until)}
+	if e.options.Interlude != nil {
+		span = e.interlude(span, length)
+	}
+	e.barrier.window = span
 	return true
 }

@@ -39,6 +39,7 @@ type report struct {
 	largestLP          int64 // events
 	busyChange         int
 	failed, wantsPause bool
+	asked              bool
 }
 
 func newWorker[E any](index, workers int, lps []lp[E], places []place) *worker[E] {
@@ -80,7 +81,7 @@ func (w *worker[E]) collectMail(senders []*worker[E], parity int) {
 // runWindow runs each of the worker's LPs that has something to do in a window.
 func (w *worker[E]) runWindow(span window, parity int) {
 	c := &w.context
-	c.outbox, c.mailNext, c.busyChange, c.wantsPause = w.mail[parity], Never, 0, false
+	c.outbox, c.mailNext, c.busyChange, c.wantsPause, c.asked = w.mail[parity], Never, 0, false, false
 	c.empty()
 	var events, largest int64
 	a := &w.agenda
@@ -109,5 +110,5 @@ func (w *worker[E]) runWindow(span window, parity int) {
 		c.failure.keepFirst(failure{at: span.start, err: fmt.Errorf(
 			"engine: a parcel was shipped for %d ns, inside the window that ends at %d ns", c.mailNext, span.end)})
 	}
-	w.report = report{min(a.earliest(), c.mailNext), c.mailNext, events, largest, c.busyChange, c.failure.err != nil, c.wantsPause}
+	w.report = report{min(a.earliest(), c.mailNext), c.mailNext, events, largest, c.busyChange, c.failure.err != nil, c.wantsPause, c.asked}
 }

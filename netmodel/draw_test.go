@@ -90,6 +90,13 @@ func (c choices) nvSwitchUplink() *netmodel.Topology {
 	return s.Topology
 }
 
+// brokenApart joins only the first GPU and the last, so that most servers cannot reach each other.
+func (c choices) brokenApart() *netmodel.Topology {
+	s := c.servers()
+	s.join(0, s.Count(netmodel.GPU)-1, c.cable())
+	return s.Topology
+}
+
 func (c choices) topology() *netmodel.Topology {
 	return oneOf(c, "fabric", c.leafSpine, c.switchRing, c.leafSpine, c.nvSwitchUplink)()
 }
@@ -155,6 +162,41 @@ func (c choices) scenario(topology *netmodel.Topology) *scenario {
 	s := &scenario{topology: topology, config: c.config(topology)}
 	s.sends = c.messages(topology, len(s.config.Failures) == 0 && c.sometimes("NVSwitches as ends"))
 	return s
+}
+
+// longFlows gives a few flows time to settle into a rhythm, and then disturbs them
+// with newcomers, and perhaps a failure or a flow that has no route.
+func (c choices) longFlows() *scenario {
+	topology := oneOf(c, "fabric", c.leafSpine, c.leafSpine, c.switchRing, c.leafSpine, c.brokenApart, c.nvSwitchUplink)()
+	s := &scenario{topology: topology, config: c.config(topology)}
+	s.config.BufferBytes = oneOf[int64](c, "larger buffer", 32<<20, 32<<20, 6<<20, 3<<20)
+	s.config.Congestion.RecoveryInterval = oneOf(c, "slower recovery", 40*us, 900*us, 8*us)
+	for i := range s.config.Failures {
+		s.config.Failures[i].At += c.midFlight("failure")
+	}
+	ranks, size := topology.Count(netmodel.GPU), topology.GPUsPerServer
+	add := func(bytes int64, at engine.Time) {
+		from := c.between("from", 0, ranks-1)
+		to := (from + c.between("to", 1, ranks-1)) % ranks
+		if size > 1 && c.sometimes("within a server") {
+			to = from - from%size + (from+1)%size
+		}
+		for range oneOf(c, "alike", 1, 1, 2, 5) {
+			s.sends = append(s.sends, send{from: int32(from), to: int32(to), bytes: bytes, at: at})
+		}
+	}
+	for range c.between("long flows", 1, 4) {
+		add(oneOf[int64](c, "bytes", 4_000_000, 1_500_001, 9_000_000), 0)
+	}
+	for range c.between("newcomers", 0, 4) {
+		add(oneOf[int64](c, "bytes", 200_000, 1, 1_000_000), c.midFlight("newcomer"))
+	}
+	return s
+}
+
+// midFlight draws a time while long flows run. Rapid would favour the smallest.
+func (c choices) midFlight(label string) engine.Time {
+	return 10*us + engine.Time(c.between(label, 0, 1<<20))*7919%(120*us)
 }
 
 // job repeats a few calls within and across servers, some of them overlapped.

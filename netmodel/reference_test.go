@@ -43,6 +43,11 @@ type sample struct {
 }
 
 func (c choices) experiment() experiment {
+	if c.sometimes("long flows") {
+		e := experiment{scenario: c.longFlows(), stopAt: oneOf(c, "stop", 10*ms, 10*ms, c.midFlight("stop"))}
+		e.interval = oneOf(c, "time between samples", ms, 47*us+1)
+		return e
+	}
 	e := experiment{scenario: c.scenario(c.topology()), stopAt: oneOf(c, "stop", 10*ms, 10*ms, 10*ms, 23*us+1)}
 	if oneOf(c, "a job", false, true) {
 		job, options := c.job(e.topology)
@@ -98,7 +103,7 @@ func TestShortCutsGiveTheReferenceResult(t *testing.T) {
 			seen[what] = seen[what] || did
 		}
 	}
-	seeded.Check(t, 400, func(t *rapid.T) {
+	seeded.Check(t, 600, func(t *rapid.T) {
 		e := choices{t}.experiment()
 		e.reference = true
 		want, f := e.run(t)

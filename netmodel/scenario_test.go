@@ -109,7 +109,7 @@ type tester interface {
 func (s *scenario) build(t tester) (*netmodel.Fabric, []string) {
 	t.Helper()
 	f, warnings, err := netmodel.NewFabric(s.topology, s.config, netmodel.FabricOptions{
-		Workers: s.workers, RecordFlows: true, RecordPauses: true, Reference: s.reference,
+		Workers: s.workers, RecordFlows: true, RecordPauses: true, Reference: s.reference, FastForward: true,
 	})
 	if err != nil {
 		t.Fatalf("NewFabric: %v", err)

@@ -70,6 +70,7 @@ func (s *setup) buildFabric() (warnings []string, err error) {
 		RecordFlows:  s.inputs.Config.FCTFile != "",
 		RecordPauses: s.inputs.Config.PFCFile != "",
 		Reference:    s.settings.Reference,
+		FastForward:  s.settings.Replay,
 	})
 	s.network = s.fabric
 	return append(warnings, idleOnFabric(&config)...), err

@@ -25,6 +25,10 @@ type Options struct {
 	RecordFlows, RecordPauses bool
 	// Reference turns off every short cut, which is many times slower.
 	Reference bool
+	// FastForward skips the middle of long flows while they repeat themselves. A
+	// pause whose time was not asked for may then find them ahead of it, and may
+	// call WakeAt only if no event is left.
+	FastForward bool
 }
 
 // Fabric is the packet network. Package netmodel exports it, with its methods.
@@ -40,6 +44,7 @@ type Fabric struct {
 	sites     []site
 	tallies   []lp.Tally // by worker
 	failures  failures
+	skips     bool // by fast-forward
 	engine    *engine.Engine[packet.Packet]
 }
 
@@ -125,16 +130,16 @@ func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
 	if !f.params.MayLose && !f.directory.Reference {
 		quiet += f.params.SendLatency
 	}
-	f.engine = engine.New(processes, engine.Options{
+	options := engine.Options{
 		QuietLookahead: min(quiet, signalLead),
 		Lookahead:      min(f.directory.Lookahead, signalLead),
 		Workers:        len(f.tallies),
 		Spread:         partition.Spreader(siteTiers),
-	})
+	}
 	if pause == nil {
 		pause = func(engine.Time) (engine.Time, bool) { return engine.Never, true }
 	}
-	err := f.engine.Run(func(next engine.Time) (engine.Time, bool) {
+	everyPause := func(next engine.Time) (engine.Time, bool) {
 		fatal := firstFatal(f)
 		if invariant.Enabled {
 			checkAccounts(f, next == engine.Never && fatal.Err == nil)
@@ -143,6 +148,11 @@ func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
 			return f.failures.pause(next, runOut(fatal))
 		}
 		return f.failures.pause(next, pause)
-	})
+	}
+	if f.skips {
+		options.Interlude, everyPause = withFastForward(f, everyPause)
+	}
+	f.engine = engine.New(processes, options)
+	err := f.engine.Run(everyPause)
 	return errors.Join(err, firstFatal(f).Err, f.failures.err)
 }

@@ -17,6 +17,15 @@ func (f *Fabric) Counters() network.Counters {
 	return total
 }
 
+// SkippedHops returns how many of the packet-hops were replayed or fast-forwarded,
+// and not simulated. It may be called when Counters may.
+func (f *Fabric) SkippedHops() (hops int64) {
+	for i := range f.tallies {
+		hops += f.tallies[i].SkippedHops
+	}
+	return hops
+}
+
 // PacketBytes returns the size on the wire of a packet with a whole payload.
 func (f *Fabric) PacketBytes() int64 { return f.params.FullHead.Bytes() }
 

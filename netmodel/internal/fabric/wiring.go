@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/weftsim/weft/engine"
@@ -45,7 +46,7 @@ func (b blueprint) build() (*Fabric, []string) {
 	f := &Fabric{
 		directory: lp.Directory{
 			Graph: b.graph, Routes: b.routes, Kinds: t.Nodes, SiteOf: parts.Of, Nodes: make([]lp.Node, len(t.Nodes)),
-			Lookahead: parts.Lookahead, HoldBack: lp.LongestHoldBack, Seed: b.config.Seed, RoutesChange: len(b.config.Failures) > 0,
+			LongFlowBytes: math.MaxInt64, Lookahead: parts.Lookahead, HoldBack: lp.LongestHoldBack, Seed: b.config.Seed, RoutesChange: len(b.config.Failures) > 0,
 			Reference: b.options.Reference, RecordFlows: b.options.RecordFlows, RecordPauses: b.options.RecordPauses, EmptyQueue: packet.NewQueue(),
 		},
 		layout: network.Layout{
@@ -55,7 +56,7 @@ func (b blueprint) build() (*Fabric, []string) {
 		params: transport.NewParams(b.config, b.largest, mayLose, b.options.Reference), tiers: topology.Tiers(t, b.graph),
 		sites: make([]site, parts.Count), tallies: make([]lp.Tally, max(1, min(b.options.Workers, parts.Count))),
 	}
-	if b.options.Reference {
+	if f.skips = b.options.FastForward && f.params.Repeats; b.options.Reference {
 		f.directory.HoldBack = 1
 	}
 	f.failures = failures{fabric: f, coming: slices.SortedStableFunc(slices.Values(b.config.Failures), func(a, b config.Failure) int { return cmp.Compare(a.At, b.At) })}
@@ -79,7 +80,7 @@ func (b blueprint) mayLose(l topology.Link) bool {
 }
 
 // stager returns replay.Server.Stage.
-func stager(c config.Config, largest route.Extremes) func(*topology.Topology) (network.Network, *replay.Server) {
+func stager(c config.Config, largest route.Extremes, fastForward bool) func(*topology.Topology) (network.Network, *replay.Server) {
 	c.Failures = nil
 	return func(t *topology.Topology) (network.Network, *replay.Server) {
 		graph := topology.Graph(t)
@@ -87,7 +88,7 @@ func stager(c config.Config, largest route.Extremes) func(*topology.Topology) (n
 		if err != nil {
 			return nil, nil
 		}
-		stage, _ := blueprint{t, &c, Options{RecordFlows: true}, graph, routes, largest}.build()
+		stage, _ := blueprint{t, &c, Options{RecordFlows: true, FastForward: fastForward}, graph, routes, largest}.build()
 		return stage, &stage.sites[0].replay
 	}
 }
@@ -106,7 +107,7 @@ func (w wiring) makeSites() {
 			count.FirstSwitchPort += uint32(len(ports))
 		}
 	}
-	stage := stager(*w.config, w.largest)
+	stage := stager(*w.config, w.largest, w.options.FastForward)
 	for id, count := range next {
 		s, control := &w.sites[id], w.params.NewController()
 		s.Context = lp.Context{Directory: &w.directory, ID: int32(id)}

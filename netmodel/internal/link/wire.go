@@ -3,6 +3,7 @@
 package link
 
 import (
+	"math"
 	"math/rand/v2"
 
 	"github.com/weftsim/weft/engine"
@@ -10,6 +11,7 @@ import (
 	"github.com/weftsim/weft/netmodel/internal/lp"
 	"github.com/weftsim/weft/netmodel/internal/packet"
 	"github.com/weftsim/weft/netmodel/internal/route"
+	"github.com/weftsim/weft/netmodel/internal/snapshot"
 )
 
 // Wire is one direction of a link. The sending port owns it.
@@ -69,9 +71,29 @@ func (w *Wire) LastArrival() engine.Time {
 
 // IsOrdinary reports whether every frame just arrives one delay after it has
 // left, so that a port may ship it without Carry.
-func (w *Wire) IsOrdinary() bool { return w.fault == nil && !w.IsInternal() && !w.isLong() }
+func (w *Wire) IsOrdinary() bool { return w.fault == nil && !w.IsInternal() && !w.IsLong() }
 
-func (w *Wire) isLong() bool { return w.Delay > 2*lp.LongestHoldBack }
+// IsLong reports whether the engine holds the wire's frames back.
+func (w *Wire) IsLong() bool { return w.Delay > 2*lp.LongestHoldBack }
+
+// IntactUntil returns a time before which no frame that starts is lost or costs a
+// random draw.
+func (w *Wire) IntactUntil() engine.Time {
+	switch {
+	case w.fault == nil:
+		return engine.Never
+	case w.fault.Loss > 0:
+		return 0
+	default:
+		return max(0, w.fault.FailAt-w.Delay-w.perByte.times(math.MaxUint16))
+	}
+}
+
+// Describe gives a snapshot what changes in an intact wire.
+func (w *Wire) Describe(state *snapshot.Snapshot) {
+	state.Time(&w.FreeAt)
+	state.Count(&w.SentBytes)
+}
 
 // Occupy books the free wire for a frame from start on, and returns the frame's
 // header at the far end.
@@ -94,7 +116,7 @@ func (w *Wire) Carry(c *lp.Context, start engine.Time, p packet.Packet) {
 	case w.fault != nil && w.fault.loses(p, at):
 		c.Drop(start, p)
 		return
-	case w.isLong():
+	case w.IsLong():
 		*c.Engine.Post(w.Site, at-c.HoldBack) = p
 	default:
 		c.Ship(w.Site, at, p)

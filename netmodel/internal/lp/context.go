@@ -34,6 +34,10 @@ type Directory struct {
 	// Horizon is the time from which a failed link may end the run.
 	Horizon engine.Time
 	Seed    uint64
+	// Fast-forward hears of each flow of more than LongFlowBytes as it starts, and of
+	// all newcomers while it sets NotesNewcomers, which it does between windows.
+	LongFlowBytes  int64
+	NotesNewcomers bool
 
 	RoutesChange              bool // some link is to fail
 	Reference                 bool // no short cut may be taken
@@ -114,6 +118,15 @@ func (c *Context) ReportLoss(at engine.Time, p packet.Packet) {
 	sender := p.Conn.Sender()
 	p.Head = packet.Lost | packet.ClassOther | packet.OnPort(c.Nodes[sender].NoticePort)
 	*c.Engine.Post(c.SiteOf[sender], at+lossReportDelay-c.HoldBack) = p
+	c.Tally.LastLossReport = max(c.Tally.LastLossReport, at+lossReportDelay)
+}
+
+// NoteNewcomer tells fast-forward when the flow in a slot will start, or have a timer fire.
+func (c *Context) NoteNewcomer(slot uint32, at engine.Time) {
+	if c.NotesNewcomers {
+		c.Tally.Newcomers = append(c.Tally.Newcomers, Newcomer{at, c.ID, slot})
+		c.Engine.AskInterlude()
+	}
 }
 
 // Made and Ended keep the balance of packets, in builds with invariants.

@@ -21,6 +21,8 @@ const (
 	OnlyUplink                        // in place of a search for a host's port
 	UntrackedReceiver                 // which takes packets to be in order
 	Replay
+	FastForward
+	Recall // of an island that was fast-forwarded too far
 
 	ShortCuts // their number
 )
@@ -28,6 +30,6 @@ const (
 func (s ShortCut) String() string {
 	return [ShortCuts]string{
 		"fast NIC", "fast sort", "batch departure", "trusted link", "independent ports", "early routing", "subwindows",
-		"two-link subwindows", "wide windows", "lazy timers", "source routes", "only uplink", "untracked receiver", "replay",
+		"two-link subwindows", "wide windows", "lazy timers", "source routes", "only uplink", "untracked receiver", "replay", "fast-forward", "recall",
 	}[s]
 }

@@ -1,6 +1,7 @@
 package lp
 
 import (
+	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/network"
 )
 
@@ -9,11 +10,22 @@ type Tally struct {
 	Packets int64 // made here less ended here, in builds with invariants
 	Took    [ShortCuts]bool
 	Fatal   Fatal
+	// SkippedHops is the part of PacketHops that was replayed or fast-forwarded.
+	SkippedHops    int64
+	Newcomers      []Newcomer  // of the last window
+	LastLossReport engine.Time // when it reaches its sender
 	network.Counters
 	flows     [][]network.FlowRecord // blocks, which unlike one slice grow without leaving garbage
 	flowCount int
 	pauses    []network.PauseRecord
 	_         [128]byte // keeps the next worker's off these cache lines
+}
+
+// Newcomer names a connection that will act from a time on.
+type Newcomer struct {
+	At   engine.Time
+	Site int32
+	Slot uint32
 }
 
 const flowsPerBlock = 512

@@ -27,6 +27,7 @@ func (h *Hosts) open(m network.Message) *transport.Connection {
 		c.Port = p.index
 		h.countFlow(c.ID, 1)
 		p.station.setTimer(c, packet.Start, h.site.Now+h.params.SendLatency)
+		h.site.NoteNewcomer(c.Slot, h.site.Now+h.params.SendLatency)
 	}
 	return c
 }
@@ -69,6 +70,9 @@ func (h *Hosts) startFlow(c *transport.Connection) {
 	h.Sender.Start(c, p.Rate)
 	if h.Sender.Begin(c); c.Message.Whole == 0 || c.Lane == 0 {
 		h.site.Tally.FlowsStarted++
+	}
+	if c.Message.Bytes > h.site.LongFlowBytes {
+		h.site.Engine.AskInterlude()
 	}
 	switch site := h.site; {
 	case p.trusted && h.hasEndpoint(c.ID):
@@ -149,5 +153,6 @@ func (h *Hosts) deliverFlow(notice *packet.Packet) {
 func (h *Hosts) ResumeTimer(timer packet.Packet, at engine.Time) {
 	if c := h.Sender.At(timer.Ref); c.Serial == timer.Ref.Value() {
 		h.Ports[c.Port].station.setTimer(c, timer.Head.Kind(), at)
+		h.site.NoteNewcomer(c.Slot, at)
 	}
 }

@@ -29,6 +29,7 @@ type Port struct {
 
 	node   int32
 	random rand.PCG
+	log    *SendLog // or nil
 }
 
 // Trust is for wiring, before Hosts.Finish. The port's flows cannot lose or reorder
@@ -38,6 +39,9 @@ func (p *Port) Trust() { p.trusted = true }
 // IsTrusted reports whether the port hands its frames straight to the NVSwitch's
 // output port, and its receiver keeps no state.
 func (p *Port) IsTrusted() bool { return p.trusted }
+
+// Number returns the port's place among its node's, from 0.
+func (p *Port) Number() int { return int(p.index - p.owner.site.Nodes[p.node].FirstNICPort) }
 
 // Unit returns the unit that receives for the port.
 func (p *Port) Unit() *lp.Unit { return &p.station.Unit }
@@ -93,6 +97,9 @@ func (p *Port) popAck() {
 func (p *Port) sendData(c *transport.Connection) {
 	h := p.owner
 	data, sent := h.Sender.NextPacket(c)
+	if p.log != nil && p.log.Of == c {
+		p.log.add(h.site.Now)
+	}
 	if data.Head.Has(packet.FlagWantAck) {
 		p.roundRobin.setReady(c.Position, false)
 	}
@@ -144,7 +151,7 @@ func (p *Port) takeAck(c *transport.Connection, ack *packet.Packet) {
 
 func (p *Port) obeyPFC(pause bool) {
 	site := p.owner.site
-	site.RecordPause(p.node, p.index-site.Nodes[p.node].FirstNICPort, pause)
+	site.RecordPause(p.node, uint32(p.Number()), pause)
 	if p.paused = pause; !pause {
 		p.wake(site.Now)
 	}

@@ -179,6 +179,7 @@ func (s *Server) Settle() {
 	s.running = slices.DeleteFunc(s.running, func(r running) bool {
 		if r.end == s.Site.Now {
 			network.Add(&s.Site.Tally.Counters, &r.recording.counters)
+			s.Site.Tally.SkippedHops += r.recording.counters.PacketHops
 		}
 		return r.end == s.Site.Now
 	})

@@ -28,6 +28,11 @@ func (b *buffer) threshold(in *ingress) int64 {
 	return (b.poolBytes - b.sharedBytes) >> (in.shift % 64)
 }
 
+// lowestThreshold is no more than any port's while the buffer holds some bytes.
+func (b *buffer) lowestThreshold(heldBytes int64) int64 {
+	return (b.poolBytes - heldBytes) >> largestShift
+}
+
 func (b *buffer) addUsed(in *ingress, bytes int64) {
 	before := in.shared()
 	in.usedBytes += bytes

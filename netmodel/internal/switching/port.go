@@ -45,6 +45,7 @@ type Port struct {
 	ecn            config.ECN
 	peakQueueBytes int64
 	marks, pauses  int64
+	markChances    int64
 	random         rand.PCG
 	beforePause    sentSoFar
 }
@@ -238,6 +239,7 @@ func (out *Port) inspect(now engine.Time, p *packet.Packet) {
 // drawMark decides on a packet that leaves a queue above the lower threshold.
 func (out *Port) drawMark() bool {
 	e := &out.ecn
+	out.markChances++
 	return out.queueBytes > e.MaxBytes ||
 		congestion.Uniform(&out.random) < e.MaxProbability*float64(out.queueBytes-e.MinBytes)/float64(e.MaxBytes-e.MinBytes)
 }

@@ -43,7 +43,7 @@ func (sw *Switch) mayPause() bool {
 	if sw.pfcPending > 0 {
 		return true
 	}
-	threshold := (sw.poolBytes - sw.heldBytes) >> largestShift
+	threshold := sw.lowestThreshold(sw.heldBytes)
 	if sw.heldBytes < threshold {
 		return false
 	}

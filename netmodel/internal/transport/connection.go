@@ -10,6 +10,7 @@ import (
 	"github.com/weftsim/weft/netmodel/internal/lp"
 	"github.com/weftsim/weft/netmodel/internal/packet"
 	"github.com/weftsim/weft/netmodel/internal/route"
+	"github.com/weftsim/weft/netmodel/internal/snapshot"
 )
 
 // Message is what a connection carries for its user.
@@ -115,6 +116,27 @@ func (c *Connection) rewind(to int64) {
 	t := c.trouble
 	t.highest, t.timeout.lostUpTo = max(t.highest, c.NextByte), 0
 	c.NextByte, c.acked = to, to
+}
+
+// HasBeenAnswered reports whether any of the message has been acknowledged.
+func (c *Connection) HasBeenAnswered() bool { return c.acked > c.end-c.Message.Bytes }
+
+// PacketsBeforeLast counts the packets still to be sent ahead of the message's last.
+func (c *Connection) PacketsBeforeLast(p *Params) int64 {
+	return (c.end - c.NextByte - 1) / p.PayloadBytes
+}
+
+// Describe gives a snapshot the connection's state under Params.Repeats. The
+// controller's changes only with a mark or a timer.
+func (c *Connection) Describe(state *snapshot.Snapshot) {
+	state.Count(&c.NextByte)
+	state.Sequence(&c.acked, c.NextByte)
+	state.Time(&c.Earliest)
+	state.Same(c.Rate)
+	if state.Same(c.MarkedAcks()); c.trouble != nil && c.trouble.timeout.received > 0 {
+		state.Sequence(&c.trouble.timeout.received, c.NextByte)
+		state.Time(&c.trouble.timeout.since)
+	}
 }
 
 // Touch brings what every packet needs into the processor's cache.

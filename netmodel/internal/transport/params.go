@@ -9,6 +9,8 @@
 package transport
 
 import (
+	"math"
+
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/config"
 	"github.com/weftsim/weft/netmodel/internal/congestion"
@@ -23,7 +25,10 @@ type Params struct {
 	FullHead     packet.Header // of a data packet with a whole payload
 	// FastPath says that a packet in the middle of a message needs only an ACK,
 	// and an ACK without a mark only moves the window.
-	FastPath        bool
+	FastPath bool
+	// Repeats says that the same holds until something is lost, so that a flow does
+	// the same at any time and sequence number.
+	Repeats         bool
 	MayLose         bool // packets, on some link or at some switch
 	AcksIgnorePause bool
 	SendLatency     engine.Time
@@ -72,8 +77,18 @@ func NewParams(c *config.Config, largest route.Extremes, mayLose, reference bool
 		p.rewindChunkBytes = c.ChunkBytes
 	}
 	_, stamps := p.NewController().(congestion.Telemetry)
-	p.FastPath = p.marksOnly && !stamps && !mayLose && p.rewindChunkBytes == 0 && p.ackAfterBytes <= 1
+	p.Repeats = p.marksOnly && !stamps && p.rewindChunkBytes == 0 && p.ackAfterBytes <= 1
+	p.FastPath = p.Repeats && !mayLose
 	return p
+}
+
+// MostInFlight bounds the packets and ACKs that a connection has under way at
+// once, as long as none is lost.
+func (p *Params) MostInFlight() int64 {
+	if !p.hasWindow {
+		return math.MaxInt64
+	}
+	return p.Largest.BDP/p.PayloadBytes + 1
 }
 
 func controllerParams(c *config.Config, fabricRTT engine.Time) *congestion.Params {

@@ -7,6 +7,7 @@ import (
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/lp"
 	"github.com/weftsim/weft/netmodel/internal/packet"
+	"github.com/weftsim/weft/netmodel/internal/snapshot"
 )
 
 // nackQuietTime is how long a receiver keeps from repeating a NACK.
@@ -78,6 +79,15 @@ func (r *Receiver) All() iter.Seq[*Inbound] {
 				return
 			}
 		}
+	}
+}
+
+// Describe gives a snapshot what changes at the receiver of a connection
+// while all comes in order, where it keeps track of that.
+func (r *Receiver) Describe(c *Connection, state *snapshot.Snapshot) {
+	in := r.inbound.find(c.ID, c.Slot)
+	if state.Require(in != nil); in != nil {
+		state.Sequence(&in.expected, c.NextByte)
 	}
 }
 

@@ -41,6 +41,12 @@ func (c *Connection) deadline() engine.Time {
 	return c.trouble.timeout.since + c.firstTimeout()<<c.trouble.timeout.tries
 }
 
+// IsRepairing reports whether a connection that may lose packets has yet to make
+// good a loss that it has heard of, or may have sent some of those under way twice.
+func (c *Connection) IsRepairing() bool {
+	return max(c.trouble.highest, c.trouble.timeout.lostUpTo) > c.acked
+}
+
 // NoteLoss hears that the packets up to a sequence number will not all be
 // acknowledged. It returns a time for Sender.Timeout, or engine.Never.
 func (c *Connection) NoteLoss(upTo int64, now engine.Time) engine.Time {

@@ -36,6 +36,9 @@ func NewSender(site *lp.Context, params *Params, control congestion.Controller, 
 // taken its slot since.
 func (s *Sender) At(ref packet.Ref) *Connection { return s.connections[ref.Slot()] }
 
+// Slots returns the connections by slot. A closed one has no ID.
+func (s *Sender) Slots() []*Connection { return s.connections }
+
 // OpenConnections counts those that are not closed.
 func (s *Sender) OpenConnections() int { return len(s.connections) - len(s.freeSlots) }
 

@@ -1,0 +1,50 @@
+package engine
+
+// Standing is where a run stands between two windows.
+type Standing struct {
+	Next   Time  // every event before it has run, and no other
+	Until  Time  // of the last pause
+	Events int64 // so far
+	Asked  bool  // some LP has called Context.AskInterlude since the last call
+	Mail   bool  // some LP has yet to be given what was sent to it
+}
+
+// An Interlude is called before every window, while no LP runs, so it must mostly
+// return at once. It may read the whole model, and put off work that LPs keep in
+// order themselves. It may take such work back with Engine.Inject, even to before
+// Next; the engine then runs up to Next again before it calls or pauses.
+//
+// It returns a time after Next that the window must not pass. Or it asks that the
+// mail be delivered first, by a window of no length, after which it is called again.
+type Interlude func(Standing) (limit Time, deliver bool)
+
+// interludes is what the engine keeps for its Interlude.
+type interludes struct {
+	asked    bool
+	injected Time // the earliest since the Interlude was called
+	reached  Time // by the other LPs, when it last took work back
+}
+
+// interlude calls the Interlude before a window, and returns the one to run instead.
+func (e *Engine[E]) interlude(span window, length Time) window {
+	state := &e.interludes
+	if span.start >= state.reached {
+		standing := Standing{Next: span.start, Until: e.until, Events: e.stats.Events, Asked: state.asked, Mail: e.mailNext != Never}
+		state.asked, state.injected = false, Never
+		switch limit, deliver := e.options.Interlude(standing); {
+		case state.injected < span.start:
+			state.reached, span.start = span.start, state.injected
+		case deliver:
+			return window{span.start, span.start}
+		default:
+			return window{span.start, min(span.end, limit)}
+		}
+	}
+	return window{span.start, min(span.start+length, state.reached)}
+}
+
+// NextEvent returns the time of the first event that the engine holds for an LP,
+// or Never. It is for an Interlude with no mail under way.
+func (e *Engine[E]) NextEvent(lp int32) Time {
+	return min(e.lps[lp].ordered.earliest(), e.lps[lp].keyed.earliest())
+}

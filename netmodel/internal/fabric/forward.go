@@ -1,0 +1,32 @@
+package fabric
+
+import (
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/fastforward"
+	"github.com/weftsim/weft/netmodel/internal/packet"
+)
+
+// withFastForward returns the fabric's interlude, and a pause that brings the skipped
+// flows back before the run ends.
+func withFastForward(f *Fabric, pause engine.Pause) (engine.Interlude, engine.Pause) {
+	parts := fastforward.Fabric{
+		Directory: &f.directory, Params: f.params, Tallies: f.tallies,
+		NextEvent: func(site int32) engine.Time { return f.engine.NextEvent(site) },
+		Wake:      func(site int32, at engine.Time) { f.engine.Inject(site, at, packet.Packet{Head: packet.Nothing}) },
+	}
+	for i := range f.sites {
+		s := &f.sites[i]
+		parts.Sites = append(parts.Sites, fastforward.Site{Context: &s.Context, Hosts: &s.hosts, Switches: &s.switches})
+	}
+	forwarder := fastforward.New(parts)
+	return forwarder.Interlude, func(next engine.Time) (until engine.Time, proceed bool) {
+		if fatal := firstFatal(f); fatal.Err != nil {
+			next = min(next, forwarder.Stop(endAfter(fatal)))
+		}
+		forwarder.Settle(next)
+		if until, proceed = pause(next); !proceed {
+			forwarder.Stop(next)
+		}
+		return until, proceed
+	}
+}
