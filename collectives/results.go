@@ -58,3 +58,12 @@ type Span = timeline.Span
 //   - ServerFlows and ServerBytes are the part of the groups that lie within a
 //     server, which is all that replay can spare.
 type Volume = preflight.Volume
+
+// Peak is what decides a run's memory. Its fields, all float64 and for all ranks
+// together:
+//
+//   - Flows are in flight at once.
+//   - Streams, a rank's part in a chunk, run or wait at once.
+//   - Blocks are the thread blocks of those that run.
+//   - Phases, one algorithm on one chunk, are kept for the whole run.
+type Peak = preflight.Peak

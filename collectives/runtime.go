@@ -141,6 +141,11 @@ func (r *Runtime) Algorithm(call int32) string {
 // large trees and for sets that are spread unevenly over servers.
 func (r *Runtime) Volume() Volume { return preflight.Estimate(r.schedule) }
 
+// Peak estimates the most that the run will have under way at once. It goes by
+// the largest calls, and cannot foresee a backlog of them. With Options.Replay it
+// counts no flows within a server.
+func (r *Runtime) Peak() Peak { return preflight.EstimatePeak(r.schedule, r.replay != nil) }
+
 // Status holds facts about a run's execution.
 type Status struct {
 	PendingReceives int64

@@ -19,10 +19,14 @@ import (
 	"github.com/weftsim/weft/netmodel"
 )
 
-// What one core is assumed to need for a packet on one link, and for a whole
-// flow of an analytical network.
+// What one core is assumed to need for a packet on one link, for starting and ending
+// a flow, and for a whole flow of an analytical network.
 const (
-	packetHopCost      = 30 * time.Nanosecond
+	packetHopCost = 30 * time.Nanosecond
+	flowCost      = 500 * time.Nanosecond
+	// From crowdFlows at once, their state no longer fits the processor's caches.
+	crowdedFlowCost    = 6 * time.Microsecond
+	crowdFlows         = 50_000
 	analyticalFlowCost = time.Microsecond
 )
 
@@ -49,6 +53,7 @@ func checkRun(c *cli.Context) error {
 	if settings.WorkloadFile == "" || settings.NetworkFile == "" {
 		return flagErr
 	}
+	limitMemory(&settings)
 	inputs, warnings, err := sim.Load(settings)
 	if warn(c, warnings); err != nil {
 		return errors.Join(flagErr, err)
@@ -60,8 +65,12 @@ func checkRun(c *cli.Context) error {
 	if err := simulation.CheckOutput(c.String("output"), profilePaths(c)...); err != nil {
 		return err
 	}
+	outline := simulation.Outline()
+	if err := outline.Footprint.Check(settings.Memory); err != nil { // the run may be meant for another machine
+		warn(c, []string{err.Error()})
+	}
 	w := bufio.NewWriter(c.App.Writer)
-	writeOutline(w, inputs, simulation.Outline(), settings)
+	writeOutline(w, inputs, outline, settings)
 	return runError(w.Flush())
 }
 
@@ -94,16 +103,23 @@ func writeOutline(w io.Writer, inputs sim.Inputs, o sim.Outline, settings sim.Se
 	}
 	line("To move", "%s in %.0f flows", readableBytes(o.Volume.Bytes), o.Volume.Flows)
 	if inputs.Topology == nil {
-		line("Rough estimate", "%s, assuming %s a flow", readableCost(o.Volume.Flows, analyticalFlowCost), analyticalFlowCost)
-		return
+		line("Rough estimate", "%s, assuming %s a flow", readableSeconds(o.Volume.Flows*analyticalFlowCost.Seconds()), analyticalFlowCost)
+	} else {
+		cores, perFlow := min(settings.Workers, runtime.GOMAXPROCS(0), o.LPs), flowCost
+		if o.Footprint.FlowsAtOnce >= crowdFlows {
+			perFlow = crowdedFlowCost
+		}
+		cost := func(hops, flows float64) string {
+			return readableSeconds((hops*packetHopCost.Seconds() + flows*perFlow.Seconds()) / float64(cores))
+		}
+		line("Rough estimate", "%s with -t %d, assuming %s of one core for each of %.2g packet-hops, and %s a flow",
+			cost(o.PacketHops, o.Volume.Flows), cores, packetHopCost, o.PacketHops, perFlow)
+		if settings.Replay && !settings.Monitors && o.ServerPacketHops > 0 {
+			line("", "or down to %s, if replay spares the collectives within servers",
+				cost(o.PacketHops-o.ServerPacketHops, o.Volume.Flows-o.Volume.ServerFlows))
+		}
 	}
-	cores := min(settings.Workers, runtime.GOMAXPROCS(0), o.LPs)
-	line("Rough estimate", "%s with -t %d, assuming %s of one core for each of %.2g packet-hops",
-		readableCost(o.PacketHops/float64(cores), packetHopCost), cores, packetHopCost, o.PacketHops)
-	if settings.Replay && !settings.Monitors && o.ServerPacketHops > 0 {
-		line("", "or down to %s, if replay spares the collectives within servers",
-			readableCost((o.PacketHops-o.ServerPacketHops)/float64(cores), packetHopCost))
-	}
+	line("Memory", "%s", o.Footprint)
 }
 
 func describeCluster(inputs sim.Inputs) string {
@@ -127,10 +143,10 @@ func readableBytes(bytes float64) string {
 	return fmt.Sprintf("%.4g %s", bytes, units[0])
 }
 
-// readableCost counts in floating point, as the product may outgrow a Duration.
-func readableCost(count float64, each time.Duration) string {
+// readableSeconds counts in floating point, as an estimate may outgrow a Duration.
+func readableSeconds(seconds float64) string {
 	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
-	switch seconds := count * each.Seconds(); {
+	switch {
 	case seconds < 2*minute:
 		return fmt.Sprintf("%.0f s", math.Ceil(max(seconds, 1)))
 	case seconds < 2*hour:

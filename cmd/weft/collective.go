@@ -57,6 +57,7 @@ func runCollective(c *cli.Context) error {
 	if err = errors.Join(err, checkMeasuringFlags(c), sizesErr, formatErr, flagError("--op", opErr)); err != nil {
 		return err
 	}
+	limitMemory(&settings)
 	test, warnings, err := sim.NewCollectiveTest(settings, op, int(ranks))
 	if warn(c, warnings); err != nil {
 		return err

@@ -50,6 +50,7 @@ func networkSettings() []setting {
 		fileOf("network", "n", "topology `FILE`, or ASTRA-sim's analytical network in JSON or YAML", func(s *sim.Settings) *string { return &s.NetworkFile }),
 		fileOf("config", "c", "network config `FILE` (default: the values that SimAI ships)", func(s *sim.Settings) *string { return &s.ConfigFile }),
 		{name: "workers", alias: "t", usage: "use up to `N` cores; results do not depend on it", byDefault: "all", set: setWorkers},
+		{name: "max-memory", usage: "refuse or stop a run that needs more memory than `SIZE` (16G)", byDefault: "what the machine, cgroup and ulimit -v allow", set: setMaxMemory},
 		{name: "seed", usage: "seed `N` of ECN marking and loss", byDefault: "1", set: setSeed},
 		{name: "send-latency", env: "AS_SEND_LAT", usage: "`MICROSECONDS` before each flow starts", byDefault: "6", set: setSendLatency},
 		switchOf("nvls", "AS_NVLS_ENABLE", "use NVLS for tensor-parallel all-reduce", func(s *sim.Settings) *bool { return &s.NVLS }),

@@ -21,6 +21,7 @@ const (
 
 func main() {
 	surviveBrokenPipes()
+	paceCollector()
 	os.Exit(runApp(os.Args, os.Stdout, os.Stderr))
 }
 

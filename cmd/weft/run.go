@@ -49,13 +49,16 @@ func prepare(c *cli.Context) (*sim.Simulation, error) {
 	if err != nil {
 		return nil, err
 	}
+	limitMemory(&settings)
 	inputs, warnings, err := sim.Load(settings)
 	if warn(c, warnings); err != nil {
 		return nil, err
 	}
 	simulation, warnings, err := sim.New(inputs, settings)
-	warn(c, warnings)
-	return simulation, err
+	if warn(c, warnings); err != nil {
+		return nil, err
+	}
+	return simulation, simulation.Footprint().Check(settings.Memory)
 }
 
 func runSimulation(c *cli.Context) error {

@@ -124,6 +124,7 @@ func sweepOptions(c *cli.Context, weft string) (o sweep.Options, jobs int, err e
 		return int(n)
 	}
 	o = sweep.Options{Dir: c.String("output"), Weft: weft, Workers: max(count("workers"), 1), Settings: sim.DefaultSettings()}
+	limitMemory(&o.Settings) // as this process sets every point up, to check it
 	jobs = count("jobs")
 	for _, s := range runSettings() {
 		if value := strings.TrimSpace(os.Getenv(s.env)); value != "" {

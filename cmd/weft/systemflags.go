@@ -22,7 +22,7 @@ func systemSettings() []setting {
 		fileOf("system", "s", "ASTRA-sim system `FILE`: algorithms, chunks and scheduling (default: SimAI's NCCL model)",
 			func(s *sim.Settings) *string { return &s.SystemFile }),
 		{name: "dims", usage: "arrange a topology's GPUs in dimensions of these `SIZES` (8x4x4)", byDefault: "GPUs per server by servers", set: setDims},
-		countOf("passes", "run the workload `N` times", maxPasses, func(s *sim.Settings) *int { return &s.Passes }),
+		countOf("passes", fmt.Sprintf("run the workload `N` times, at most %d", maxPasses), maxPasses, func(s *sim.Settings) *int { return &s.Passes }),
 		countOf("queues-per-dim", "give each dimension `N` queues; rings in the upper half run anticlockwise", collectives.MaxQueues,
 			func(s *sim.Settings) *int { return &s.QueuesPerDim }),
 		scaleOf("comm-scale", "the workload's sizes", func(s *sim.Settings) *float64 { return &s.CommScale }),

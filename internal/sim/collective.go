@@ -10,6 +10,7 @@ import (
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/report"
+	"github.com/weftsim/weft/internal/workload"
 	"github.com/weftsim/weft/netmodel"
 )
 
@@ -83,12 +84,16 @@ type Collective struct {
 // share of a buffer down.
 const shareAlignment = 16
 
-// Prepare sets up one size. An error means that the inputs do not fit together.
+// Prepare sets up one size. An error means that the inputs do not fit together, or
+// the memory.
 func (t *CollectiveTest) Prepare(bytes int64) (c *Collective, warnings []string, err error) {
 	if t.hasShares() {
 		bytes -= bytes % int64(t.Ranks*shareAlignment)
 	}
 	c = &Collective{bytes: bytes, test: t, setup: setup{inputs: t.inputs, settings: t.settings}}
+	if err := checkSetupFits(t.settings.Memory, t.inputs, workload.Size{}); err != nil {
+		return nil, nil, err
+	}
 	if warnings, err = c.setup.buildFabric(); err != nil {
 		return nil, warnings, err
 	}
@@ -100,7 +105,10 @@ func (t *CollectiveTest) Prepare(bytes int64) (c *Collective, warnings []string,
 	if bytes > 0 { // no option acts on a size that rounds to nothing, though it may on the others
 		warnings = append(warnings, more...)
 	}
-	return c, warnings, err
+	if err != nil {
+		return nil, warnings, err
+	}
+	return c, warnings, footprintOf(t.inputs, workload.Size{}, c.runtime.Peak()).Check(t.settings.Memory)
 }
 
 // job makes the call as a workload's forward phase would on a tensor-parallel group.
@@ -139,9 +147,14 @@ type Timing struct {
 
 // Run simulates the collective, once.
 func (c *Collective) Run(ctx context.Context) (Timing, error) {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	var reached engine.Time
 	if err := c.runtime.Run(ctx, func(now engine.Time) engine.Time {
 		reached = now
+		if err := outgrown(c.test.settings.Memory); err != nil {
+			stop(err)
+		}
 		return engine.Never
 	}); err != nil {
 		c.keepCaveats(reached, false)

@@ -2,7 +2,9 @@ package sim
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -29,7 +31,7 @@ type Inputs struct {
 // all of them.
 func Load(settings Settings) (inputs Inputs, warnings []string, err error) {
 	var found findings
-	inputs.Workload = readFile(&found, settings.WorkloadFile, workload.Read)
+	inputs.Workload = readFile(&found, settings.WorkloadFile, settings.readWorkload)
 	network := readFile(&found, settings.NetworkFile, readNetwork)
 	inputs.Topology, inputs.Analytical = network.Topology, network.Analytical
 	inputs.Config = fabricfile.DefaultConfig()
@@ -41,6 +43,20 @@ func Load(settings Settings) (inputs Inputs, warnings []string, err error) {
 	}
 	inputs.warnings = found.warnings
 	return inputs, found.warnings, found.err
+}
+
+// TooLargeError is Load's refusal of a workload that other settings may let run.
+type TooLargeError struct{ error }
+
+// readWorkload refuses too long a run before it reads the rows.
+func (s *Settings) readWorkload(name string, r io.Reader) (*workload.Workload, []string, error) {
+	return workload.ReadIf(name, r, func(header *workload.Workload, rows int) error {
+		err := workload.CheckRowRuns(header, rows, workload.Options{Passes: s.Passes, PipelineFormula: s.PipelineFormula})
+		if err = cmp.Or(err, checkFitsAtLeast(s.Memory, rowBytes*float64(rows))); err != nil {
+			return TooLargeError{fmt.Errorf("%s:%d: %w", name, header.HeaderLine, err)}
+		}
+		return nil
+	})
 }
 
 // GPUs returns the number of ranks in the network.

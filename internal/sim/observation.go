@@ -83,7 +83,7 @@ func (c rankChoice) steps(ranks []int) (count int) {
 // are few, and otherwise the first of each stage. No flag changes them.
 func (c rankChoice) shown() []int {
 	if c.program.Job.Ranks <= report.MaxTimelines {
-		if all := c.ranksOf([]RankRange{{0, -1}}); c.steps(all) <= fewSteps {
+		if all := ranksIn([]RankRange{{0, -1}}, c.program.Job.Ranks); c.steps(all) <= fewSteps {
 			return all
 		}
 	}
@@ -91,21 +91,27 @@ func (c rankChoice) shown() []int {
 }
 
 func (c rankChoice) traced() []int {
-	switch {
-	case len(c.TraceRanks) > 0:
-		return c.ranksOf(c.TraceRanks)
-	case c.Trace && c.program.Job.Ranks <= report.MaxTimelines:
-		return c.ranksOf([]RankRange{{0, -1}})
-	case c.Trace:
-		return c.program.Recorded
-	default:
-		return nil
-	}
+	return c.tracedOf(c.program.Job.Ranks, len(c.program.Job.Scripts))
 }
 
-// ranksOf returns the job's ranks that lie in the ranges, ascending.
-func (c rankChoice) ranksOf(ranges []RankRange) (ranks []int) {
-	for rank := range c.program.Job.Ranks {
+// tracedOf returns the ranks of the trace, in a job of so many ranks and stages.
+func (o *Observation) tracedOf(ranks, stages int) (traced []int) {
+	switch {
+	case len(o.TraceRanks) > 0:
+		return ranksIn(o.TraceRanks, ranks)
+	case o.Trace && ranks <= report.MaxTimelines:
+		return ranksIn([]RankRange{{0, -1}}, ranks)
+	case o.Trace:
+		for stage := range stages {
+			traced = append(traced, stage*(ranks/stages))
+		}
+	}
+	return traced
+}
+
+// ranksIn returns those of so many ranks that lie in the ranges, ascending.
+func ranksIn(ranges []RankRange, all int) (ranks []int) {
+	for rank := range all {
 		if slices.ContainsFunc(ranges, func(r RankRange) bool { return r.First <= rank && (rank <= r.Last || r.Last < 0) }) {
 			ranks = append(ranks, rank)
 		}
@@ -113,16 +119,29 @@ func (c rankChoice) ranksOf(ranges []RankRange) (ranks []int) {
 	return ranks
 }
 
-// recorded returns every rank whose timeline some result file needs.
-func (c rankChoice) recorded() ([]int, error) {
-	for _, r := range c.TraceRanks {
-		if last := c.program.Job.Ranks - 1; max(r.First, r.Last) > last {
-			return nil, fmt.Errorf("--trace-ranks names rank %d, but the last rank is %d", max(r.First, r.Last), last)
+// checkTrace refuses what it can before the program is compiled.
+func (o *Observation) checkTrace(ranks int, size workload.Size, passes int) error {
+	for _, r := range o.TraceRanks {
+		if last := ranks - 1; max(r.First, r.Last) > last {
+			return fmt.Errorf("--trace-ranks names rank %d, but the last rank is %d", max(r.First, r.Last), last)
 		}
 	}
+	traced := len(o.tracedOf(ranks, size.Stages))
+	return checkTraceSteps(traced, traced*size.Steps*passes)
+}
+
+func checkTraceSteps(ranks, steps int) error {
+	if steps > maxTraceSteps {
+		return fmt.Errorf("a trace of %d ranks would have at least %d steps, and the limit is %d; name fewer with --trace-ranks", ranks, steps, maxTraceSteps)
+	}
+	return nil
+}
+
+// recorded returns every rank whose timeline some result file needs.
+func (c rankChoice) recorded() ([]int, error) {
 	traced := c.traced()
-	if steps := c.steps(traced); steps > maxTraceSteps {
-		return nil, fmt.Errorf("a trace of %d ranks would have %d steps, and the limit is %d; name fewer with --trace-ranks", len(traced), steps, maxTraceSteps)
+	if err := checkTraceSteps(len(traced), c.steps(traced)); err != nil {
+		return nil, err
 	}
 	ranks := slices.Concat(c.shown(), traced)
 	slices.Sort(ranks)

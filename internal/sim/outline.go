@@ -10,10 +10,11 @@ import (
 
 // Outline is what can be said of a run without simulating it.
 type Outline struct {
-	Layout workload.Layout
-	LPs    int
-	Groups []GroupUse // in the order of their first use
-	Volume collectives.Volume
+	Layout    workload.Layout
+	LPs       int
+	Footprint Footprint
+	Groups    []GroupUse // in the order of their first use
+	Volume    collectives.Volume
 	// PacketHops is a rough count, 0 on an analytical network. ServerPacketHops
 	// is the part of the groups that lie within a server.
 	PacketHops, ServerPacketHops float64
@@ -38,7 +39,7 @@ const (
 
 // Outline may be called before Run.
 func (s *Simulation) Outline() Outline {
-	o := Outline{Layout: s.program.Layout, LPs: s.network.Layout().Sites, Groups: s.groupUses(), Volume: s.runtime.Volume()}
+	o := Outline{Layout: s.program.Layout, LPs: s.network.Layout().Sites, Groups: s.groupUses(), Volume: s.runtime.Volume(), Footprint: s.Footprint()}
 	if s.fabric != nil {
 		hops := func(flows, bytes, links float64) float64 {
 			packets := max(flows, flows/2+bytes/float64(s.inputs.Config.Network.PayloadBytes)) // the last is half full
@@ -51,6 +52,9 @@ func (s *Simulation) Outline() Outline {
 	}
 	return o
 }
+
+// Footprint may be called before Run.
+func (s *Simulation) Footprint() Footprint { return footprintOf(s.inputs, s.size, s.runtime.Peak()) }
 
 func (s *Simulation) groupUses() (uses []GroupUse) {
 	job := &s.program.Job

@@ -28,6 +28,9 @@ func (s *Simulation) Run(ctx context.Context, output *Output, watch func(Progres
 		if failed {
 			stop(errors.New("the run was stopped, as one of its files cannot be written"))
 		}
+		if err := outgrown(s.settings.Memory); err != nil {
+			stop(err)
+		}
 		watcher.pause(now)
 		return due
 	})

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/memory"
 	"github.com/weftsim/weft/netmodel"
 )
 
@@ -13,10 +14,11 @@ type Settings struct {
 	ConfigFile   string `json:"config,omitempty"`
 	SystemFile   string `json:"system,omitempty"`
 
-	Workers   int    `json:"-"`
-	Seed      uint64 `json:"seed"`
-	Replay    bool   `json:"replay"`
-	Reference bool   `json:"reference,omitempty"`
+	Memory    memory.Limit `json:"-"`
+	Workers   int          `json:"-"`
+	Seed      uint64       `json:"seed"`
+	Replay    bool         `json:"replay"`
+	Reference bool         `json:"reference,omitempty"`
 
 	SendLatency   engine.Time `json:"send_latency_ns"`
 	NVLS          bool        `json:"nvls"`

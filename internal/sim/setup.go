@@ -2,6 +2,8 @@ package sim
 
 import (
 	"errors"
+	"fmt"
+	"maps"
 	"math"
 	"runtime"
 	"slices"
@@ -19,6 +21,7 @@ type setup struct {
 	settings Settings
 	system   systemfile.System // with the settings applied
 	dims     []collectives.Dimension
+	size     workload.Size
 	program  *workload.Program
 	network  netmodel.Network
 	fabric   *netmodel.Fabric // the same network, if it is a packet fabric
@@ -28,6 +31,12 @@ func (s *setup) build() (warnings []string, err error) {
 	var found findings
 	s.chooseSystem()
 	if found.add(idleSettings(s), s.chooseDimensions()); found.err == nil {
+		found.add(nil, s.measure())
+	}
+	if err := checkSetupFits(s.settings.Memory, s.inputs, s.size); err != nil {
+		return found.warnings, errors.Join(found.err, err)
+	}
+	if found.err == nil {
 		found.add(s.compile())
 	}
 	if s.inputs.Topology != nil {
@@ -39,7 +48,30 @@ func (s *setup) build() (warnings []string, err error) {
 	return found.warnings, found.err
 }
 
+// measure finds the size of the program, and the flags that do not fit it, before
+// the time and memory are spent on compiling it.
+func (s *setup) measure() (err error) {
+	if s.size, err = workload.SizeOf(s.inputs.Workload, s.workloadOptions()); err != nil {
+		return err
+	}
+	gpus := s.inputs.GPUs()
+	for _, rank := range slices.Sorted(maps.Keys(s.settings.SlowRanks)) {
+		if rank >= gpus {
+			return fmt.Errorf("--slow-rank: there is no rank %d: the ranks are 0 to %d", rank, gpus-1)
+		}
+	}
+	return s.settings.checkTrace(gpus, s.size, s.settings.Passes)
+}
+
 func (s *setup) compile() (warnings []string, err error) {
+	s.program, warnings, err = s.inputs.Workload.Compile(s.workloadOptions())
+	if err == nil {
+		warnings = append(warnings, s.system.IdleWarnings(&s.program.Job, s.dims)...)
+	}
+	return append(warnings, s.gatherWarning()...), err
+}
+
+func (s *setup) workloadOptions() workload.Options {
 	// To a workload 0 means 1, and the least factor above it rounds everything to 0.
 	const least = math.SmallestNonzeroFloat64
 	options := workload.Options{
@@ -53,11 +85,7 @@ func (s *setup) compile() (warnings []string, err error) {
 	if topology := s.inputs.Topology; topology != nil {
 		options.NVSwitches = topology.Count(netmodel.NVSwitch)
 	}
-	s.program, warnings, err = s.inputs.Workload.Compile(options)
-	if err == nil {
-		warnings = append(warnings, s.system.IdleWarnings(&s.program.Job, s.dims)...)
-	}
-	return append(warnings, s.gatherWarning()...), err
+	return options
 }
 
 func (s *setup) buildFabric() (warnings []string, err error) {

@@ -250,7 +250,8 @@ func (p *preparer) generate(options topogen.Options, values []value) (input, err
 }
 
 // check sets a run up as its process will. It returns a fault in one file as
-// err, and one in how the inputs fit together as misfit.
+// err, and one in how the inputs fit together as misfit. Whether the flows fit
+// the memory is left to that process, which may be on another machine.
 func (p *preparer) check(r recipe) (misfit, err error) {
 	settings := r.settings
 	var names []string
@@ -264,7 +265,9 @@ func (p *preparer) check(r recipe) (misfit, err error) {
 	}
 	asTheUserNamesThem := strings.NewReplacer(names...).Replace
 	inputs, warnings, err := sim.Load(settings)
-	if err != nil {
+	if _, tooLarge := errors.AsType[sim.TooLargeError](err); tooLarge {
+		return errors.New(asTheUserNamesThem(err.Error())), nil
+	} else if err != nil {
 		return nil, errors.New(asTheUserNamesThem(err.Error()))
 	}
 	_, more, misfit := sim.New(inputs, settings)

@@ -12,13 +12,8 @@ import (
 	"github.com/weftsim/weft/internal/textfile"
 )
 
-const (
-	// maxRowRuns bounds rows x passes x stages, repeated rows included, and so
-	// the time that a walk through the scripts takes.
-	maxRowRuns = 8_000_000
-	// maxScriptTime leaves half of the engine's clock to communication.
-	maxScriptTime engine.Time = 1 << 60
-)
+// maxScriptTime leaves half of the engine's clock to communication.
+const maxScriptTime engine.Time = 1 << 60
 
 // Options describes the cluster and the run that a workload is compiled for.
 type Options struct {
@@ -50,16 +45,14 @@ type column struct {
 // Compile turns the training loop into a job, in which each pass is a round. The
 // workload must not change afterwards.
 func (w *Workload) Compile(o Options) (p *Program, warnings []string, err error) {
-	if o, err = o.withDefaults(); err != nil {
+	b, err := newBuilder(w, o)
+	if err != nil {
 		return nil, nil, err
 	}
-	b, err := newBuilder(w, o)
-	if err == nil {
-		err = b.build()
-	}
-	if err != nil {
+	if err := b.build(); err != nil {
 		return nil, nil, w.headerError(err.Error())
 	}
+	o = b.options
 	if w.Policy.isTransformer() && w.AllGPUs != 0 && w.AllGPUs != o.GPUs {
 		warnings = append(warnings, fmt.Sprintf("all_gpus is %d but the topology has %d GPUs; simulating %[2]d", w.AllGPUs, o.GPUs))
 	}
@@ -116,30 +109,7 @@ func scale[T ~int64](value T, factor float64, limit T) (T, bool) {
 	return T(min(product, float64(limit))), value >= 0 && product <= float64(limit)
 }
 
-// resolveColumns scales every row and finds its groups.
-func resolveColumns(w *Workload, o Options, c cluster, table []rules) ([][3]column, error) {
-	columns := make([][3]column, len(w.Rows))
-	loop := rulesOf(table, w.Policy)
-	for i := range w.Rows {
-		row, groups := &w.Rows[i], loop
-		if loop.model == rowDims {
-			if !slices.Contains(rowPolicies(), row.Policy) {
-				return nil, fmt.Errorf("row %d (%s) has the policy %q, expected one of %v", i, row.Name, row.Policy, rowPolicies())
-			}
-			groups = rulesOf(table, row.Policy)
-		}
-		for phase := range Phase(len(row.Phases)) {
-			col, err := resolveColumn(row.Phases[phase], phase, o, c, groups)
-			if err != nil {
-				return nil, fmt.Errorf("row %d (%s) %s: %w", i, row.Name, phase, err)
-			}
-			columns[i][phase] = col
-		}
-	}
-	return columns, nil
-}
-
-func resolveColumn(work Work, phase Phase, o Options, c cluster, r *rules) (column, error) {
+func resolveColumn(work Work, phase Phase, o *Options, c *cluster, r *rules) (column, error) {
 	col := column{Work: work}
 	var ok bool
 	if col.Compute, ok = scale(work.Compute, o.ComputeScale, maxTime); !ok {
@@ -197,7 +167,9 @@ func (w *Workload) recomputeStarts() (starts map[int]int, repeated int) {
 	checkpoints := slices.Sorted(slices.Values(w.Checkpoints))
 	for _, row := range w.Initiators {
 		after, _ := slices.BinarySearch(checkpoints, row+1)
-		starts[row] = checkpoints[after-1]
+		if after > 0 { // or else checkIndices refuses the header
+			starts[row] = checkpoints[after-1]
+		}
 	}
 	for row, start := range starts {
 		repeated += row - start

@@ -16,7 +16,9 @@ type builder struct {
 	program *Program
 	rules   *rules
 	cluster cluster
-	classic bool
+	options Options
+	table   []rules
+	size    Size
 
 	checkpointOf map[int]int // by initiating row
 	messageBytes int64
@@ -37,27 +39,38 @@ const (
 	untouched // the pass has neither issued nor awaited this collective
 )
 
+// newBuilder finds the faults that take no compiling.
 func newBuilder(w *Workload, o Options) (*builder, error) {
-	table := policyTable(o.Classic)
-	b := &builder{rules: rulesOf(table, w.Policy), classic: o.Classic, messages: map[message]int32{}}
-	if b.rules == nil {
-		return nil, fmt.Errorf("unknown policy %q", w.Policy)
-	}
-	err := w.checkIndices()
+	o, err := o.withDefaults()
 	if err != nil {
 		return nil, err
 	}
+	b := &builder{options: o, table: policyTable(o.Classic), messages: map[message]int32{}}
+	if err := b.begin(w); err != nil {
+		return nil, w.headerError(err.Error())
+	}
+	return b, nil
+}
+
+func (b *builder) begin(w *Workload) error {
+	o := b.options
+	if b.rules = rulesOf(b.table, w.Policy); b.rules == nil {
+		return fmt.Errorf("unknown policy %q", w.Policy)
+	}
+	err := w.checkIndices()
+	if err != nil {
+		return err
+	}
 	if b.cluster, err = newCluster(w, o); err != nil {
-		return nil, err
+		return err
 	}
-	var repeated int
-	b.checkpointOf, repeated = w.recomputeStarts()
-	if rows := len(w.Rows) + repeated; float64(max(rows, 1))*float64(o.Passes)*float64(b.cluster.PP) > maxRowRuns {
-		return nil, fmt.Errorf("%d rows (%d of them recomputed) x %d passes x %d stages is over the limit of %d", rows, repeated, o.Passes, b.cluster.PP, maxRowRuns)
+	if err := CheckRowRuns(w, len(w.Rows), o); err != nil {
+		return err
 	}
+	b.checkpointOf, _ = w.recomputeStarts()
 	var ok bool
 	if b.messageBytes, ok = scale(w.PPBytes, o.CommScale, MaxBytes); !ok {
-		return nil, fmt.Errorf("pp_comm %d x %g is outside the limit of 0 to %d bytes", w.PPBytes, o.CommScale, int64(MaxBytes))
+		return fmt.Errorf("pp_comm %d x %g is outside the limit of 0 to %d bytes", w.PPBytes, o.CommScale, int64(MaxBytes))
 	}
 	b.program = &Program{
 		Job:      collectives.Job{Ranks: o.GPUs, Cut: b.cluster.TP, Rounds: o.Passes},
@@ -66,8 +79,7 @@ func newBuilder(w *Workload, o Options) (*builder, error) {
 		passes:   o.Passes,
 		formula:  o.PipelineFormula && w.Policy.isTransformer(),
 	}
-	b.program.columns, err = resolveColumns(w, o, b.cluster, table)
-	return b, err
+	return b.measure()
 }
 
 func (b *builder) build() (err error) {
@@ -78,9 +90,14 @@ func (b *builder) build() (err error) {
 		}
 	}
 	b.reached = make([][3]bool, len(rows))
-	steps, calls := b.expectedSize()
-	p.Job.Calls, p.CallLabels = slices.Grow(p.Job.Calls, calls*p.Layout.PP), slices.Grow(p.CallLabels, calls*p.Layout.PP)
+	p.columns = make([][3]column, len(rows))
+	for row := range rows {
+		p.columns[row], _ = b.resolveRow(row) // as measure has
+	}
+	// Growing these would take most of the time.
+	p.Job.Calls, p.CallLabels = slices.Grow(p.Job.Calls, b.size.AllCalls()), slices.Grow(p.CallLabels, b.size.AllCalls())
 	for stage := range p.Layout.PP {
+		steps := b.size.Steps + b.size.messageSteps(stage)
 		b.steps, b.labels, b.overtaken = make([]collectives.Step, 0, steps), make([]Label, 0, steps), nil
 		b.latest = slices.Repeat([][3]int32{{untouched, untouched, untouched}}, len(rows))
 		if p.Layout.PP > 1 {
@@ -100,23 +117,21 @@ func (b *builder) build() (err error) {
 	return nil
 }
 
-// expectedSize guesses the length of a script and the number of its calls, since
-// growing them would take most of the time. It leaves out recomputed rows and
-// pipeline messages.
-func (b *builder) expectedSize() (steps, calls int) {
-	for _, a := range slices.Concat(b.rules.forward, b.rules.backward) {
-		for at := range b.program.columns {
-			row, selected := b.target(a.rows, at)
-			switch col := &b.program.columns[row][a.phase]; {
-			case !selected:
-			case a.verb == tick, a.verb == compute && col.Compute > 0:
-				steps++
-			case a.verb == issue && b.issues(col):
-				steps, calls = steps+2, calls+1 // with its wait
-			}
+// resolveRow scales a row and finds its groups.
+func (b *builder) resolveRow(index int) (columns [3]column, err error) {
+	row, groups := &b.program.workload.Rows[index], b.rules
+	if groups.model == rowDims {
+		if !slices.Contains(rowPolicies(), row.Policy) {
+			return columns, fmt.Errorf("row %d (%s) has the policy %q, expected one of %v", index, row.Name, row.Policy, rowPolicies())
+		}
+		groups = rulesOf(b.table, row.Policy)
+	}
+	for phase := range Phase(len(row.Phases)) {
+		if columns[phase], err = resolveColumn(row.Phases[phase], phase, &b.options, &b.cluster, groups); err != nil {
+			return columns, fmt.Errorf("row %d (%s) %s: %w", index, row.Name, phase, err)
 		}
 	}
-	return steps, calls
+	return columns, nil
 }
 
 // forward appends the forward steps of the rows from first up to end.
@@ -166,7 +181,7 @@ func (b *builder) target(s selector, at int) (row int, selected bool) {
 	case laterRows:
 		return at, at > 0
 	case embeddingIfAllToAll:
-		return 0, at == 0 && b.program.columns[0][Forward].Collective == AllToAll
+		return 0, at == 0 && b.program.workload.Rows[0].Phases[Forward].Collective == AllToAll
 	case embeddingAtLastBottom:
 		return 0, at == b.program.workload.LastBottom
 	case embeddingAboveBottom:
@@ -192,7 +207,7 @@ func (b *builder) count(duration engine.Time) {
 // issues those that are left without a dimension, and they advance the system's
 // counters.
 func (b *builder) issues(col *column) bool {
-	counted := b.classic && col.Collective != None && (col.active || b.rules.model == rowDims)
+	counted := b.options.Classic && col.Collective != None && (col.active || b.rules.model == rowDims)
 	return col.Bytes > 0 && (counted || col.active && col.group.Size != 1)
 }
 
@@ -214,7 +229,7 @@ func (b *builder) issue(label Label, order collectives.Order) {
 	if label.Phase == WeightGradient {
 		c.Queue = 1
 	}
-	if b.classic {
+	if b.options.Classic {
 		c.Order = order
 	}
 	label.Group = col.Group

@@ -14,12 +14,28 @@ import (
 // Read parses a workload file, which messages call name. The error holds every
 // problem found, each with its line.
 func Read(name string, r io.Reader) (w *Workload, warnings []string, err error) {
+	return ReadIf(name, r, func(*Workload, int) error { return nil })
+}
+
+// ReadIf is Read for a caller that can refuse a file by its header and the number
+// of rows that it declares, and so need not wait for them. It returns admit's error
+// as it is.
+func ReadIf(name string, r io.Reader, admit func(header *Workload, rows int) error) (w *Workload, warnings []string, err error) {
 	in := textfile.NewReader(name, r, textfile.Workload)
 	w = &Workload{File: name}
 	if !in.Next() {
 		in.Errorf(0, "the file is empty, expected a workload")
 	} else if w.readHeader(in) {
-		newRowReader(in, w.Policy).readRows(w)
+		rows := newRowReader(in, w.Policy)
+		declared, line := rows.readCount()
+		if !in.Failed() {
+			if err := admit(w, int(declared)); err != nil {
+				return nil, in.Warnings(), err
+			}
+		}
+		if declared > 0 {
+			rows.readRows(w, declared, line)
+		}
 	}
 	if !in.Failed() {
 		if err := w.checkIndices(); err != nil {
@@ -93,22 +109,26 @@ func (r *rowReader) fill(n int) bool {
 	return len(r.pending) >= n
 }
 
-func (r *rowReader) readRows(w *Workload) {
+// readCount returns 0 rows if it has reported a problem.
+func (r *rowReader) readCount() (declared int64, countLine int) {
 	if !r.fill(1) {
 		r.in.Errorf(r.in.Line(), "the file ends after its header, expected the number of rows")
-		return
+		return 0, 0
 	}
-	countLine := r.pending[0].line
+	countLine = r.pending[0].line
 	declared, err := textfile.Whole(r.pending[0].text, 1, maxRows)
 	if err != nil {
 		if strings.Contains(r.pending[0].text, ":") {
 			err = fmt.Errorf("%w (the header must be one line)", err)
 		}
 		r.in.Errorf(countLine, "number of rows: %v", err)
-		return
+		return 0, 0
 	}
 	r.pending = r.pending[1:]
+	return declared, countLine
+}
 
+func (r *rowReader) readRows(w *Workload, declared int64, countLine int) {
 	held := int64(0)
 	for ; held < declared && r.fill(r.width); held++ {
 		if row, ok := r.takeRow(); ok {

@@ -48,11 +48,7 @@ func checkFlowsAtOnce(s *schedule.Schedule) error {
 		if p.Algorithm == nil || p.Spec.Op == program.Transfer {
 			continue
 		}
-		ranks := s.Job.Ranks
-		if p.Boosted {
-			ranks = min(ranks, p.Group.Size*len(s.Job.Scripts))
-		}
-		chunks := min(len(s.Calls[p.Call].Chunks), s.QueueSlots[p.Queue]*s.System.Queues)
+		ranks, chunks := sendingRanks(s, p), chunksAtOnce(s, p)
 		if ranks*chunks*p.Group.Size <= maxFlowsAtOnce { // even with a flow to every member
 			continue
 		}
@@ -66,6 +62,18 @@ func checkFlowsAtOnce(s *schedule.Schedule) error {
 		}
 	}
 	return nil
+}
+
+func sendingRanks(s *schedule.Schedule, p *schedule.Phase) int {
+	if p.Boosted {
+		return min(s.Job.Ranks, p.Group.Size*len(s.Job.Scripts))
+	}
+	return s.Job.Ranks
+}
+
+// chunksAtOnce returns how many chunks of a phase's call a rank can run together.
+func chunksAtOnce(s *schedule.Schedule, p *schedule.Phase) int {
+	return min(len(s.Calls[p.Call].Chunks), s.QueueSlots[p.Queue]*s.System.Queues)
 }
 
 // openingFlows returns how many flows rank 0 sends in a phase before it has received any.

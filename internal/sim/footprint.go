@@ -1,0 +1,100 @@
+package sim
+
+import (
+	"fmt"
+
+	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/internal/memory"
+	"github.com/weftsim/weft/internal/workload"
+)
+
+// What a run keeps in use for each of its parts, fitted to the peak resident sizes
+// of runs on a 64-bit machine.
+const (
+	gpuBytes      = 2000 // its rank, and on a fabric its NICs
+	linkBytes     = 1150 // with its two ports, and its share of the routes
+	busyLinkBytes = 800  // more, for the queues of one that carries flows
+
+	rowBytes   = 420 // as read, as resolved, and in the summary
+	stepBytes  = 28
+	callBytes  = 170
+	phaseBytes = 145
+
+	streamBytes = 280
+	blockBytes  = 100
+
+	// waitingFlowBytes is a flow on a fabric with its connection and its receive.
+	waitingFlowBytes = 510
+	// The packets of a flow that is sending. Among many flows, most only wait.
+	sendingFlowBytes    = 350
+	mostSendingFlows    = 1 << 16
+	analyticalFlowBytes = 200
+)
+
+const memoryAdvice = "give it more, or set another limit with --max-memory"
+
+func (in Inputs) links() float64 {
+	if in.Topology == nil {
+		return 0
+	}
+	return float64(len(in.Topology.Links))
+}
+
+// setupBytes returns what a run keeps in use before any call runs, without its schedule.
+func setupBytes(in Inputs, size workload.Size) float64 {
+	return gpuBytes*float64(in.GPUs()) + linkBytes*in.links() +
+		rowBytes*float64(size.Rows) + stepBytes*float64(size.AllSteps()) + callBytes*float64(size.AllCalls())
+}
+
+// checkSetupFits refuses a run before it takes the memory for its set-up, in which
+// each call gets a phase or more.
+func checkSetupFits(limit memory.Limit, in Inputs, size workload.Size) error {
+	return checkFitsAtLeast(limit, setupBytes(in, size)+phaseBytes*float64(size.AllCalls()))
+}
+
+func checkFitsAtLeast(limit memory.Limit, liveBytes float64) error {
+	if need := memory.Needed(liveBytes); !limit.Allows(need) {
+		return fmt.Errorf("the run needs at least %s of memory, which is more than %s; %s", memory.Readable(need), limit, memoryAdvice)
+	}
+	return nil
+}
+
+// Footprint is an estimate of the memory that a run needs.
+type Footprint struct {
+	Bytes       float64 // the peak resident size of its process
+	FlowsAtOnce float64
+}
+
+func footprintOf(in Inputs, size workload.Size, peak collectives.Peak) Footprint {
+	live := setupBytes(in, size) + phaseBytes*peak.Phases + streamBytes*peak.Streams + blockBytes*peak.Blocks
+	if in.Topology == nil {
+		live += analyticalFlowBytes * peak.Flows
+	} else {
+		live += waitingFlowBytes*peak.Flows + sendingFlowBytes*min(peak.Flows, mostSendingFlows) +
+			busyLinkBytes*min(in.links(), linksAcrossServers*peak.Flows)
+	}
+	return Footprint{memory.Needed(live), peak.Flows}
+}
+
+// String returns a phrase such as "about 90 MB, with 65280 flows in flight at once".
+func (f Footprint) String() string {
+	return fmt.Sprintf("about %s, with %.0f flows in flight at once", memory.Readable(f.Bytes), f.FlowsAtOnce)
+}
+
+// Check says so if the footprint does not fit a limit.
+func (f Footprint) Check(limit memory.Limit) error {
+	if limit.Allows(f.Bytes) {
+		return nil
+	}
+	return fmt.Errorf("the run needs about %s of memory, with %.0f flows in flight at once, which is more than %s; %s",
+		memory.Readable(f.Bytes), f.FlowsAtOnce, limit, memoryAdvice)
+}
+
+// outgrown returns why a run must stop before the process is killed, if it must.
+// No estimate foresees a backlog of calls or packets.
+func outgrown(limit memory.Limit) error {
+	if limit.IsReached() {
+		return fmt.Errorf("the run was stopped, as it was about to outgrow its memory, %s; %s", limit, memoryAdvice)
+	}
+	return nil
+}
