@@ -16,7 +16,8 @@ type (
 	// Run, its methods Ports, Flows and TakeRecords show its state.
 	Fabric = fabric.Fabric
 	// FabricOptions holds the choices that change no result: the number of
-	// Workers, which records to keep, and Reference, which turns off every short cut.
+	// Workers, which records to keep, FastForward, which skips the middle of long
+	// flows, and Reference, which turns off every short cut.
 	FabricOptions = fabric.Options
 )
 

@@ -43,8 +43,9 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 	}
 	line("Traffic", "%d flows, %.3f GB, send latency %s", s.Flows, float64(s.Bytes)/1e9, readableTime(result.Settings.SendLatency))
 	line("Congestion", "%d ECN marks, %d PFC pauses, %d drops, %d retransmits", s.ECNMarks, s.PFCPauses, s.Drops, s.Retransmits)
-	line("Speed", "%.2f s on %d of %d workers, %.1f M packet-hops/s, %d%% of flows replayed", e.WallSeconds, e.Threads, e.Workers,
-		float64(s.PacketHops)/e.WallSeconds/1e6, 100*e.Replay.Flows/max(s.Flows, e.Replay.Flows, 1))
+	simulated, skipped := float64(s.PacketHops-e.Replay.SkippedHops)/1e6, float64(e.Replay.SkippedHops)/1e6
+	line("Speed", "%.2f s on %d of %d workers, %.1f M packet-hops/s simulated, %.1f M of %.1f M skipped, %d%% of flows replayed",
+		e.WallSeconds, e.Threads, e.Workers, simulated/e.WallSeconds, skipped, simulated+skipped, 100*e.Replay.Flows/max(s.Flows, e.Replay.Flows, 1))
 	for first := 0; first < len(paths); {
 		folder, names := filepath.Dir(paths[first]), []string{}
 		for ; first < len(paths) && filepath.Dir(paths[first]) == folder; first++ {

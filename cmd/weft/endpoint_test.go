@@ -93,7 +93,7 @@ func TestBadEndpointFlagsAreRefused(t *testing.T) {
 
 func TestASweepServesItsProgress(t *testing.T) {
 	f := newSweepFolder(t)
-	f.write("grid.yaml", tinyTopology+"workload: [a, b]\nflags: {stop-at: [1us, null]}\nseed: [1, 2]\n")
+	f.write("grid.yaml", tinyTopology+"workload: [a, b]\nflags: {stop-at: [1us, null], replay: false}\nseed: [1, 2]\n")
 	f.writeWorkload("a", 4096)
 	f.writeWorkload("b", endlessBytes)
 	args := []string{"sweep", "grid.yaml", "-o", "out", "-j", "1", "--metrics", "127.0.0.1:0", "--metrics-linger", "1h", "--metrics-label", "grid=a,b", "--metrics-label", "id=1"}
@@ -105,7 +105,7 @@ func TestASweepServesItsProgress(t *testing.T) {
 	}
 
 	// Finished points count, and so does each of two that share a run.
-	f.write("grid.yaml", tinyTopology+"workload: [a, b]\nseed: [1, 2, 3]\n")
+	f.write("grid.yaml", tinyTopology+everyPacket+"workload: [a, b]\nseed: [1, 2, 3]\n")
 	f.writeWorkload("b", 4096)
 	sweep = f.start(args...)
 	url := sweep.metricsURL()

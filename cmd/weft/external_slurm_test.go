@@ -119,7 +119,7 @@ func TestExternalSlurmSweep(t *testing.T) {
 	const shared = "$(touch injected) 'a,b' %j"
 	f.writeWorkload("$(touch injected)", 4096)
 	f.writeWorkload("=1+1", 8192)
-	f.write("grid.yaml", tinyTopology+"workload: ['$(touch injected)', '=1+1']\nflags: {stop-at: [null, 1us]}\n")
+	f.write("grid.yaml", tinyTopology+"workload: ['$(touch injected)', '=1+1']\nflags: {stop-at: [null, 1us], replay: false}\n")
 
 	f.sweep(1, "grid.yaml", "-o", "local")
 	f.sweep(1, "grid.yaml", "-o", shared, "--slurm", "--", "-p", "other", "--job-name=`touch injected`", "--export=GORACE")
@@ -169,7 +169,7 @@ func TestExternalSlurmSweepResumes(t *testing.T) {
 	f.wantTasks(6)
 
 	// A running point is waited for after a hang-up, and fails if its task is lost.
-	f.write("grid.yaml", tinyTopology+"workload: b\n")
+	f.write("grid.yaml", tinyTopology+everyPacket+"workload: b\n")
 	sweep = f.start("sweep", "grid.yaml", "-o", "out", "--slurm")
 	job := strings.TrimPrefix(sweep.await("waiting for Slurm job "), "waiting for Slurm job ")
 	f.awaitOutput("RUNNING", "squeue", "--noheader", "--format=%T")

@@ -59,7 +59,7 @@ func networkSettings() []setting {
 		{name: "algorithm", usage: "use `NAME` wherever it can run: ring, tree, nvls or nvls-tree", set: setAlgorithm},
 		switchOf("per-pair-window", "", "size each flow's window by its own path", func(s *sim.Settings) *bool { return &s.PerPairWindow }),
 		{name: "fail-link", kind: repeatedSetting, usage: "take a link down, as `A-B@TIME` (3-17@250us); may be repeated", set: addFailure},
-		switchOf("replay", "", "simulate a collective inside a server once for all its repeats; results do not depend on it",
+		switchOf("replay", "", "simulate what repeats only once: collectives inside a server, and the middle of long flows; results do not depend on it",
 			func(s *sim.Settings) *bool { return &s.Replay }),
 		switchOf("reference", "", "take no short cut, replay included; many times slower, with the same results",
 			func(s *sim.Settings) *bool { return &s.Reference }),

@@ -119,6 +119,7 @@ func TestMetricsFileAgreesWithTheResults(t *testing.T) {
 	for name, want := range map[string]int64{
 		"complete": 1, "progress_ratio": 1, "flows_active": 0, "pending_receives": 0, "drops_total": 0,
 		"events_total": execution.Events, "windows_total": execution.Windows, "packet_hops_total": summary.PacketHops,
+		"packet_hops_skipped_total": execution.Replay.SkippedHops, "packet_hops_simulated_total": summary.PacketHops - execution.Replay.SkippedHops,
 		"ecn_marks_total": summary.ECNMarks, "pfc_pauses_total": summary.PFCPauses,
 		"flows_completed_total": summary.Flows, "flow_duration_seconds_count": summary.Flows,
 		`queue_peak_bytes{tier="1"}`: uplinks.PeakQueueBytes, `queue_depth_bytes{tier="1"}`: 0,

@@ -24,7 +24,7 @@ experts   -1 20000 NONE 0            20000 NONE 0            1000 ALLTOALL 40000
 block -1 100000 ALLREDUCE 400000 200000 ALLREDUCE 400000 0 NONE 0 100
 block -1 100000 ALLREDUCE 400000 200000 ALLREDUCE 400000 0 NONE 0 100
 `
-	// endlessScene would take hours.
+	// endlessScene would take hours packet by packet.
 	endlessScene = scenePolicy + `model_parallel_NPU_group: 1
 2
 endless -1 1000 NONE 0 1000 NONE 0 1000 ALLREDUCE 10000000000000 100

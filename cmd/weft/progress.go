@@ -71,11 +71,16 @@ func (p *progress) close() {
 }
 
 func (p *progress) describe(state sim.Progress) []string {
-	done, unit := state.Counters.PacketHops-p.older.Counters.PacketHops, "hops"
+	skipped := state.SkippedHops - p.older.SkippedHops
+	done, unit := state.Counters.PacketHops-p.older.Counters.PacketHops-skipped, "hops"
 	if state.Counters.PacketHops == 0 { // as on an analytical network
 		done, unit = state.Engine.Events-p.older.Engine.Events, "events"
 	}
-	parts := []string{readableTime(state.Now) + " simulated", fmt.Sprintf("%.1f M %s/s", float64(done)/(state.Wall-p.older.Wall).Seconds()/1e6, unit)}
+	microseconds := (state.Wall - p.older.Wall).Seconds() * 1e6
+	parts := []string{readableTime(state.Now) + " simulated", fmt.Sprintf("%.1f M %s/s", float64(done)/microseconds, unit)}
+	if skipped > 0 {
+		parts[1] += fmt.Sprintf(" and %.1f M skipped", float64(skipped)/microseconds)
+	}
 	if state.Share > 0 {
 		left := min(state.Wall.Seconds()*(1-state.Share)/state.Share, 1e9)
 		parts = append(parts, fmt.Sprintf("%s left", time.Duration(left+0.5)*time.Second))

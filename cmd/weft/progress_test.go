@@ -13,19 +13,19 @@ import (
 func TestProgressInALogIsALineEveryTenSeconds(t *testing.T) {
 	var log strings.Builder
 	p := newProgress(&log)
-	var hops int64
+	var hops, skipped int64
 	for second := range int64(26) {
 		if hops += 2e6; second > 15 {
-			hops += 5e6
+			hops, skipped = hops+305e6, skipped+300e6
 		}
 		p.show(sim.Progress{
 			Now: engine.Time(second) * engine.Millisecond, Share: float64(second) / 100, Wall: time.Duration(second) * time.Second,
-			Counters: netmodel.Counters{PacketHops: hops},
+			Counters: netmodel.Counters{PacketHops: hops}, SkippedHops: skipped,
 		})
 	}
 	p.close()
 	const want = "progress: 10.0%, 10.000 ms simulated, 2.0 M hops/s, 1m30s left\n" +
-		"progress: 20.0%, 20.000 ms simulated, 7.0 M hops/s, 1m20s left\n"
+		"progress: 20.0%, 20.000 ms simulated, 7.0 M hops/s and 300.0 M skipped, 1m20s left\n"
 	if log.String() != want {
 		t.Errorf("got\n%swant\n%s", &log, want)
 	}

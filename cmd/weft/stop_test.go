@@ -52,7 +52,7 @@ func TestRepeatedSignalStillLeavesPartialResults(t *testing.T) {
 				time.Sleep(time.Millisecond)
 			}
 		}()
-		s.run(status, "out")
+		s.run(status, "out", "--replay=false")
 		s.wantOnlyPartialFilesAdded(map[string]string{})
 		time.Sleep(10 * time.Millisecond) // lets the second signal land before the next run listens
 	}

@@ -129,13 +129,15 @@ func (f sweepFolder) stopSweep(after string, signal syscall.Signal, args ...stri
 
 const (
 	tinyTopology = "topology: {g: 4, gps: 2, psn: 1}\n"
-	endlessBytes = 1 << 45 // a collective that no test outlasts
+	// No test outlasts a collective of endlessBytes, if its grid has everyPacket.
+	endlessBytes = 1 << 45
+	everyPacket  = "flags: {replay: false}\n"
 )
 
 func TestSweepResumesAfterBeingStopped(t *testing.T) {
 	for signal, status := range map[syscall.Signal]int{syscall.SIGKILL: -1, syscall.SIGINT: 130} {
 		f := newSweepFolder(t)
-		f.write("grid.yaml", tinyTopology+"workload: [a, b]\nseed: [1, 2]\n")
+		f.write("grid.yaml", tinyTopology+everyPacket+"workload: [a, b]\nseed: [1, 2]\n")
 		f.writeWorkload("a", 4096)
 		f.writeWorkload("b", endlessBytes)
 		if got := f.stopSweep("[2/4]", signal, "grid.yaml", "-o", "out", "-j", "1"); got != status {
@@ -171,7 +173,7 @@ func TestSweepResumesAfterBeingStopped(t *testing.T) {
 
 func TestSweepWaitsForAPointThatOutlivedAKill(t *testing.T) {
 	f := newSweepFolder(t)
-	f.write("grid.yaml", tinyTopology+"workload: a\nflags: {injection-scale: 2}\n")
+	f.write("grid.yaml", tinyTopology+"workload: a\nflags: {injection-scale: 2, replay: false}\n")
 	f.writeWorkload("a", endlessBytes)
 	first := f.start("sweep", "grid.yaml", "-o", "out")
 	// The point has begun once it has said something, here about the unused flag.

@@ -108,6 +108,8 @@ func (s sink) execution(p *sim.Progress) {
 func (s sink) network(p *sim.Progress) {
 	c := &p.Counters
 	s.counter("packet_hops_total", "Packets and ACKs sent, on each link.", float64(c.PacketHops))
+	s.counter("packet_hops_simulated_total", "Those of the packet-hops that were simulated one by one.", float64(c.PacketHops-p.SkippedHops))
+	s.counter("packet_hops_skipped_total", "Those of the packet-hops that were replayed or fast-forwarded.", float64(p.SkippedHops))
 	s.gauge("flows_active", "Flows begun and not finished.", float64(c.FlowsStarted-c.Flows))
 	s.counter("flows_completed_total", "Flows finished.", float64(c.Flows))
 	s.counter("flow_bytes_total", "Payload of the finished flows.", float64(c.Bytes))

@@ -93,6 +93,7 @@ type Replay struct {
 	Collectives int64 `json:"collectives"`
 	Declined    int64 `json:"declined"` // within a server, and simulated all the same
 	Flows       int64 `json:"flows"`
+	SkippedHops int64 `json:"skipped_packet_hops"` // replayed or fast-forwarded
 }
 
 // WriteJSON writes a value, such as an Execution, indented.

@@ -20,8 +20,10 @@ type Progress struct {
 	Complete bool
 	Wall     time.Duration
 	Counters netmodel.Counters
-	Engine   engine.Stats
-	Status   collectives.Status
+	// SkippedHops is the part of the packet-hops that was replayed or fast-forwarded.
+	SkippedHops int64
+	Engine      engine.Stats
+	Status      collectives.Status
 
 	// These are empty unless the settings ask for metrics.
 	Collectives []CollectiveTimes
@@ -101,7 +103,7 @@ func (w *watcher) snapshot(now engine.Time) Progress {
 	w.share = max(w.share, min(shareDone(*w.volume, counters.Bytes, status), almostDone))
 	return Progress{
 		Now: now, Share: w.share, Wall: time.Since(w.created),
-		Counters: counters, Engine: w.network.Stats(), Status: status,
+		Counters: counters, SkippedHops: w.skippedHops(), Engine: w.network.Stats(), Status: status,
 		Collectives: w.finished.snapshot(), Queues: w.queues,
 	}
 }

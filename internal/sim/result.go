@@ -34,7 +34,7 @@ func (s *Simulation) result(reached engine.Time, runErr error) *Result {
 		Workers: s.settings.Workers, Threads: len(r.Engine.Workers), LPs: s.network.Layout().Sites,
 		Events: r.Engine.Events, Windows: r.Engine.Windows,
 		WallSeconds: time.Since(s.created).Seconds(), PeakMemoryBytes: PeakMemoryBytes(),
-		Replay: report.Replay{Collectives: status.Replayed, Declined: status.Declined, Flows: status.ReplayedFlows},
+		Replay: report.Replay{Collectives: status.Replayed, Declined: status.Declined, Flows: status.ReplayedFlows, SkippedHops: s.skippedHops()},
 	}
 	r.Execution.Warnings = slices.Concat(s.inputs.warnings, s.warnings, r.Warnings)
 	for _, worker := range r.Engine.Workers {
@@ -45,6 +45,13 @@ func (s *Simulation) result(reached engine.Time, runErr error) *Result {
 		r.Execution.Error = runErr.Error()
 	}
 	return r
+}
+
+func (s *Simulation) skippedHops() int64 {
+	if s.fabric == nil {
+		return 0
+	}
+	return s.fabric.SkippedHops()
 }
 
 func (s *Simulation) summary(reached engine.Time, complete bool) report.Summary {

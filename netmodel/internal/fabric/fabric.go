@@ -26,8 +26,8 @@ type Options struct {
 	// Reference turns off every short cut, which is many times slower.
 	Reference bool
 	// FastForward skips the middle of long flows while they repeat themselves. A
-	// pause whose time was not asked for may then find them ahead of it, and may
-	// call WakeAt only if no event is left.
+	// pause whose time was not asked for may then find their ports ahead of it, and
+	// may call WakeAt only if no event is left.
 	FastForward bool
 }
 

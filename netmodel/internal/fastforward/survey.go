@@ -51,7 +51,7 @@ func (s *survey) glance() (cost int64, hasLongFlows bool) {
 			if cost++; c.ID == 0 {
 				continue
 			}
-			port, started := site.Hosts.PortOf(c)
+			port, started := nic.PortOf(site.Hosts, c)
 			isLong := started && c.PacketsBeforeLast(s.fabric.Params) >= fewestPackets
 			s.flows = append(s.flows, flow{Connection: c, port: port, isLong: isLong})
 			hasLongFlows = hasLongFlows || isLong && s.ways.stationClaim(site.ID, port).owner == nil
@@ -139,7 +139,7 @@ func (s *survey) addNewcomer(n lp.Newcomer) (stops []stop, safe bool) {
 	if c.ID == 0 { // a timer's flow has ended since
 		return nil, true
 	}
-	port, _ := hosts.PortOf(c)
+	port, _ := nic.PortOf(hosts, c)
 	var links int64
 	s.stops, links = s.ways.follow(c, port, s.stops[:0])
 	return s.stops, links > 0 && s.loads.add(s.stops)

@@ -56,7 +56,7 @@ func (p *Port) NextTimer() engine.Time { return p.station.timerAt }
 
 // PortOf returns the port by which a flow leaves, or nil if it has no route, and
 // whether it has started.
-func (h *Hosts) PortOf(c *transport.Connection) (_ *Port, started bool) {
+func PortOf(h *Hosts, c *transport.Connection) (_ *Port, started bool) {
 	if p := &h.Ports[c.Port]; int(c.Position) < len(p.roundRobin.list) && p.roundRobin.list[c.Position] == c {
 		return p, true
 	}
