@@ -8,20 +8,21 @@ const agendaBlock = 32
 type agenda struct {
 	ids    []uint32
 	next   []Time
+	loads  []int64 // recent events
 	blocks []Time
 }
 
 func (a *agenda) reset() {
-	a.ids, a.next, a.blocks = a.ids[:0], a.next[:0], a.blocks[:0]
+	a.ids, a.next, a.loads, a.blocks = a.ids[:0], a.next[:0], a.loads[:0], a.blocks[:0]
 }
 
 // add appends an LP and returns its index.
-func (a *agenda) add(id uint32, next Time) uint32 {
+func (a *agenda) add(id uint32, next Time, load int64) uint32 {
 	index := uint32(len(a.ids))
 	if index%agendaBlock == 0 {
 		a.blocks = appendApart(a.blocks, Never)
 	}
-	a.ids, a.next = append(a.ids, id), appendApart(a.next, Never)
+	a.ids, a.next, a.loads = append(a.ids, id), appendApart(a.next, Never), appendApart(a.loads, load)
 	a.note(index, next)
 	return index
 }
@@ -42,9 +43,9 @@ func (a *agenda) earliest() Time {
 
 // appendApart appends to a slice that fills whole cache lines from the start,
 // so that no two workers write to one line.
-func appendApart(times []Time, at Time) []Time {
-	if times == nil {
-		times = make([]Time, 0, cacheLine/8)
+func appendApart[T ~int64](list []T, value T) []T {
+	if list == nil {
+		list = make([]T, 0, cacheLine/8)
 	}
-	return append(times, at)
+	return append(list, value)
 }

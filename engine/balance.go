@@ -1,79 +1,59 @@
 package engine
 
-import "time"
+import "slices"
 
-// An epoch's length grows with the number of LPs, so that the serial work of a
-// pause stays a small share.
-const (
-	epochEventsPerWorker = 1 << 16
-	epochEventsPerLP     = 256
-	epochWindows         = 4096
-)
+// LPs that move lose their warm caches, so they do only if that takes this much
+// off the busiest worker.
+const leastGainPercent = 5
 
-// imbalancePercent is how far the busiest worker may lie above the mean before
-// LPs move and lose their warm caches.
-const imbalancePercent = 5
+// longestRest is the most epochs between two spreads of an uneven load.
+const longestRest = 32
 
-// epoch holds the totals of one epoch, or of all up to the current one.
-type epoch struct {
-	events, windows int64
-	elapsed         time.Duration
+// balance decides which worker runs each LP.
+type balance struct {
+	spread  func(loads []int64, workers int) (owners []int)
+	loads   []int64 // by LP; the caller keeps them up to date
+	owners  []int
+	workers int
+	// After each spread that would gain nothing, the next waits for twice as long.
+	rest, rested int
 }
 
-func (e *Engine[E]) epochIsOver() bool {
-	return e.stats.Events-e.epoch.events >= int64(epochEventsPerWorker*e.active+epochEventsPerLP*len(e.lps)) ||
-		e.stats.Windows-e.epoch.windows >= int64(epochWindows+len(e.lps))
+func newBalance(spread func([]int64, int) []int, lps, workers int) balance {
+	b := balance{spread: spread, loads: make([]int64, lps)}
+	b.update(workers)
+	return b
 }
 
-// endEpoch books the workers' time and fits the workers to the load.
-func (e *Engine[E]) endEpoch(parity int) {
-	last := e.epoch
-	e.epoch = epoch{e.stats.Events, e.stats.Windows, time.Since(e.started)}
-	for i, w := range e.workers[:e.active] {
-		spent := &e.stats.Workers[i]
-		spent.Busy += max(0, e.epoch.elapsed-last.elapsed-w.waited)
-		spent.Waiting += w.waited
-		w.waited = 0
+// update is called after each epoch, and reports whether the owners have changed.
+func (b *balance) update(workers int) bool {
+	if workers != b.workers {
+		b.owners, b.workers, b.rest = b.spread(slices.Clone(b.loads), workers), workers, 0
+		return true
 	}
-	useful := e.pool.size(len(e.workers), e.active, epoch{e.epoch.events - last.events, e.epoch.windows - last.windows, e.epoch.elapsed - last.elapsed})
-	if useful != e.active || e.unbalanced() {
-		senders := e.workers[:e.active]
-		e.assign(useful)
-		forwardMail(senders, parity, e.places)
+	if b.rested++; b.rested <= b.rest {
+		return false
 	}
-	for i := range e.lps {
-		e.lps[i].load /= 2 // older epochs count for less
+	isWorthIt := func(before, after int64) bool { return 100*before > (100+leastGainPercent)*after }
+	busiest, total := b.busiest(b.owners)
+	if !isWorthIt(busiest*int64(workers), total) {
+		return false
 	}
+	owners := b.spread(slices.Clone(b.loads), workers)
+	if after, _ := b.busiest(owners); isWorthIt(busiest, after) {
+		b.owners, b.rest = owners, 0
+		return true
+	}
+	b.rest, b.rested = min(2*b.rest+1, longestRest), 0
+	return false
 }
 
-func (e *Engine[E]) unbalanced() bool {
-	var total, largest int64
-	for _, w := range e.workers[:e.active] {
-		var load int64
-		for _, id := range w.agenda.ids {
-			load += e.lps[id].load
-		}
-		total += load
-		largest = max(largest, load)
+func (b *balance) busiest(owners []int) (busiest, total int64) {
+	given := make([]int64, b.workers)
+	for lp, owner := range owners {
+		given[owner], total = given[owner]+b.loads[lp], total+b.loads[lp]
 	}
-	return 100*largest*int64(e.active) > (100+imbalancePercent)*total
-}
-
-// assign spreads the LPs over the first workers.
-func (e *Engine[E]) assign(workers int) {
-	loads := make([]int64, len(e.lps))
-	next := make([]Time, len(e.lps))
-	for i, place := range e.places {
-		loads[i] = e.lps[i].load
-		next[i] = e.workers[place.worker].agenda.next[place.index]
-	}
-	for _, w := range e.workers {
-		w.agenda.reset()
-	}
-	for i, owner := range e.options.Spread(loads, workers) {
-		e.places[i] = place{uint32(owner), e.workers[owner].agenda.add(uint32(i), next[i])}
-	}
-	e.active = workers
+	return slices.Max(given), total
 }
 
 func dealInTurn(loads []int64, workers int) []int {

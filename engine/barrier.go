@@ -28,8 +28,6 @@ func (r round) serial() int  { return int(r >> roundWorkerBits) }
 // itself until it calls release.
 type barrier struct {
 	_       [cacheLine]byte
-	arrived atomic.Int32
-	_       [cacheLine]byte
 	current atomic.Uint64
 	// window shares a cache line with current, as it is read right after.
 	window   window
@@ -38,10 +36,11 @@ type barrier struct {
 	started  time.Time
 	patience time.Duration // before a worker sleeps
 	alarms   []chan struct{}
+	tree     arrivalTree
 }
 
 func (b *barrier) init(workers int) {
-	b.started = time.Now()
+	b.started, b.tree = time.Now(), newArrivalTree(workers)
 	if workers <= runtime.NumCPU() { // otherwise a spinning worker only keeps out the one it waits for
 		b.patience = sleepAfter
 	}
@@ -50,18 +49,6 @@ func (b *barrier) init(workers int) {
 	for i := range b.alarms {
 		b.alarms[i] = make(chan struct{}, 1)
 	}
-}
-
-// arrive reports whether the caller is the last of its round.
-func (b *barrier) arrive(r round) bool {
-	if r.workers() == 1 {
-		return true
-	}
-	if int(b.arrived.Add(1)) < r.workers() {
-		return false
-	}
-	b.arrived.Store(0)
-	return true
 }
 
 // release starts the round after r with the given number of workers.

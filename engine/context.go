@@ -23,9 +23,8 @@ type lp[E any] struct {
 	ordered heap[E]       // by origin and arrival here
 	keyed   heap[E]
 	added   uint64
-	load    int64 // recent events
 	busy    bool
-	_       [16]byte
+	_       [24]byte
 }
 
 func (p *lp[E]) add(at Time, origin uint32) *E {
@@ -49,11 +48,11 @@ type Context[E any] struct {
 	worker     int
 	ran        int64 // events
 	resumeAt   Time
-	wantsPause bool // after this window
-	asked      bool // for the interlude after this window
-	busyChange int  // in the number of busy LPs, in this window
-	held       E    // the event being run
-	discarded  E    // given out for an event that was refused
+	wantsPause bool  // after this window
+	asked      bool  // for the interlude after this window
+	busyChange int32 // in the number of busy LPs, in this window
+	held       E     // the event being run
+	discarded  E     // given out for an event that was refused
 	failure    failure
 }
 
@@ -179,6 +178,5 @@ func (c *Context[E]) runLP(p *lp[E], id uint32, w window) Time {
 		p.parcels[i] = nil
 	}
 	p.parcels = p.parcels[:0]
-	p.load += c.ran
 	return min(c.resumeAt, c.Peek())
 }

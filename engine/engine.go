@@ -27,6 +27,8 @@ type Options struct {
 	Spread func(loads []int64, workers int) (owners []int)
 	// Interlude may be nil.
 	Interlude Interlude
+	// Project, if not 0, is the number of workers of Stats.Projection. It slows the run.
+	Project int
 }
 
 // A Pause is called every few milliseconds, while no LP runs. Every event
@@ -50,7 +52,7 @@ type Engine[E any] struct {
 	// The last worker to reach the barrier owns the rest.
 	active   int  // workers that have LPs
 	mailNext Time // the earliest in the mail
-	busyLPs  int
+	busyLPs  int32
 	until    Time
 	pause    Pause
 	err      error
@@ -58,7 +60,9 @@ type Engine[E any] struct {
 	pool     workerPool
 	epoch    epoch
 
+	balance    balance
 	interludes interludes
+	projector  *projector // or nil
 }
 
 // New returns an engine with one LP for each process, and no events.
@@ -80,11 +84,12 @@ func New[E any](processes []Process[E], options Options) *Engine[E] {
 	}
 	for i, process := range processes {
 		e.lps[i].process = process
-		e.places[i].index = e.workers[0].agenda.add(uint32(i), Never)
+		e.places[i].index = e.workers[0].agenda.add(uint32(i), Never, 0)
 	}
 	e.barrier.init(options.Workers)
 	e.stats.Workers = make([]WorkerTime, options.Workers)
-	e.assign(options.Workers)
+	e.balance = newBalance(options.Spread, len(processes), options.Workers)
+	e.assign()
 	return e
 }
 
@@ -104,9 +109,18 @@ func (e *Engine[E]) Run(pause Pause) error {
 	if e.pause = pause; pause == nil {
 		e.pause = func(Time) (Time, bool) { return Never, true }
 	}
-	e.started = time.Now()
+	if e.started = time.Now(); e.options.Project > 0 {
+		e.projector = newProjector(&e.options, len(e.lps))
+		for _, w := range e.workers {
+			w.timings = timings{on: true, origin: e.started}
+		}
+	}
+	began := time.Now()
 	if !e.openWindow(e.callPause()) {
 		return e.err
+	}
+	if e.projector != nil {
+		e.projector.Serial = time.Since(began)
 	}
 	e.barrier.release(0, e.active)
 	var group errgroup.Group
@@ -125,18 +139,43 @@ func (e *Engine[E]) work(index int) {
 	w := e.workers[index]
 	for r := e.awaitRound(index, 0); e.barrier.window.end > 0; r = e.awaitRound(index, r) {
 		parity := r.serial() % 2
-		w.collectMail(e.workers[:r.workers()], 1-parity)
-		w.runWindow(e.barrier.window, parity)
-		if !e.barrier.arrive(r) {
+		if w.timings.on {
+			w.timings.begin()
+		}
+		if w.collectMail(e.workers, 1-parity); w.timings.on {
+			w.timings.mark()
+		}
+		total := w.runWindow(e.barrier.window, parity)
+		if w.introduce(e.workers); w.timings.on {
+			w.timings.end()
+		}
+		if !e.barrier.tree.arrive(index, r.workers(), &total) {
 			continue
 		}
-		if e.openWindow(e.closeWindow(parity)) {
+		if e.turnWindow(&total, parity) {
 			e.barrier.release(r, e.active)
 		} else {
 			e.barrier.window = window{}
 			e.barrier.release(r, len(e.workers))
 		}
 	}
+}
+
+// turnWindow is the serial part of a round. It reports whether there is another.
+func (e *Engine[E]) turnWindow(total *report, parity int) bool {
+	p := e.projector
+	if p == nil {
+		return e.openWindow(e.closeWindow(total, parity))
+	}
+	for _, w := range e.workers[:e.active] {
+		p.addWorker(&w.timings)
+	}
+	p.closeWindow()
+	began := time.Since(e.started)
+	more := e.openWindow(e.closeWindow(total, parity))
+	p.Took = time.Since(e.started)
+	p.Serial += p.Took - began
+	return more
 }
 
 func (e *Engine[E]) awaitRound(index int, last round) round {
@@ -149,21 +188,11 @@ func (e *Engine[E]) awaitRound(index int, last round) round {
 
 // closeWindow sums up a window, pauses if that is due, and returns the start
 // of the next window, or Never.
-func (e *Engine[E]) closeWindow(parity int) Time {
-	total := report{next: Never, mailNext: Never}
-	for _, w := range e.workers[:e.active] {
-		total.next = min(total.next, w.report.next)
-		total.mailNext = min(total.mailNext, w.report.mailNext)
-		e.busyLPs += w.report.busyChange
-		total.events += w.report.events
-		total.largestLP = max(total.largestLP, w.report.largestLP)
-		total.failed = total.failed || w.report.failed
-		total.wantsPause = total.wantsPause || w.report.wantsPause
-		e.interludes.asked = e.interludes.asked || w.report.asked
-	}
-	e.mailNext = total.mailNext
+func (e *Engine[E]) closeWindow(total *report, parity int) Time {
+	e.mailNext, e.busyLPs = total.mailNext, e.busyLPs+total.busyChange
+	e.interludes.asked = e.interludes.asked || total.asked
 	e.stats.addWindow(total.events, total.largestLP)
-	if total.next < e.until && !total.failed && !total.wantsPause && (!e.epochIsOver() || total.next < e.interludes.reached) {
+	if total.next < e.until && !total.failed && !total.wantsPause && (!e.thisEpoch().isOver(e.active, len(e.lps)) || total.next < e.interludes.reached) {
 		return total.next
 	}
 	e.endEpoch(parity)

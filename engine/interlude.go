@@ -5,8 +5,11 @@ type Standing struct {
 	Next   Time  // every event before it has run, and no other
 	Until  Time  // of the last pause
 	Events int64 // so far
-	Asked  bool  // some LP has called Context.AskInterlude since the last call
-	Mail   bool  // some LP has yet to be given what was sent to it
+	// Workers is the number in use, or that would be in the run that is being projected.
+	// No result may depend on it.
+	Workers int
+	Asked   bool // some LP has called Context.AskInterlude since the last call
+	Mail    bool // some LP has yet to be given what was sent to it
 }
 
 // An Interlude is called before every window, while no LP runs, so it must mostly
@@ -29,7 +32,10 @@ type interludes struct {
 func (e *Engine[E]) interlude(span window, length Time) window {
 	state := &e.interludes
 	if span.start >= state.reached {
-		standing := Standing{Next: span.start, Until: e.until, Events: e.stats.Events, Asked: state.asked, Mail: e.mailNext != Never}
+		standing := Standing{Next: span.start, Until: e.until, Events: e.stats.Events, Workers: e.active, Asked: state.asked, Mail: e.mailNext != Never}
+		if e.projector != nil {
+			standing.Workers = e.projector.balance.workers
+		}
 		state.asked, state.injected = false, Never
 		switch limit, deliver := e.options.Interlude(standing); {
 		case state.injected < span.start:

@@ -50,6 +50,10 @@ type sender[E any] struct {
 	outbox[E]
 	places   []place // shared, and written only during a pause
 	mailNext Time    // the earliest in the outbox
+	// addressees are the workers that it has sent to since LPs last moved.
+	addressees  []uint32
+	isAddressee []bool
+	introduced  int // addressees that know so
 }
 
 // Box returns the parcels that are being shipped to another LP, for the caller
@@ -64,9 +68,17 @@ func (s *sender[E]) Box(to int32) *[]Parcel[E] {
 	return &box.parcels
 }
 
+func (s *sender[E]) bagFor(lp int32) *mailbag[E] {
+	worker := s.places[lp].worker
+	if !s.isAddressee[worker] {
+		s.isAddressee[worker], s.addressees = true, append(s.addressees, worker)
+	}
+	return &s.bags[worker]
+}
+
 func (s *sender[E]) post(to int32, origin uint32, at Time) *E {
 	s.mailNext = min(s.mailNext, at)
-	bag := &s.bags[s.places[to].worker]
+	bag := s.bagFor(to)
 	bag.letters = append(bag.letters, letter[E]{at: at, origin: origin, to: uint32(to)})
 	return &bag.letters[len(bag.letters)-1].event
 }
@@ -82,50 +94,57 @@ func (s *sender[E]) seal() {
 		for i := range parcels {
 			next = min(next, parcels[i].At)
 		}
-		bag := &s.bags[s.places[to].worker]
+		bag := s.bagFor(to)
 		bag.batches = append(bag.batches, batch[E]{to, parcels})
 	}
 	s.mailNext = next
 }
 
-func (o *outbox[E]) empty() {
-	for _, to := range o.used {
-		box := &o.boxes[to]
+func (s *sender[E]) empty() {
+	for _, to := range s.used {
+		box := &s.boxes[to]
 		if box.parcels, box.open = box.parcels[:0], false; cap(box.parcels) > largestIdleBox {
 			box.parcels = nil
 		}
 	}
-	o.used = o.used[:0]
-	o.emptyBags()
+	s.used = s.used[:0]
+	for _, to := range s.addressees {
+		s.bags[to].empty()
+	}
 }
 
-func (o *outbox[E]) emptyBags() {
-	for i := range o.bags {
-		if bag := &o.bags[i]; len(bag.letters)+len(bag.batches) > 0 {
-			clear(bag.batches) // or they would keep the boxes' arrays alive
-			bag.letters, bag.batches = bag.letters[:0], bag.batches[:0]
-		}
+func (b *mailbag[E]) empty() {
+	if len(b.letters)+len(b.batches) > 0 {
+		clear(b.batches) // or they would keep the boxes' arrays alive
+		b.letters, b.batches = b.letters[:0], b.batches[:0]
 	}
 }
 
 // forwardMail readdresses the last window's mail after LPs have moved. It all
 // goes into the bags of worker 0, which is never left out of a round.
-func forwardMail[E any](senders []*worker[E], parity int, places []place) {
+func forwardMail[E any](workers []*worker[E], parity int) {
 	var all mailbag[E]
-	for _, w := range senders {
-		for _, bag := range w.mail[parity].bags {
+	for _, w := range workers {
+		c := &w.context
+		for _, to := range c.addressees {
+			bag := &w.bags[parity][to]
 			all.letters, all.batches = append(all.letters, bag.letters...), append(all.batches, bag.batches...)
+			bag.empty()
+			w.bags[1-parity][to].empty() // a worker that is left out would not
+			c.isAddressee[to] = false
 		}
-		w.mail[parity].emptyBags()
-		w.mail[1-parity].emptyBags() // a worker that is left out would not
+		c.addressees, c.introduced = c.addressees[:0], 0
+		clear(w.senders)
 	}
-	bags := senders[0].mail[parity].bags
+	first := &workers[0].context
+	first.bags = workers[0].bags[parity]
 	for _, l := range all.letters {
-		bag := &bags[places[l.to].worker]
+		bag := first.bagFor(int32(l.to))
 		bag.letters = append(bag.letters, l)
 	}
 	for _, b := range all.batches {
-		bag := &bags[places[b.to].worker]
+		bag := first.bagFor(b.to)
 		bag.batches = append(bag.batches, b)
 	}
+	workers[0].introduce(workers)
 }

@@ -12,6 +12,10 @@ const (
 	rareTrialFactor      = 10
 )
 
+func usefulWorkers(available int, last epoch) int {
+	return max(1, min(int(last.events/last.windows/eventsPerWorker), available))
+}
+
 // workerPool decides how many workers to use. Whether a short window is worth sharing
 // depends on how far apart the cores are and on what else runs on them, which no
 // constant can know. So now and then it tries half or twice as many for an epoch,
@@ -29,7 +33,7 @@ type workerPool struct {
 // size returns the number of workers for the epoch after one with active workers.
 func (c *workerPool) size(available, active int, last epoch) int {
 	perWindow := last.events / last.windows
-	useful := max(1, min(int(perWindow/eventsPerWorker), available))
+	useful := usefulWorkers(available, last)
 	cost := float64(last.elapsed) / float64(max(last.events, 1))
 	interval := epochsBetweenTrials
 	if c.limit == 0 && perWindow >= int64(active)*ampleEventsPerWorker {

@@ -6,11 +6,13 @@ import (
 )
 
 // Stats is an engine's account of its own work. Events and Windows are the
-// same for any number of workers.
+// same for any number of workers, unless an Interlude goes by that number.
 type Stats struct {
 	Events  int64
 	Windows int64
 	Workers []WorkerTime
+	// Projection is empty without Options.Project.
+	Projection Projection
 
 	// spans[i] sums, over the windows, the least number of events that the
 	// busiest of 2^i workers could have had.
@@ -28,7 +30,7 @@ func (s *Stats) addWindow(events, largestLP int64) {
 	}
 }
 
-// BestSpeedUp projects the speed-up over one worker that perfect balance and
+// BestSpeedUp is an upper bound for Projection: the speed-up over one worker that perfect balance and
 // free barriers would give, from the events of each LP in each window. The
 // number of workers is rounded down to a power of two, at most 128.
 func (s Stats) BestSpeedUp(workers int) float64 {
@@ -43,5 +45,9 @@ func (s Stats) BestSpeedUp(workers int) float64 {
 func (e *Engine[E]) Stats() Stats {
 	stats := e.stats
 	stats.Workers = slices.Clone(stats.Workers)
+	if p := e.projector; p != nil {
+		stats.Projection = p.Projection
+		stats.Projection.WouldTake = p.Parallel + p.Barriers + p.Serial
+	}
 	return stats
 }

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"fmt"
+	"math/bits"
+	"sync/atomic"
 	"time"
 )
 
@@ -25,25 +27,18 @@ type worker[E any] struct {
 
 	// bags holds mail[parity].bags again, where no write disturbs its readers.
 	bags [2][]mailbag[E]
-	_    [cacheLine]byte
+	// senders has a bit for each worker that has sent to this one since LPs last
+	// moved, so that a window's mail costs what the model needs, not workers squared.
+	senders []atomic.Uint64
+	_       [cacheLine]byte
 
-	report report // read by whoever reaches the barrier last
-	_      [cacheLine]byte
-}
-
-// report is a worker's account of one window.
-type report struct {
-	next               Time // mail included
-	mailNext           Time
-	events             int64
-	largestLP          int64 // events
-	busyChange         int
-	failed, wantsPause bool
-	asked              bool
+	timings timings // while projecting
 }
 
 func newWorker[E any](index, workers int, lps []lp[E], places []place) *worker[E] {
-	w := &worker[E]{lps: lps}
+	words := (workers + 63) / 64
+	w := &worker[E]{lps: lps, senders: make([]atomic.Uint64, words, words+cacheLine/8)}
+	w.context.isAddressee = make([]bool, workers, workers+cacheLine)
 	w.context.worker, w.context.places = index, places
 	for parity := range w.mail {
 		// The spare room keeps other workers' slices off these cache lines.
@@ -56,30 +51,43 @@ func newWorker[E any](index, workers int, lps []lp[E], places []place) *worker[E
 
 // collectMail takes what was sent to this worker's LPs in a window of the given
 // parity. An LP with parcels runs at once, because their boxes will be reused.
-func (w *worker[E]) collectMail(senders []*worker[E], parity int) {
-	places := w.context.places
-	for _, sender := range senders {
-		bag := &sender.bags[parity][w.context.worker]
-		for i := range bag.letters {
-			l := &bag.letters[i]
-			*w.lps[l.to].add(l.at, l.origin) = l.event
-			w.agenda.note(places[l.to].index, l.at)
-		}
-		for _, b := range bag.batches {
-			p := &w.lps[b.to]
-			p.parcels = append(p.parcels, b.parcels)
-			w.agenda.note(places[b.to].index, 0)
-			// Loads in this short loop overlap, so fetch each batch's start from
-			// the sender's cache now, rather than line by line later.
-			for i := range min(len(b.parcels), fetchedParcels) {
-				w.fetched ^= b.parcels[i].At
-			}
+func (w *worker[E]) collectMail(workers []*worker[E], parity int) {
+	for i := range w.senders {
+		for word := w.senders[i].Load(); word != 0; word &= word - 1 {
+			w.open(&workers[i*64+bits.TrailingZeros64(word)].bags[parity][w.context.worker])
 		}
 	}
 }
 
+func (w *worker[E]) open(bag *mailbag[E]) {
+	places := w.context.places
+	for i := range bag.letters {
+		l := &bag.letters[i]
+		*w.lps[l.to].add(l.at, l.origin) = l.event
+		w.agenda.note(places[l.to].index, l.at)
+	}
+	for _, b := range bag.batches {
+		p := &w.lps[b.to]
+		p.parcels = append(p.parcels, b.parcels)
+		w.agenda.note(places[b.to].index, 0)
+		// Loads in this short loop overlap, so fetch each batch's start from
+		// the sender's cache now, rather than line by line later.
+		for i := range min(len(b.parcels), fetchedParcels) {
+			w.fetched ^= b.parcels[i].At
+		}
+	}
+}
+
+// introduce makes the worker known to its new addressees, before they look for mail.
+func (w *worker[E]) introduce(workers []*worker[E]) {
+	c := &w.context
+	for ; c.introduced < len(c.addressees); c.introduced++ {
+		workers[c.addressees[c.introduced]].senders[c.worker/64].Or(1 << (c.worker % 64))
+	}
+}
+
 // runWindow runs each of the worker's LPs that has something to do in a window.
-func (w *worker[E]) runWindow(span window, parity int) {
+func (w *worker[E]) runWindow(span window, parity int) report {
 	c := &w.context
 	c.outbox, c.mailNext, c.busyChange, c.wantsPause, c.asked = w.mail[parity], Never, 0, false, false
 	c.empty()
@@ -97,8 +105,12 @@ func (w *worker[E]) runWindow(span window, parity int) {
 			if a.next[index] < span.end {
 				id := a.ids[index]
 				a.next[index] = c.runLP(&w.lps[id], id, span)
+				a.loads[index] += c.ran
 				events += c.ran
 				largest = max(largest, c.ran)
+				if w.timings.on {
+					w.timings.noteLP(id, c.ran)
+				}
 			}
 			blockNext = min(blockNext, a.next[index])
 		}
@@ -110,5 +122,5 @@ func (w *worker[E]) runWindow(span window, parity int) {
 		c.failure.keepFirst(failure{at: span.start, err: fmt.Errorf(
 			"engine: a parcel was shipped for %d ns, inside the window that ends at %d ns", c.mailNext, span.end)})
 	}
-	w.report = report{min(a.earliest(), c.mailNext), c.mailNext, events, largest, c.busyChange, c.failure.err != nil, c.wantsPause, c.asked}
+	return report{min(a.earliest(), c.mailNext), c.mailNext, events, largest, c.busyChange, c.failure.err != nil, c.wantsPause, c.asked}
 }
