@@ -79,6 +79,6 @@ func incastFabric(t trial) (*netmodel.Fabric, error) {
 	}
 	config := netmodel.DefaultConfig()
 	config.SendLatency = t.Settings.SendLatency
-	fabric, _, err := netmodel.NewFabric(topology, config, netmodel.FabricOptions{Workers: t.Workers})
+	fabric, _, err := netmodel.NewFabric(topology, config, netmodel.FabricOptions{Workers: t.Workers, Project: t.Project, FastForward: t.Settings.Replay})
 	return fabric, err
 }

@@ -48,7 +48,7 @@ func runPHOLD(ctx context.Context, t trial) (sample, error) {
 		lps[i] = pholdLP{random: *rand.NewPCG(t.Settings.Seed, uint64(i)), id: int32(i), of: int32(len(lps))}
 		processes[i] = &lps[i]
 	}
-	e := engine.New(processes, engine.Options{Lookahead: pholdLookahead, Workers: t.Workers, Spread: partition.Spreader(make([]int, len(lps)))})
+	e := engine.New(processes, engine.Options{Lookahead: pholdLookahead, Workers: t.Workers, Project: t.Project, Spread: partition.Spreader(make([]int, len(lps)))})
 	for i := range lps {
 		for range pholdEventsPerLP {
 			e.Inject(int32(i), engine.Time(lps[i].random.Uint64()%uint64(pholdLookahead)), pholdEvent{})

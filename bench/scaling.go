@@ -12,6 +12,9 @@ type scaling struct {
 	Scenario string `json:"scenario"`
 	work
 	Measured []speed `json:"measured"`
+	// SpeedUps repeats those of Projected, by the number of workers.
+	SpeedUps  map[int]float64 `json:"projected_best_speed_up"`
+	Projected []projection    `json:"projected"`
 }
 
 // speed holds the medians of one number of workers.
@@ -29,7 +32,7 @@ type speed struct {
 // scale takes the numbers of workers in turn within each run, so that a drift
 // in the machine's speed touches all alike.
 func scale(ctx context.Context, options *Options, t trial, log io.Writer) (scaling, error) {
-	samples := make([][]sample, len(options.Workers))
+	samples, projected := make([][]sample, len(options.Workers)), newProjections(options)
 	for range options.Runs {
 		for i, workers := range options.Workers {
 			t.Workers = workers
@@ -38,15 +41,20 @@ func scale(ctx context.Context, options *Options, t trial, log io.Writer) (scali
 				return scaling{}, err
 			}
 			samples[i] = append(samples[i], s)
-			if first := samples[0][0]; s.work != first.work {
+			if first := samples[0][0]; !s.hasResultOf(first.work) {
 				return scaling{}, fmt.Errorf("%s gave %+v, and then %+v on %d workers", t.Name, first.work, s.work, workers)
 			}
+		}
+		if err := projected.add(ctx, t, options.Weft); err != nil {
+			return scaling{}, err
 		}
 	}
 	for _, warning := range samples[0][0].Warnings {
 		fmt.Fprintln(log, "warning:", warning)
 	}
-	return scalingOf(t.Name, options.Workers, samples), nil
+	s := scalingOf(t.Name, options.Workers, samples)
+	s.Projected, s.SpeedUps = projected.against(s.Measured[0].WallSeconds)
+	return s, nil
 }
 
 func takeSample(ctx context.Context, t trial, weft string) (sample, error) {

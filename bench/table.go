@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"text/tabwriter"
 )
 
@@ -46,10 +47,18 @@ func writeSpeeds(w io.Writer, all []scaling) {
 }
 
 func writeProjections(w io.Writer, all []scaling) {
-	fmt.Fprint(w, "\nProjection, not measured: the best speed-up that the events of each LP in each\n"+
-		"window allow, with perfect balance and free barriers.\n\nscenario\t8 workers\t16 workers\t64 workers\n")
+	if !slices.ContainsFunc(all, func(s scaling) bool { return len(s.Projected) > 0 }) {
+		fmt.Fprintln(w, "\nA projection needs a packet fabric or phold, two workers, two cores, and no profile.")
+		return
+	}
+	fmt.Fprint(w, "\nProjection, not measured: from the time of each LP in each window, the engine's\n"+
+		"assignment of LPs to workers, and the measured barriers, serial work and set-up.\n\n"+
+		"scenario\tworkers\twall s\tspeed-up\twithout set-up\tparallel s\tbarriers s\tserial s\tset-up s\n")
 	for _, s := range all {
-		fmt.Fprintf(w, "%s\t%.1f\t%.1f\t%.1f\n", s.Scenario, s.Projected.At8, s.Projected.At16, s.Projected.At64)
+		for _, p := range s.Projected {
+			fmt.Fprintf(w, "%s\t%d\t%.3f\t%.2f\t%.2f\t%.4f\t%.4f\t%.4f\t%.4f\n", s.Scenario, p.Workers, p.WallSeconds, p.SpeedUp, p.SpeedUpOfRun,
+				p.ParallelSeconds, p.BarrierSeconds, p.SerialSeconds, p.SetUpSeconds)
+		}
 	}
 }
 

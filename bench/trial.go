@@ -22,10 +22,12 @@ type trial struct {
 	Name     string
 	GPUs     int
 	Workers  int
+	Project  int          // the workers of a projection, or 0
 	Settings sim.Settings // without a workload file, Name is a scenario with a model
 }
 
-// work is what a trial did. It is the same for any number of workers.
+// work is what a trial did. Only its events and windows may depend on the workers,
+// where there are enough of those to divide ToRs.
 type work struct {
 	GPUs       int         `json:"gpus"`
 	Finish     engine.Time `json:"finish_ns"`
@@ -33,14 +35,11 @@ type work struct {
 	Windows    int64       `json:"windows"`
 	PacketHops int64       `json:"packet_hops"`
 	ECNMarks   int64       `json:"ecn_marks"`
-	Projected  projection  `json:"projected_best_speed_up"`
 }
 
-// projection is not a measurement; see engine.Stats.BestSpeedUp.
-type projection struct {
-	At8  float64 `json:"8"`
-	At16 float64 `json:"16"`
-	At64 float64 `json:"64"`
+func (w work) hasResultOf(other work) bool {
+	other.Events, other.Windows = w.Events, w.Windows
+	return w == other
 }
 
 // sample is the answer to a trial.
@@ -48,6 +47,7 @@ type sample struct {
 	work
 	cost
 	Threads      int
+	Projection   engine.Projection
 	BarrierShare float64
 	Warnings     []string
 }
@@ -60,10 +60,7 @@ func sampleOf(stats engine.Stats) sample {
 		total, waiting = total+worker.Busy+worker.Waiting, waiting+worker.Waiting
 	}
 	return sample{
-		work: work{
-			Events: stats.Events, Windows: stats.Windows,
-			Projected: projection{stats.BestSpeedUp(8), stats.BestSpeedUp(16), stats.BestSpeedUp(64)},
-		},
+		work: work{Events: stats.Events, Windows: stats.Windows}, Projection: stats.Projection,
 		Threads: len(stats.Workers), BarrierShare: float64(waiting) / float64(max(total, 1)),
 	}
 }
@@ -85,7 +82,7 @@ func (t trial) measure(ctx context.Context) (sample, error) {
 }
 
 func runFiles(ctx context.Context, t trial) (sample, error) {
-	t.Settings.Workers = t.Workers
+	t.Settings.Workers, t.Settings.Project = t.Workers, t.Project
 	inputs, warnings, err := sim.Load(t.Settings)
 	if err != nil {
 		return sample{}, refusal(err)

@@ -16,6 +16,7 @@ type Settings struct {
 
 	Memory    memory.Limit `json:"-"`
 	Workers   int          `json:"-"`
+	Project   int          `json:"-"` // as in netmodel.FabricOptions
 	Seed      uint64       `json:"seed"`
 	Replay    bool         `json:"replay"`
 	Reference bool         `json:"reference,omitempty"`

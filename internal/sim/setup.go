@@ -98,6 +98,7 @@ func (s *setup) buildFabric() (warnings []string, err error) {
 		RecordFlows:  s.inputs.Config.FCTFile != "",
 		RecordPauses: s.inputs.Config.PFCFile != "",
 		Reference:    s.settings.Reference,
+		Project:      s.settings.Project,
 		FastForward:  s.settings.Replay,
 	})
 	s.network = s.fabric

@@ -11,7 +11,13 @@ import (
 func checkAccounts(f *Fabric, drained bool) {
 	counters := f.Counters()
 	idle := drained && counters.FlowsStarted == counters.Flows
-	for i := range f.sites {
+	for _, t := range f.divider.tors {
+		if t.divided { // only a whole switch has accounts
+			t.Join()
+			defer t.Divide()
+		}
+	}
+	for i := range f.sites[:f.layout.Sites] {
 		s := &f.sites[i]
 		invariant.Equal("a site's unsorted local mail", len(s.Local), 0)
 		if switching.CheckAccounts(&s.switches, idle); idle {

@@ -29,6 +29,8 @@ type Options struct {
 	// pause whose time was not asked for may then find their ports ahead of it, and
 	// may call WakeAt only if no event is left.
 	FastForward bool
+	// Project, if not 0, is the number of workers of the Projection in Fabric.Stats.
+	Project int
 }
 
 // Fabric is the packet network. Package netmodel exports it, with its methods.
@@ -41,7 +43,9 @@ type Fabric struct {
 	params    *transport.Params
 	tiers     []int // by node
 	byID      nodesByID
-	sites     []site
+	sites     []site // those of the layout, and then the slices of ToRs
+	divider   divider
+	project   int
 	tallies   []lp.Tally // by worker
 	failures  failures
 	skips     bool // by fast-forward
@@ -111,6 +115,11 @@ func (f *Fabric) WakeAt(at engine.Time, node int32, tag uint64) {
 	f.engine.Inject(f.directory.SiteOf[node], at, packet.Callback(packet.Wake, node, tag).Wrap())
 }
 
+// wake makes a site run, between windows.
+func (f *Fabric) wake(site int32, at engine.Time) {
+	f.engine.Inject(site, at, packet.Packet{Head: packet.Nothing})
+}
+
 // Stats implements Network.
 func (f *Fabric) Stats() engine.Stats { return f.engine.Stats() }
 
@@ -124,6 +133,9 @@ func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
 	for node, tier := range slices.Backward(f.tiers) {
 		siteTiers[f.directory.SiteOf[node]] = tier
 	}
+	for i := f.layout.Sites; i < len(f.sites); i++ {
+		siteTiers[i] = siteTiers[f.sites[i].sliceOf.whole]
+	}
 	// While all flows stay in their servers, a new one takes the send latency to
 	// reach a link. After a loss, packets can outlive their flows.
 	quiet := min(f.directory.Lookahead, lp.LongestHoldBack)
@@ -135,6 +147,7 @@ func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
 		Lookahead:      min(f.directory.Lookahead, signalLead),
 		Workers:        len(f.tallies),
 		Spread:         partition.Spreader(siteTiers),
+		Project:        f.project,
 	}
 	if pause == nil {
 		pause = func(engine.Time) (engine.Time, bool) { return engine.Never, true }
@@ -152,6 +165,7 @@ func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
 	if f.skips {
 		options.Interlude, everyPause = withFastForward(f, everyPause)
 	}
+	options.Interlude = f.divider.around(options.Interlude)
 	f.engine = engine.New(processes, options)
 	err := f.engine.Run(everyPause)
 	return errors.Join(err, firstFatal(f).Err, f.failures.err)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/config"
-	"github.com/weftsim/weft/netmodel/internal/packet"
 	"github.com/weftsim/weft/netmodel/internal/route"
 	"github.com/weftsim/weft/netmodel/internal/topology"
 )
@@ -56,7 +55,7 @@ func (f *failures) applyNext() (err error) {
 		s := &f.fabric.sites[id]
 		s.switches.UseRoutes()
 		s.rerouted = true
-		f.fabric.engine.Inject(s.ID, failure.At, packet.Packet{Head: packet.Nothing})
+		f.fabric.wake(s.ID, failure.At)
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package fabric
 import (
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/fastforward"
-	"github.com/weftsim/weft/netmodel/internal/packet"
 )
 
 // withFastForward returns the fabric's interlude, and a pause that brings the skipped
@@ -12,7 +11,7 @@ func withFastForward(f *Fabric, pause engine.Pause) (engine.Interlude, engine.Pa
 	parts := fastforward.Fabric{
 		Directory: &f.directory, Params: f.params, Tallies: f.tallies,
 		NextEvent: func(site int32) engine.Time { return f.engine.NextEvent(site) },
-		Wake:      func(site int32, at engine.Time) { f.engine.Inject(site, at, packet.Packet{Head: packet.Nothing}) },
+		Wake:      f.wake,
 	}
 	for i := range f.sites {
 		s := &f.sites[i]

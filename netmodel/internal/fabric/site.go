@@ -32,6 +32,9 @@ type site struct {
 	warmed              byte // only keeps the compiler from dropping the loads of warm
 	rerouted            bool // a link has failed since the site last ran
 
+	feeds   []feed // of the ToRs that may be divided
+	sliceOf feed   // without a ToR unless the site is one of its slices
+
 	switches switching.Switches
 	hosts    nic.Hosts
 	client   network.Client
@@ -69,6 +72,9 @@ func (s *site) Run(c *engine.Context[packet.Packet]) {
 	s.reportedHops += hops
 	s.Tally.PacketHops += hops
 	c.Report(hops, s.due())
+	if s.feeds != nil || s.sliceOf.tor != nil {
+		s.serveDivisions()
+	}
 	// Without a flow to another site, only a network switch can still have
 	// something to send there: a stale packet, or a resume.
 	c.SetBusy(s.hosts.Flows.Remote > 0 || (len(s.switches.Limited) > 0 || !s.onlyTrustedLinks) && min(s.due(), c.Peek()) != engine.Never)

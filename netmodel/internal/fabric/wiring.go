@@ -43,7 +43,12 @@ type wiring struct {
 func (b blueprint) build() (*Fabric, []string) {
 	t, parts := b.topology, topology.Cut(b.topology, b.graph)
 	mayLose := len(b.config.Failures) > 0 || slices.ContainsFunc(t.Links, b.mayLose)
+	workers, allSlices := max(b.options.Workers, b.options.Project), 0
+	for _, count := range slicesByNode(t, b.graph, workers) {
+		allSlices += count
+	}
 	f := &Fabric{
+		project: b.options.Project,
 		directory: lp.Directory{
 			Graph: b.graph, Routes: b.routes, Kinds: t.Nodes, SiteOf: parts.Of, Nodes: make([]lp.Node, len(t.Nodes)),
 			LongFlowBytes: math.MaxInt64, Lookahead: parts.Lookahead, HoldBack: lp.LongestHoldBack, Seed: b.config.Seed, RoutesChange: len(b.config.Failures) > 0,
@@ -54,7 +59,7 @@ func (b blueprint) build() (*Fabric, []string) {
 			FullyConnected: b.routes.JoinsAll(), NVLS: t.GPUType == "H100" || t.GPUType == "H800",
 		},
 		params: transport.NewParams(b.config, b.largest, mayLose, b.options.Reference), tiers: topology.Tiers(t, b.graph),
-		sites: make([]site, parts.Count), tallies: make([]lp.Tally, max(1, min(b.options.Workers, parts.Count))),
+		sites: make([]site, parts.Count, parts.Count+allSlices), tallies: make([]lp.Tally, max(1, min(b.options.Workers, parts.Count+allSlices))),
 	}
 	if f.skips = b.options.FastForward && f.params.Repeats; b.options.Reference {
 		f.directory.HoldBack = 1
@@ -68,7 +73,9 @@ func (b blueprint) build() (*Fabric, []string) {
 	w.makeWires()
 	w.makeStations()
 	w.setSubwindows()
-	return f, w.setThresholds()
+	warnings := w.setThresholds()
+	w.planDivisions(workers)
+	return f, warnings
 }
 
 func (b blueprint) loss(l topology.Link) float64 { return cmp.Or(l.Loss, b.config.Loss) }

@@ -111,9 +111,15 @@ func (i *island) move(periods int64) { i.state.Advance(periods, i.describe) }
 
 // wake makes the island's sites run at a time to which it has been moved back.
 func (i *island) wake(at engine.Time) {
-	for n, stop := range i.stops {
-		if n == 0 || stop.site != i.stops[n-1].site {
-			i.fabric.Wake(stop.site, at)
+	last := int32(-1)
+	for _, stop := range i.stops {
+		site := stop.site
+		if stop.out != nil { // which may be in a slice of its switch
+			site = switching.SiteOf(stop.out)
 		}
+		if site != last {
+			i.fabric.Wake(site, at)
+		}
+		last = site
 	}
 }

@@ -23,6 +23,8 @@ const (
 	Replay
 	FastForward
 	Recall // of an island that was fast-forwarded too far
+	DividedToR
+	JoinedToR // again, near PFC
 
 	ShortCuts // their number
 )
@@ -31,5 +33,6 @@ func (s ShortCut) String() string {
 	return [ShortCuts]string{
 		"fast NIC", "fast sort", "batch departure", "trusted link", "independent ports", "early routing", "subwindows",
 		"two-link subwindows", "wide windows", "lazy timers", "source routes", "only uplink", "untracked receiver", "replay", "fast-forward", "recall",
+		"divided ToR", "joined ToR",
 	}[s]
 }

@@ -13,6 +13,7 @@ type Tally struct {
 	// SkippedHops is the part of PacketHops that was replayed or fast-forwarded.
 	SkippedHops    int64
 	Newcomers      []Newcomer  // of the last window
+	ToJoin         []int32     // the divided ToRs that came near PFC in the last window
 	LastLossReport engine.Time // when it reaches its sender
 	network.Counters
 	flows     [][]network.FlowRecord // blocks, which unlike one slice grow without leaving garbage

@@ -35,6 +35,19 @@ func (s *Units) NewUnit(index int, empty packet.Queue) Unit {
 	return Unit{Queue: empty, Due: engine.Never, set: s, Index: uint32(index)}
 }
 
+// Clear makes the set forget its units.
+func (s *Units) Clear() {
+	s.Due = engine.Never
+	clear(s.Active)
+}
+
+// Adopt takes a unit into the set, or again after its due time has been moved.
+func (s *Units) Adopt(u *Unit) {
+	due := u.Due
+	u.set, u.Due = s, engine.Never
+	u.Wake(due)
+}
+
 // Wake makes the unit run no later than a time.
 func (u *Unit) Wake(at engine.Time) {
 	if at < u.Due {

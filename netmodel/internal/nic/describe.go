@@ -30,7 +30,7 @@ func DescribeStation(p *Port, state *snapshot.Snapshot) {
 
 func (p *Port) describe(state *snapshot.Snapshot) {
 	state.Require(!p.paused)
-	p.Wire.Describe(state)
+	p.Describe(state)
 	state.Time(&p.serveAt)
 	state.Time(&p.timerAt)
 	// Which connections are ready follows from their windows.

@@ -1,9 +1,6 @@
 package switching
 
-import (
-	"github.com/weftsim/weft/engine"
-	"github.com/weftsim/weft/netmodel/internal/snapshot"
-)
+import "github.com/weftsim/weft/netmodel/internal/snapshot"
 
 // DescribePort gives a snapshot an output port and its packets. The counts of held
 // bytes follow from those, and the longest wait cannot grow in a repeat.
@@ -13,9 +10,7 @@ func DescribePort(out *Port, state *snapshot.Snapshot) {
 	out.Wire.Describe(state)
 	if state.Queue(&out.Queue); state.IsAdvancing() {
 		out.setDue()
-		due := out.Due
-		out.Due = engine.Never
-		out.Wake(due)
+		out.owner.owner.Units.Adopt(&out.Unit)
 	}
 }
 
@@ -26,6 +21,9 @@ func SwitchOf(out *Port) *Switch {
 	}
 	return out.owner
 }
+
+// SiteOf returns the site that runs a port now.
+func SiteOf(out *Port) int32 { return out.owner.owner.site.ID }
 
 // NeverPauses reports whether a switch stays clear of its PFC threshold while it
 // holds no more than some bytes in all, and from any one port.

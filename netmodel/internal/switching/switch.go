@@ -40,19 +40,25 @@ func (sw *Switch) run(end engine.Time) {
 // mayPause reports whether some port could reach the PFC threshold, with all the
 // packets that are on their way. If none can, the buffer has no effect.
 func (sw *Switch) mayPause() bool {
-	if sw.pfcPending > 0 {
+	return sw.pfcPending > 0 || !sw.holdsLessThan(sw.lowestThreshold(sw.heldBytes))
+}
+
+// isWithin is the test of a Division.
+func (sw *Switch) isWithin(marginBytes int64) bool {
+	return sw.holdsLessThan(marginBytes - sw.heldBytes>>largestShift - 1)
+}
+
+// holdsLessThan reports whether that is so of the bytes from each entrance.
+func (sw *Switch) holdsLessThan(bytes int64) bool {
+	if sw.heldBytes < bytes {
 		return true
 	}
-	threshold := sw.lowestThreshold(sw.heldBytes)
-	if sw.heldBytes < threshold {
-		return false
-	}
 	for i := range sw.entrances {
-		if sw.entrances[i].heldBytes >= threshold {
-			return true
+		if sw.entrances[i].heldBytes >= bytes {
+			return false
 		}
 	}
-	return false
+	return true
 }
 
 // recount sets the buffer's counts, which independent ports do not keep, from the

@@ -39,6 +39,9 @@ type entrance struct {
 	sourceRouted uint16
 }
 
+// knownPort returns the port that a packet's source route names, or route.None.
+func (in *entrance) knownPort(p *packet.Packet) int { return int(p.SourceRoute()&in.sourceRouted) - 1 }
+
 // Init makes room for a site's ports, which have no wires yet.
 func (s *Switches) Init(site *lp.Context, ports int) {
 	*s = Switches{Units: lp.NewUnits(ports), site: site, Ports: make([]Port, ports), entrances: make([]entrance, ports)}
@@ -89,7 +92,7 @@ func (s *Switches) Route(parcels []packet.Arrival) int {
 		}
 		in := &s.entrances[head.Port()]
 		sw := in.owner
-		port := int(a.Event.SourceRoute()&in.sourceRouted) - 1
+		port := in.knownPort(&a.Event)
 		if port == route.None {
 			if port = sw.router.OnlyPort(a.Event.Target()); port == route.None {
 				if a.Event.Target() == sw.node {

@@ -1,0 +1,74 @@
+package bench
+
+import (
+	"context"
+	"runtime"
+	"slices"
+)
+
+// projection is not a measurement; see engine.Projection. Its times are medians.
+type projection struct {
+	Workers         int     `json:"workers"`
+	WallSeconds     float64 `json:"wall_seconds"`
+	SpeedUp         float64 `json:"speed_up"`
+	ParallelSeconds float64 `json:"parallel_seconds"`
+	BarrierSeconds  float64 `json:"barrier_seconds"`
+	SerialSeconds   float64 `json:"serial_seconds"`
+	SetUpSeconds    float64 `json:"set_up_seconds"` // before and after the engine's run
+	// SpeedUpOfRun leaves the set-up out on both sides, as a long run would.
+	SpeedUpOfRun float64 `json:"speed_up_without_set_up"`
+}
+
+// projections collects the runs that projections are made from. They use the most
+// workers that are measured, so that mail crosses between cores. That number is
+// projected too, as a check against its measurement.
+type projections struct {
+	from    int
+	workers []int
+	samples [][]sample
+}
+
+func newProjections(options *Options) *projections {
+	p := &projections{from: min(slices.Max(options.Workers), runtime.GOMAXPROCS(0))}
+	if p.from > 1 && options.Weft != "" { // a barrier needs two cores, and a profile would show the measuring
+		p.workers = slices.Compact(slices.Sorted(slices.Values([]int{p.from, 8, 16, 64})))
+	}
+	p.samples = make([][]sample, len(p.workers))
+	return p
+}
+
+func (p *projections) add(ctx context.Context, t trial, weft string) error {
+	for i, workers := range p.workers {
+		t.Workers, t.Project = min(p.from, workers), workers
+		s, err := takeSample(ctx, t, weft)
+		if err != nil {
+			return err
+		}
+		if s.Projection.WouldTake > 0 { // an analytical network has none
+			p.samples[i] = append(p.samples[i], s)
+		}
+	}
+	return nil
+}
+
+// against returns the projections, with speed-ups over a measured time.
+func (p *projections) against(baseSeconds float64) (all []projection, speedUps map[int]float64) {
+	speedUps = map[int]float64{}
+	for i, runs := range p.samples {
+		if len(runs) == 0 {
+			continue
+		}
+		one := projection{
+			Workers:         p.workers[i],
+			ParallelSeconds: median(runs, func(s sample) float64 { return s.Projection.Parallel.Seconds() }),
+			BarrierSeconds:  median(runs, func(s sample) float64 { return s.Projection.Barriers.Seconds() }),
+			SerialSeconds:   median(runs, func(s sample) float64 { return s.Projection.Serial.Seconds() }),
+			SetUpSeconds:    median(runs, func(s sample) float64 { return s.WallSeconds - s.Projection.Took.Seconds() }),
+		}
+		run := one.ParallelSeconds + one.BarrierSeconds + one.SerialSeconds
+		one.WallSeconds = run + one.SetUpSeconds
+		one.SpeedUp, one.SpeedUpOfRun = baseSeconds/one.WallSeconds, (baseSeconds-one.SetUpSeconds)/run
+		all, speedUps[one.Workers] = append(all, one), one.SpeedUp
+	}
+	return all, speedUps
+}
