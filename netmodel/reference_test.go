@@ -43,9 +43,9 @@ type sample struct {
 }
 
 func (c choices) experiment() experiment {
-	if c.sometimes("long flows") {
-		e := experiment{scenario: c.longFlows(), stopAt: oneOf(c, "stop", 10*ms, 10*ms, c.midFlight("stop"))}
-		e.interval = oneOf(c, "time between samples", ms, 47*us+1)
+	if long := oneOf(c, "long flows", nil, c.disturbance, nil, c.longFlows, c.disturbance); long != nil {
+		e := experiment{scenario: long(), stopAt: oneOf(c, "stop", 10*ms, 10*ms, c.midFlight("stop"))}
+		e.interval = oneOf(c, "time between samples", ms, ms, 47*us+1)
 		return e
 	}
 	e := experiment{scenario: c.scenario(c.topology()), stopAt: oneOf(c, "stop", 10*ms, 10*ms, 10*ms, 23*us+1)}
@@ -103,7 +103,7 @@ func TestShortCutsGiveTheReferenceResult(t *testing.T) {
 			seen[what] = seen[what] || did
 		}
 	}
-	seeded.Check(t, 600, func(t *rapid.T) {
+	seeded.Check(t, 800, func(t *rapid.T) {
 		e := choices{t}.experiment()
 		e.reference = true
 		want, f := e.run(t)
@@ -113,7 +113,7 @@ func TestShortCutsGiveTheReferenceResult(t *testing.T) {
 			}
 		}
 		e.reference = false
-		for _, e.workers = range []int{1, oneOf(choices{t}, "workers", 2, 3, 8)} {
+		for _, e.workers = range []int{1, oneOf(choices{t}, "workers", 2, 8, 3, 8)} {
 			got, f := e.run(t)
 			if difference := firstDifference("", reflect.ValueOf(got), reflect.ValueOf(want)); difference != "" {
 				t.Fatalf("on %d workers, %s", e.workers, difference)
