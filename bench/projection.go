@@ -20,7 +20,7 @@ type projection struct {
 }
 
 // projections collects the runs that projections are made from. They use the most
-// workers that are measured, so that mail crosses between cores. That number is
+// workers that are measured, so that with two or more, mail crosses between cores. That number is
 // projected too, as a check against its measurement.
 type projections struct {
 	from    int
@@ -30,7 +30,7 @@ type projections struct {
 
 func newProjections(options *Options) *projections {
 	p := &projections{from: min(slices.Max(options.Workers), runtime.GOMAXPROCS(0))}
-	if p.from > 1 && options.Weft != "" { // a barrier needs two cores, and a profile would show the measuring
+	if runtime.GOMAXPROCS(0) > 1 && options.Weft != "" { // a barrier needs two cores, and a profile would show the measuring
 		p.workers = slices.Compact(slices.Sorted(slices.Values([]int{p.from, 8, 16, 64})))
 	}
 	p.samples = make([][]sample, len(p.workers))

@@ -48,7 +48,7 @@ func writeSpeeds(w io.Writer, all []scaling) {
 
 func writeProjections(w io.Writer, all []scaling) {
 	if !slices.ContainsFunc(all, func(s scaling) bool { return len(s.Projected) > 0 }) {
-		fmt.Fprintln(w, "\nA projection needs a packet fabric or phold, two workers, two cores, and no profile.")
+		fmt.Fprintln(w, "\nA projection needs a packet fabric or phold, two cores, and no profile.")
 		return
 	}
 	fmt.Fprint(w, "\nProjection, not measured: from the time of each LP in each window, the engine's\n"+

@@ -44,11 +44,11 @@ func (c choices) rareMarks(engine.Time) *scenario {
 
 // crowdBesideAQueue fills a buffer until PFC reaches two flows that share only that with the crowd.
 func (c choices) crowdBesideAQueue(at engine.Time) *scenario {
-	s := newScenario(star(7, ethernet()), send{from: 4, to: 6, bytes: longFlow}, send{from: 5, to: 6, bytes: longFlow}, send{from: 4, to: 6, bytes: longFlow})
-	s.config.BufferBytes, s.config.ECN = 3_300_000, map[netmodel.Rate]netmodel.ECN{400 * gbps: {MinBytes: 1 << 30, MaxBytes: 1 << 31}}
+	s := newScenario(star(14, ethernet()), send{from: 11, to: 13, bytes: longFlow}, send{from: 12, to: 13, bytes: longFlow}, send{from: 11, to: 13, bytes: longFlow})
+	s.config.BufferBytes, s.config.ECN = 3_900_000, map[netmodel.Rate]netmodel.ECN{400 * gbps: {MinBytes: 1 << 30, MaxBytes: 1 << 31}}
 	at = oneOf(c, "the crowd's time", at, 0)
-	for i := range int32(18) {
-		s.sends = append(s.sends, send{from: 1 + i%3, bytes: 400_000, at: at})
+	for i := range int32(20) {
+		s.sends = append(s.sends, send{from: 1 + i%10, bytes: 400_000, at: at})
 	}
 	return s
 }
