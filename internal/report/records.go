@@ -3,8 +3,6 @@ package report
 import (
 	"bufio"
 	"cmp"
-	"encoding/binary"
-	"encoding/hex"
 	"slices"
 	"strconv"
 
@@ -15,16 +13,14 @@ import (
 // batchesInFlight lets the simulation run ahead of the disk, but not far.
 const batchesInFlight = 3
 
-// RecordLog streams the FCT and PFC files. It sorts and formats on a goroutine
+// RecordLog streams the FCT and PFC files. It sorts and formats on goroutines
 // of its own, so that the workers' pause stays short. Write errors stay in the
 // writers.
 type RecordLog struct {
 	fct, pfc    *bufio.Writer
 	full, empty chan *recordBatch
 	done        chan struct{}
-	held        []netmodel.FlowRecord // replayed flows that have yet to finish
-	order       []sortKey             // scratch
-	failed      bool                  // belongs to the caller of Collect
+	failed      bool // belongs to the caller of Collect
 }
 
 type recordBatch struct {
@@ -45,8 +41,9 @@ func NewRecordLog(fct, pfc *bufio.Writer) *RecordLog {
 	}
 	go func() {
 		defer close(l.done)
+		flows := flowWriter{w: fct}
 		for batch := range l.full {
-			l.writeFlows(batch)
+			batch.flows = flows.write(batch.flows, batch.now)
 			l.writePauses(batch.pauses)
 			batch.failed = hasFailed(l.fct, l.pfc)
 			l.empty <- batch
@@ -82,50 +79,6 @@ func (l *RecordLog) Collect(fabric *netmodel.Fabric, now engine.Time) {
 func (l *RecordLog) Close() {
 	close(l.full)
 	<-l.done
-}
-
-// writeFlows writes a batch's flows and the held ones, if they have finished.
-func (l *RecordLog) writeFlows(batch *recordBatch) {
-	batch.flows = append(batch.flows, l.held...)
-	l.held, l.order = l.held[:0], slices.Grow(l.order[:0], len(batch.flows))
-	for i := range batch.flows {
-		if f := &batch.flows[i]; f.Start+f.Duration >= batch.now {
-			l.held = append(l.held, *f)
-		} else {
-			l.order = append(l.order, sortKey{f.Start + f.Duration, uint64(f.From)<<40 | uint64(f.To)<<16 | uint64(f.SourcePort), f})
-		}
-	}
-	slices.SortFunc(l.order, compareFlows)
-	for _, key := range l.order {
-		_, _ = l.fct.Write(appendFlow(l.fct.AvailableBuffer(), key.flow))
-	}
-}
-
-// sortKey is quicker to sort than its flow.
-type sortKey struct {
-	finish engine.Time
-	ends   uint64 // source, destination and port
-	flow   *netmodel.FlowRecord
-}
-
-func compareFlows(a, b sortKey) int {
-	switch {
-	case a.finish != b.finish:
-		return int(a.finish - b.finish)
-	case a.ends != b.ends:
-		return cmp.Compare(a.ends, b.ends)
-	default: // a source port has come round again
-		return cmp.Or(cmp.Compare(a.flow.Start, b.flow.Start), cmp.Compare(a.flow.Bytes, b.flow.Bytes))
-	}
-}
-
-func appendFlow(line []byte, f *netmodel.FlowRecord) []byte {
-	var address [4]byte
-	for _, node := range [...]int32{f.From, f.To} {
-		binary.BigEndian.PutUint32(address[:], netmodel.Address(node))
-		line = append(hex.AppendEncode(line, address[:]), ' ')
-	}
-	return appendFields(line, int64(f.SourcePort), netmodel.DestinationPort, f.Bytes, int64(f.Start), int64(f.Duration), int64(f.Ideal))
 }
 
 func (l *RecordLog) writePauses(pauses []netmodel.PauseRecord) {
