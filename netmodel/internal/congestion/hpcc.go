@@ -56,10 +56,16 @@ func (c *hpcc) Start(f *Flow) {
 }
 
 func (c *hpcc) Forward(stamp uint32, at Departure) uint32 {
-	sentUnit, queueUnit := hpccSentUnitBytes*c.TelemetryScale, hpccQueueUnitBytes*c.TelemetryScale
 	stack := c.store.stack(stamp)
-	*stack = append(*stack, hopReport{at.Now, at.SentBytes / sentUnit * sentUnit, at.QueueBytes / queueUnit * queueUnit, at.Rate})
+	*stack = append(*stack, hopReport{at.Now, c.roundDown(at.SentBytes, hpccSentUnitBytes), c.roundDown(at.QueueBytes, hpccQueueUnitBytes), at.Rate})
 	return stamp
+}
+
+func (c *hpcc) roundDown(bytes, unitBytes int64) int64 {
+	if c.TelemetryScale == 1 { // the compiler turns this division by a constant into a product
+		return bytes / unitBytes * unitBytes
+	}
+	return bytes - bytes%(unitBytes*c.TelemetryScale)
 }
 
 func (c *hpcc) Ack(f *Flow, ack Ack) engine.Time {

@@ -16,6 +16,7 @@ const (
 type pint struct {
 	*Params
 	noTimer
+	scale *pintScale
 	flows states[pintFlow]
 	ports states[pintPort]
 }
@@ -31,7 +32,10 @@ type pintPort struct {
 	lastBytes   int64
 }
 
-func setupPINT(p *Params) func() Controller { return func() Controller { return &pint{Params: p} } }
+func setupPINT(p *Params) func() Controller {
+	scale := newPINTScale(p.PINTLogBase)
+	return func() Controller { return &pint{Params: p, scale: scale} }
+}
 
 func (c *pint) Start(f *Flow) { *c.flows.at(f.Slot) = pintFlow{loop: hpccLoop{reference: f.LineRate}} }
 
@@ -46,19 +50,7 @@ func (c *pint) Forward(stamp uint32, at Departure) uint32 {
 	weight := min(1, float64(at.Now-port.lastAt)/rtt)
 	port.utilisation = blend(port.utilisation, queue/bdp, weight) + float64(port.lastBytes)/bdp
 	port.lastAt, port.lastBytes = at.Now, at.PacketBytes
-	return max(stamp, 1+c.encode(port.utilisation, Uniform(at.Random)))
-}
-
-// encode rounds the logarithm up or down at random, so that the decoded value
-// is right on average.
-func (c *pint) encode(utilisation, draw float64) uint32 {
-	steps := max(1, math.Ceil(pintSteps*utilisation))
-	code := math.Floor(math.Log(steps) / math.Log(c.PINTLogBase))
-	below := math.Pow(c.PINTLogBase, code)
-	if draw < (steps/below-1)/(c.PINTLogBase-1) {
-		code++
-	}
-	return uint32(code)
+	return max(stamp, 1+c.scale.encode(port.utilisation, Uniform(at.Random)))
 }
 
 func (c *pint) Ack(f *Flow, ack Ack) engine.Time {
@@ -67,8 +59,61 @@ func (c *pint) Ack(f *Flow, ack Ack) engine.Time {
 	}
 	s := &c.flows[f.Slot]
 	if ended, first := s.round.ends(f, ack); !first {
-		s.loop.utilisation = math.Pow(c.PINTLogBase, float64(ack.Stamp-1)) / pintSteps
+		s.loop.utilisation = c.scale.decode(ack.Stamp - 1)
 		f.Rate = s.loop.step(c.Params, f, ended)
 	}
 	return engine.Never
+}
+
+// pintScale turns a utilisation into its logarithm and back. Tables hold the usual
+// values, since Log and Pow cost more than all the rest of a hop.
+type pintScale struct {
+	base         float64
+	codes        []pintCode // by steps
+	utilisations []float64  // by code
+}
+
+// pintCode is a logarithm rounded down, and the chance that it is rounded up instead.
+type pintCode struct {
+	below    uint32
+	chanceUp float64
+}
+
+const pintTabledSteps, pintTabledCodes = 8 * pintSteps, 256
+
+func newPINTScale(base float64) *pintScale {
+	s := &pintScale{base: base}
+	for steps := range pintTabledSteps {
+		s.codes = append(s.codes, s.codeOf(float64(steps)))
+	}
+	for code := range uint32(pintTabledCodes) {
+		s.utilisations = append(s.utilisations, s.decode(code))
+	}
+	return s
+}
+
+func (s *pintScale) codeOf(steps float64) pintCode {
+	if steps < float64(len(s.codes)) {
+		return s.codes[int(steps)]
+	}
+	steps = max(1, steps)
+	below := math.Floor(math.Log(steps) / math.Log(s.base))
+	return pintCode{uint32(below), (steps/math.Pow(s.base, below) - 1) / (s.base - 1)}
+}
+
+// encode rounds the logarithm up or down at random, so that the decoded value
+// is right on average.
+func (s *pintScale) encode(utilisation, draw float64) uint32 {
+	code := s.codeOf(math.Ceil(pintSteps * utilisation))
+	if draw < code.chanceUp {
+		return code.below + 1
+	}
+	return code.below
+}
+
+func (s *pintScale) decode(code uint32) float64 {
+	if int(code) < len(s.utilisations) {
+		return s.utilisations[code]
+	}
+	return math.Pow(s.base, float64(code)) / pintSteps
 }

@@ -133,7 +133,7 @@ func (w wiring) makeNodes() {
 			s.hosts.Add(int32(node))
 		}
 		if kind != topology.GPU {
-			w.switches[node] = s.switches.Add(int32(node), w.params.FastPath)
+			w.switches[node] = s.switches.Add(int32(node), w.params.SourceRoutes)
 		}
 	}
 }

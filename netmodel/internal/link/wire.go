@@ -95,6 +95,9 @@ func (w *Wire) Describe(state *snapshot.Snapshot) {
 	state.Count(&w.SentBytes)
 }
 
+// TimeOf returns how long a frame occupies the wire.
+func (w *Wire) TimeOf(bytes int64) engine.Time { return w.perByte.times(bytes) }
+
 // Occupy books the free wire for a frame from start on, and returns the frame's
 // header at the far end.
 func (w *Wire) Occupy(start engine.Time, head packet.Header) packet.Header {

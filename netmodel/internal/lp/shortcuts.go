@@ -20,6 +20,8 @@ const (
 	SourceRoutes                      // in place of a hash for each packet
 	OnlyUplink                        // in place of a search for a host's port
 	UntrackedReceiver                 // which takes packets to be in order
+	PortAgenda                        // in place of a scan of a switch's ports
+	InspectedBatch                    // a batch departure with marks or telemetry
 	Replay
 	FastForward
 	Recall // of an island that was fast-forwarded too far
@@ -32,7 +34,8 @@ const (
 func (s ShortCut) String() string {
 	return [ShortCuts]string{
 		"fast NIC", "fast sort", "batch departure", "trusted link", "independent ports", "early routing", "subwindows",
-		"two-link subwindows", "wide windows", "lazy timers", "source routes", "only uplink", "untracked receiver", "replay", "fast-forward", "recall",
+		"two-link subwindows", "wide windows", "lazy timers", "source routes", "only uplink", "untracked receiver",
+		"port agenda", "inspected batch", "replay", "fast-forward", "recall",
 		"divided ToR", "joined ToR",
 	}[s]
 }

@@ -11,8 +11,8 @@ import (
 
 // This file holds the loops that most packets take. Each does just what the
 // general code does for a packet that nothing is wrong with, and returns at the
-// first that is anything else, having changed nothing for it. Neither makes a
-// call, so their state stays in registers; that halves the cost of a packet.
+// first that is anything else, having changed nothing for it. With DCQCN
+// neither makes a call, so their state stays in registers; that halves the cost of a packet.
 
 // frameCost is what link.Wire.Occupy gives for one size of frame.
 type frameCost struct {
@@ -30,9 +30,20 @@ func (p *Port) prepare() {
 	p.fullData, p.ack = cost(p.owner.params.FullHead), cost(p.owner.params.AckHead)
 }
 
+// fastKind makes the compiler build runFast twice. Where the controller needs only
+// marks, the loop makes no call; otherwise it calls for stamps, ACKs and pacing.
+type fastKind interface{ marksOnly | everyAck }
+
+type (
+	marksOnly [0]byte
+	everyAck  [1]byte
+)
+
 // runFast stands in for station.step in the middle of flows, at a station with one
 // port, under transport.Params.FastPath. It reports whether it got as far as end.
-func (h *Hosts) runFast(s *station, end engine.Time) bool {
+func runFast[K fastKind](h *Hosts, s *station, end engine.Time) bool {
+	var kind K
+	controlled := len(kind) > 0
 	const special = packet.FlagLast | packet.FlagNack | packet.FlagEndpoint
 	p := s.first
 	if p.paused {
@@ -61,8 +72,15 @@ func (h *Hosts) runFast(s *station, end engine.Time) bool {
 				p.acks = p.acks[:len(acks)]
 			case packet.Ack:
 				c := h.Sender.At(frame.Ref)
-				if !c.IsNextAck(frame) || frame.Head.Has(packet.FlagMarked) || c.Position >= 64 {
+				if !c.IsNextAck(frame) || !controlled && (frame.Head.Has(packet.FlagMarked) || c.Position >= 64) {
 					return false
+				}
+				if controlled {
+					h.site.Now = a.At
+					p.takeAck(c, frame)
+					h.site.Discard(frame.Ref)
+					until = min(end, s.timerAt, p.timerAt)
+					break
 				}
 				if c.TakeAck(frame.Seq) {
 					p.roundRobin.ready |= 1 << (c.Position % 64)
@@ -132,7 +150,9 @@ func (h *Hosts) runFast(s *station, end engine.Time) bool {
 			if r.last = c.Position; c.TakeFullPacket(h.params, now) {
 				r.ready &^= 1 << (c.Position % 64)
 			}
-			h.site.Made()
+			if h.site.Made(); controlled && h.site.Telemetry != nil {
+				frame.Ref = packet.MakeRef(c.Slot, h.site.Telemetry.NewStamp(now))
+			}
 			p.SentBytes += frame.Head.Bytes()
 			now += p.fullData.took
 		}

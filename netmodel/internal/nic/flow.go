@@ -83,7 +83,7 @@ func (h *Hosts) startFlow(c *transport.Connection) {
 	case h.isLocal(c.ID):
 		h.OpenInbound(c.Announcement()).IsStripe = c.Message.Whole != 0
 	default:
-		if h.params.FastPath {
+		if h.params.SourceRoutes {
 			site.Took(lp.SourceRoutes)
 			c.Ref = packet.MakeRef(c.Slot, sourceRoute(site.Directory, c, h.Sender.Peer(c)))
 		}

@@ -34,7 +34,14 @@ func (h *Hosts) Run(end, networkEnd engine.Time) {
 					until = end
 				}
 				for more := true; more; {
-					more = (!s.fast || !h.runFast(s, until)) && s.step(h, until)
+					switch {
+					case !s.fast:
+					case h.params.MarksOnly:
+						more = !runFast[marksOnly](h, s, until)
+					default:
+						more = !runFast[everyAck](h, s, until)
+					}
+					more = more && s.step(h, until)
 				}
 				if s.Queue.IsEmpty() {
 					s.Queue.Reset()

@@ -47,6 +47,7 @@ func (out *Port) queuePFC(now engine.Time) {
 	out.frames++
 	out.owner.pfcPending++
 	out.Wake(max(out.FreeAt, now))
+	out.owner.noteDue(out)
 }
 
 // sendPFC puts a frame on the wire. It bypasses the queue and the buffer.

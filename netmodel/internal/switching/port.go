@@ -27,10 +27,11 @@ type Port struct {
 	batchBytes int64
 	// LongestWait, until the first pause, and peakQueueBytes, above watchBytes,
 	// together give the deepest queue without a count at every departure.
-	LongestWait engine.Time
-	owner       *Switch
-	trusted     *lp.Unit // the station at the far end, if the link is trusted
-	paused      bool
+	LongestWait     engine.Time
+	owner           *Switch
+	trusted         *lp.Unit // the station at the far end, if the link is trusted
+	paused          bool
+	inspectsBatches bool // it may use sendBatch after inspectBatch
 
 	// announced is what the last PFC frame sent said. Frames alternate, so
 	// their queue is a count.
@@ -65,7 +66,8 @@ func (out *Port) Trust(station *lp.Unit) {
 }
 
 func (out *Port) watch(aboveBytes int64) {
-	if out.watchBytes, out.batchBytes = aboveBytes, aboveBytes; !out.IsOrdinary() || out.owner.owner.site.Reference {
+	out.inspectsBatches = out.IsOrdinary() && !out.owner.owner.site.Reference
+	if out.watchBytes, out.batchBytes = aboveBytes, aboveBytes; !out.inspectsBatches {
 		out.batchBytes = -1
 	}
 }
@@ -115,7 +117,7 @@ func (out *Port) sendOne() packet.Header {
 	s, start, head := sw.owner, out.nextStart(), first.Event.Head
 	out.arriveBy(start)
 	if out.queueBytes -= head.Bytes(); out.queueBytes > out.watchBytes {
-		out.inspect(start, &first.Event)
+		out.inspect(s.site, start, out.SentBytes, &first.Event)
 	}
 	out.depart(packet.RoomOf(sw.leaving[:0]), sw.counted, start+1, start+1)
 	out.unhold(head.Bytes())
@@ -124,8 +126,23 @@ func (out *Port) sendOne() packet.Header {
 	return head
 }
 
-// sendBatch is send for a port whose queue is too short to be marked, and whose
-// wire is ordinary.
+// inspectBatch does sendOne's inspection for all packets that can start before end.
+func (out *Port) inspectBatch(site *lp.Context, end engine.Time) {
+	site.Took(lp.InspectedBatch)
+	freeAt, sentBytes := out.FreeAt, out.SentBytes
+	for a := out.Queue.First(); max(a.At, freeAt) < end; a = packet.Following(a) {
+		start, bytes := max(a.At, freeAt), a.Event.Head.Bytes()
+		out.arriveBy(start)
+		if out.queueBytes -= bytes; out.queueBytes > out.watchBytes {
+			out.inspect(site, start, sentBytes, &a.Event)
+		}
+		freeAt, sentBytes = start+out.TimeOf(bytes), sentBytes+bytes
+	}
+	out.queueBytes += sentBytes - out.SentBytes // they have yet to leave
+}
+
+// sendBatch is send for a port whose wire is ordinary, and whose queue is too short
+// to be marked or has been inspected.
 func (out *Port) sendBatch(s *Switches, end engine.Time) {
 	sentBefore := out.SentBytes
 	for box := s.site.Box(out.Site); ; *box = slices.Grow(*box, len(*box)+2) {
@@ -218,11 +235,10 @@ func (out *Port) setDue() {
 }
 
 // inspect applies ECN and telemetry to a packet that is starting to leave.
-func (out *Port) inspect(now engine.Time, p *packet.Packet) {
+func (out *Port) inspect(site *lp.Context, now engine.Time, sentBytes int64, p *packet.Packet) {
 	if out.peakQueueBytes = max(out.peakQueueBytes, out.queueBytes); p.Head.Kind() != packet.Data {
 		return
 	}
-	site := out.owner.owner.site
 	if out.queueBytes > out.ecn.MinBytes && !p.Head.Has(packet.FlagMarked) && out.drawMark() {
 		p.Head |= packet.FlagMarked
 		out.marks++
@@ -231,7 +247,7 @@ func (out *Port) inspect(now engine.Time, p *packet.Packet) {
 	if site.Telemetry != nil {
 		p.Ref = packet.MakeRef(p.Ref.Slot(), site.Telemetry.Forward(p.Ref.Value(), congestion.Departure{
 			Now: now, Port: out.Index, Rate: out.Rate, PacketBytes: p.Head.Bytes(),
-			SentBytes: out.SentBytes, QueueBytes: out.queueBytes, Random: &out.random,
+			SentBytes: sentBytes, QueueBytes: out.queueBytes, Random: &out.random,
 		}))
 	}
 }

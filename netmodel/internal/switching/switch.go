@@ -2,6 +2,7 @@ package switching
 
 import (
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/lp"
 	"github.com/weftsim/weft/netmodel/internal/packet"
 	"github.com/weftsim/weft/netmodel/internal/route"
 )
@@ -24,6 +25,7 @@ type Switch struct {
 
 	owner     *Switches
 	entrances []entrance
+	agenda    agenda            // in use while it has an end
 	ready     []*Port           // scratch
 	leaving   [2]packet.Arrival // room for one
 }
@@ -31,10 +33,13 @@ type Switch struct {
 // run runs the switch up to end with its ports in step.
 func (sw *Switch) run(end engine.Time) {
 	if !sw.owner.site.Reference {
+		sw.owner.site.Took(lp.PortAgenda)
 		sw.recount()
+		sw.agenda.fill(sw.ports, end)
 	}
 	for sw.step(end) {
 	}
+	sw.agenda.end = 0
 }
 
 // mayPause reports whether some port could reach the PFC threshold, with all the
@@ -84,14 +89,7 @@ func (sw *Switch) inPort(head packet.Header) *Port { return &sw.owner.Ports[head
 // step runs the next nanosecond in which anything happens, if that is before
 // end: first all that arrives, then all that leaves, each by port.
 func (sw *Switch) step(end engine.Time) bool {
-	now, ready := engine.Never, sw.ready[:0]
-	for i := range sw.ports {
-		if port := &sw.ports[i]; port.Due < now {
-			now, ready = port.Due, append(ready[:0], port)
-		} else if port.Due == now && now < end {
-			ready = append(ready, port)
-		}
-	}
+	now, ready := sw.firstDue(end)
 	if sw.ready = ready; now >= end {
 		return false
 	}
@@ -102,8 +100,30 @@ func (sw *Switch) step(end engine.Time) bool {
 	}
 	for _, port := range ready {
 		sw.serve(port, now)
+		sw.noteDue(port)
 	}
 	return true
+}
+
+// firstDue returns the ports that are due first, if that is before end, and their time.
+func (sw *Switch) firstDue(end engine.Time) (now engine.Time, ready []*Port) {
+	if now, ready = engine.Never, sw.ready[:0]; sw.agenda.end > 0 {
+		return sw.agenda.takeFirst(sw.ports, ready)
+	}
+	for i := range sw.ports {
+		if port := &sw.ports[i]; port.Due < now {
+			now, ready = port.Due, append(ready[:0], port)
+		} else if port.Due == now && now < end {
+			ready = append(ready, port)
+		}
+	}
+	return now, ready
+}
+
+func (sw *Switch) noteDue(out *Port) {
+	if sw.agenda.end > 0 {
+		sw.agenda.set(int(out.Index-sw.ports[0].Index), out.Due)
+	}
 }
 
 // receive finds room for the packets that arrive for a port now, or drops them.

@@ -147,6 +147,9 @@ func (s *Switches) Run(end engine.Time) {
 				out.sendTrusted(s, end)
 			case out.heldBytes <= out.batchBytes:
 				out.sendBatch(s, end)
+			case out.inspectsBatches && !out.paused:
+				out.inspectBatch(s.site, end)
+				out.sendBatch(s, end)
 			default:
 				out.send(end)
 			}

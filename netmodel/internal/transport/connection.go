@@ -41,7 +41,7 @@ type Connection struct {
 	// silent says that the last packet sent brings no ACK, so the window may not
 	// close behind it.
 	silent    bool
-	lastBytes uint16 // on the wire, of the last packet that the fast path did not send
+	lastBytes uint16 // on the wire, of the last packet; the fast path finds it full and leaves it so
 	congestion.Flow
 
 	Port    uint32

@@ -23,11 +23,15 @@ type Params struct {
 	PayloadBytes int64
 	AckHead      packet.Header
 	FullHead     packet.Header // of a data packet with a whole payload
-	// FastPath says that a packet in the middle of a message needs only an ACK,
-	// and an ACK without a mark only moves the window.
+	// FastPath says that a packet in the middle of a message comes in order, and
+	// needs only an ACK.
 	FastPath bool
-	// Repeats says that the same holds until something is lost, so that a flow does
-	// the same at any time and sequence number.
+	// SourceRoutes says that routes never change, and packets have room for a part of theirs.
+	SourceRoutes bool
+	// MarksOnly says that an ACK without a mark only moves the window.
+	MarksOnly bool
+	// Repeats says that, until something is lost or marked, a flow does the same at any
+	// time and sequence number.
 	Repeats         bool
 	MayLose         bool // packets, on some link or at some switch
 	AcksIgnorePause bool
@@ -39,7 +43,6 @@ type Params struct {
 	ackAfterBytes    int64
 	chunkBytes       int64
 	rewindChunkBytes int64 // 0 unless a NACK goes back to a chunk's start
-	marksOnly        bool
 	pace             bool
 	repace           bool
 	hasWindow        bool
@@ -66,7 +69,7 @@ func NewParams(c *config.Config, largest route.Extremes, mayLose, reference bool
 		headerBytes:     int64(scheme.HeaderBytes),
 		ackAfterBytes:   c.AckAfterBytes,
 		chunkBytes:      c.ChunkBytes,
-		marksOnly:       scheme.MarksOnly && !reference,
+		MarksOnly:       scheme.MarksOnly && !reference,
 		pace:            c.Pace,
 		repace:          scheme.Repace && c.Pace,
 		hasWindow:       c.Window,
@@ -77,8 +80,9 @@ func NewParams(c *config.Config, largest route.Extremes, mayLose, reference bool
 		p.rewindChunkBytes = c.ChunkBytes
 	}
 	_, stamps := p.NewController().(congestion.Telemetry)
-	p.Repeats = p.marksOnly && !stamps && p.rewindChunkBytes == 0 && p.ackAfterBytes <= 1
-	p.FastPath = p.Repeats && !mayLose
+	acksEach := !reference && p.rewindChunkBytes == 0 && p.ackAfterBytes <= 1
+	p.FastPath, p.Repeats = acksEach && !mayLose, acksEach && p.MarksOnly && !stamps
+	p.SourceRoutes = p.FastPath && !stamps
 	return p
 }
 

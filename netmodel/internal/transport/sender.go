@@ -69,7 +69,7 @@ func (s *Sender) Start(c *Connection, lineRate int64) {
 		s.Peers.setPath(peer, s.site.Routes.Path(c.ID.Sender(), c.ID.Receiver(), p.PayloadBytes))
 	}
 	c.Head, c.Ref, c.Earliest = packet.Data, packet.MakeRef(c.Slot, 0), s.site.Now
-	c.NextByte, c.end, c.acked = 0, 0, 0
+	c.NextByte, c.end, c.acked, c.lastBytes = 0, 0, 0, uint16(p.FullHead.Bytes())
 	if c.trouble == nil && p.MayLose {
 		c.trouble = &trouble{}
 	}
@@ -192,7 +192,7 @@ func (s *Sender) Ack(c *Connection, ack *packet.Packet, random *rand.PCG) (timer
 			c.trouble = &trouble{}
 		}
 		c.trouble.markedAcks++
-	} else if p.marksOnly {
+	} else if p.MarksOnly {
 		return engine.Never, false
 	}
 	old := c.Rate
@@ -200,7 +200,12 @@ func (s *Sender) Ack(c *Connection, ack *packet.Packet, random *rand.PCG) (timer
 	if c.Rate == old {
 		return timerAt, false
 	}
-	if c.applyRate(p); p.repace {
+	oldFullTime := c.fullPacketTime
+	switch c.applyRate(p); {
+	case !p.repace:
+	case int64(c.lastBytes) == p.FullHead.Bytes():
+		c.Earliest += c.fullPacketTime - oldFullTime
+	default:
 		c.Earliest += link.SendTime(int64(c.lastBytes), c.Rate) - link.SendTime(int64(c.lastBytes), old)
 	}
 	return timerAt, p.repace
@@ -208,7 +213,7 @@ func (s *Sender) Ack(c *Connection, ack *packet.Packet, random *rand.PCG) (timer
 
 // ControlTimer runs the controller's timer, and returns its next time or engine.Never.
 func (s *Sender) ControlTimer(c *Connection) engine.Time {
-	if s.params.marksOnly {
+	if s.params.MarksOnly {
 		s.site.Took(lp.LazyTimers)
 	}
 	next := s.control.Timer(&c.Flow, s.site.Now)
