@@ -55,7 +55,12 @@ func runFast[K fastKind](h *Hosts, s *station, end engine.Time) bool {
 	}
 	until := min(end, s.timerAt, p.timerAt)
 	a := s.Queue.First()
+next:
 	for {
+		if controlled && p.timerAt < min(a.At, p.serveAt, end, s.timerAt) {
+			p.wake(p.timerAt)
+			p.timerAt, until = engine.Never, min(end, s.timerAt)
+		}
 		for ; a.At <= p.serveAt; a = packet.Following(a) {
 			if a.At >= until {
 				s.Due = min(a.At, s.timerAt, p.timerAt)
@@ -129,6 +134,12 @@ func runFast[K fastKind](h *Hosts, s *station, end engine.Time) bool {
 			turn := bits.RotateLeft64(r.ready, -int(r.last+1))
 			var c *transport.Connection
 			for ; ; turn &= turn - 1 {
+				if turn == 0 && controlled {
+					h.site.Now = now
+					p.serve()
+					until = min(until, p.timerAt)
+					continue next
+				}
 				if turn == 0 {
 					return false
 				}
