@@ -18,6 +18,7 @@ type block struct {
 	handed      int // stages
 	outstanding int // receives
 	awaitedTag  uint64
+	inline      missingFlow // with no tag if there is none
 }
 
 // largeGroup is the size above which no shard keeps room for a stage with a flow to

@@ -91,7 +91,7 @@ func New(network netmodel.Network, s *schedule.Schedule, options Options) *Execu
 func (e *Executor) addShard(site int, byNode []*rank, ranks int) *shard {
 	s := &shard{
 		byNode: byNode, schedule: e.schedule, options: &e.options, hopDelay: e.schedule.System.HopDelay,
-		inlines:  e.options.Lockstep && !e.options.Reference,
+		inlines:  !e.options.Reference,
 		receives: match.New[*block](8 * ranks), streams: newStreamMap(2 * ranks), largeStages: &e.largeStages,
 	}
 	if e.options.Lockstep { // so this shard is the only one

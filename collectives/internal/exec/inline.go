@@ -5,41 +5,40 @@ import (
 	"github.com/weftsim/weft/collectives/internal/tag"
 )
 
-// inlineReceive is a posted receive that stays in its stream, out of the shard's
-// table.
-//
-// In lockstep one shard holds every rank, and its table outgrows the processor's
-// caches. Most plans wait for one message at a time, and the delivery has to
-// touch that message's stream anyway.
-type inlineReceive struct {
-	block *block // nil if there is none
-	missingFlow
+// An inline receive stays in its block, out of the shard's table. Most blocks wait
+// for one message at a time, and its delivery has to touch the block anyway, while the
+// table costs an allocation, two locks and, on a large fabric, several cache misses.
+
+// blockOf returns the one block that may keep a tag's receive inline.
+func (s *stream) blockOf(messageTag uint64) *block {
+	if channel := tag.Channel(messageTag); channel < len(s.blocks) {
+		return &s.blocks[channel]
+	}
+	return &s.blocks[0]
 }
 
 // postInline reports whether it could keep a receive out of the table. It cannot
-// if the table may hold the message already.
+// if the table holds the message already.
 func (b *block) postInline(key match.Key, bytes int64) bool {
-	s := b.stream
-	r := s.rank
-	if !r.shard.inlines || s.inline.block != nil || r.earlyMessages > 0 || b.Node != r.gpu {
+	r := b.stream.rank
+	if !r.shard.inlines || b.inline.key.Tag != 0 || b.Node != r.gpu || b.stream.blockOf(key.Tag) != b || r.earlyMessages > 0 && r.shard.receives.Has(key) {
 		return false
 	}
-	s.inline = inlineReceive{b, missingFlow{key, bytes}}
+	b.inline = missingFlow{key, bytes}
 	r.shard.inlineReceives++
 	return true
 }
 
 // deliverInline returns the block whose inline receive a message is, or nil.
-func (s *shard) deliverInline(key match.Key) *block {
-	r := s.rankOn(key.To)
-	if r == nil {
+func (r *rank) deliverInline(key match.Key) *block {
+	s := r.streams.find(tag.Phase(key.Tag))
+	if s == nil || len(s.blocks) == 0 {
 		return nil
 	}
-	receiver := r.streams.find(tag.Phase(key.Tag))
-	if receiver == nil || receiver.inline.key != key {
+	b := s.blockOf(key.Tag)
+	if b.inline.key != key {
 		return nil
 	}
-	b := receiver.inline.block
-	receiver.inline = inlineReceive{}
+	b.inline.key.Tag = 0
 	return b
 }

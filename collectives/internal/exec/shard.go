@@ -23,7 +23,7 @@ type shard struct {
 	byNode   []*rank     // the placement's way back; nil for a node without a rank
 	hopDelay engine.Time
 	napLead  engine.Time // how far a script stays ahead when it naps
-	inlines  bool        // see inlineReceive
+	inlines  bool        // receives; see postInline
 	receives match.Table[*block]
 	streams  *streamMap
 
@@ -120,8 +120,8 @@ func (s *shard) Delivered(m netmodel.Message) {
 	if r != nil && r.gathers > 0 {
 		waiter = r.deliverGathered(key)
 	}
-	if waiter == nil && s.inlines {
-		waiter = s.deliverInline(key)
+	if waiter == nil && r != nil && s.inlines {
+		waiter = r.deliverInline(key)
 	}
 	if waiter == nil {
 		waiter, _ = s.receives.Deliver(key, m.Bytes)

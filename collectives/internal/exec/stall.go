@@ -101,8 +101,10 @@ func describeRank(r *rank, missing map[*stream][]missingFlow) string {
 }
 
 func describeStream(s *stream, missing []missingFlow) string {
-	if s.inline.block != nil {
-		missing = append(missing, s.inline.missingFlow)
+	for i := range s.blocks {
+		if inline := s.blocks[i].inline; inline.key.Tag != 0 {
+			missing = append(missing, inline)
+		}
 	}
 	if s.gather != nil {
 		missing = slices.AppendSeq(missing, s.gather.posted())

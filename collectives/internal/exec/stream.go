@@ -23,8 +23,7 @@ type stream struct {
 	releases     []int // by channel, since its cycle began
 	openBlocks   int
 	unsent       int
-	awaitingSent int // blocks
-	inline       inlineReceive
+	awaitingSent int     // blocks
 	gather       *gather // nil unless it misses a message
 }
 
