@@ -31,6 +31,7 @@ func limitMemory(s *sim.Settings) {
 // which comes too late for the set-up and knows of no backlog.
 func paceCollector() {
 	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(memory.GCPercent(0))
 		paceAfterNextCollection(memory.GCPercent(0))
 	}
 }

@@ -16,8 +16,9 @@ const (
 	// processBytes is the program itself, with Go's runtime and its smallest heap.
 	processBytes = 17e6
 	// A heap may grow by leastGCPercent between collections, or by headroomBytes
-	// if that is more, but may never more than double.
+	// if that is more, but no more than by mostGCPercent.
 	leastGCPercent = 20
+	mostGCPercent  = 400
 	headroomBytes  = 16e6
 	// softShare of a limit is what the collector keeps to. The rest is for what it
 	// cannot free in time.
@@ -26,7 +27,7 @@ const (
 
 // GCPercent returns the collector's setting for a heap with so many bytes in use.
 func GCPercent(liveBytes float64) int {
-	return int(min(max(100*headroomBytes/max(liveBytes, 1), leastGCPercent), 100))
+	return int(min(max(100*headroomBytes/max(liveBytes, 1), leastGCPercent), mostGCPercent))
 }
 
 // Needed returns the memory that a process needs to keep so many bytes in use.

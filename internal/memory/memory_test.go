@@ -24,7 +24,7 @@ func TestTightestLimitWinsAndIsNamed(t *testing.T) {
 }
 
 func TestOnlyALargeHeapIsCollectedMoreOften(t *testing.T) {
-	for liveBytes, want := range map[float64]int{0: 100, 16e6: 100, 32e6: 50, 80e6: 20, 1e12: 20} {
+	for liveBytes, want := range map[float64]int{0: 400, 8e6: 200, 16e6: 100, 32e6: 50, 80e6: 20, 1e12: 20} {
 		if got := GCPercent(liveBytes); got != want {
 			t.Errorf("%g bytes: got %d%%, want %d%%", liveBytes, got, want)
 		}

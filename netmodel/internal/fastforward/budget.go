@@ -3,8 +3,8 @@ package fastforward
 // The forwarder works while all workers wait, so what it costs where it gains
 // nothing must be a very small share of a run. Costs are in events of the fabric.
 const (
-	eventsPerFlow   = 12 // that is followed
-	fieldsPerEvent  = 8  // of a snapshot
+	eventsPerFlow   = 32 // that is followed
+	fieldsPerEvent  = 4  // of a snapshot
 	eventsPerWindow = 64 // that a search adds
 	// A skipped hop is worth less than an event, as the workers would have shared it.
 	hopsPerEvent = 8

@@ -9,14 +9,18 @@ import (
 	"github.com/weftsim/weft/netmodel/internal/transport"
 )
 
-// fewestPackets is what every flow of an island must have left for a search to begin.
-const fewestPackets = 32
+const (
+	// fewestPackets is what every flow of an island must have left for a search to begin.
+	fewestPackets = 32
+	// mostFlowsPerPort keeps out all-to-alls, which are costly to follow and do not repeat.
+	mostFlowsPerPort = 16
+)
 
 // flow is an open connection, and the way that its packets take.
 type flow struct {
 	*transport.Connection
 	port     *nic.Port
-	isLong   bool   // it has started, and has fewestPackets left
+	isLong   bool   // it has started, has fewestPackets left, and is one of mostFlowsPerPort
 	stops    []stop // of a data packet and then of its ACK
 	links    int64  // that the two cross
 	leader   int32  // towards the first flow of its island
@@ -41,8 +45,12 @@ func (s *survey) init(f *Fabric) {
 
 // glance lists the flows. It returns its cost in events, and whether any long flow
 // is in no island yet.
+//
+// Flows on trusted links meet only their own kind, and no limited buffer. So the
+// others are left out unless one of them is long.
 func (s *survey) glance() (cost int64, hasLongFlows bool) {
 	s.flows = s.flows[:0]
+	needsAll := s.fabric.hasCommonHorizon()
 	for _, site := range s.fabric.Sites {
 		if cost++; site.Hosts.Flows == (nic.FlowCounts{}) {
 			continue
@@ -52,10 +60,17 @@ func (s *survey) glance() (cost int64, hasLongFlows bool) {
 				continue
 			}
 			port, started := nic.PortOf(site.Hosts, c)
-			isLong := started && c.PacketsBeforeLast(s.fabric.Params) >= fewestPackets
+			isLong := started && c.PacketsBeforeLast(s.fabric.Params) >= fewestPackets && len(port.Connections()) <= mostFlowsPerPort
 			s.flows = append(s.flows, flow{Connection: c, port: port, isLong: isLong})
-			hasLongFlows = hasLongFlows || isLong && s.ways.stationClaim(site.ID, port).owner == nil
+			if port == nil {
+				continue
+			}
+			inHand := s.ways.stationClaim(site.ID, port).owner != nil
+			hasLongFlows, needsAll = hasLongFlows || isLong && !inHand, needsAll || (isLong || inHand) && !port.IsTrusted()
 		}
+	}
+	if !needsAll {
+		s.flows = slices.DeleteFunc(s.flows, func(f flow) bool { return f.port == nil || !f.port.IsTrusted() })
 	}
 	return cost, hasLongFlows
 }

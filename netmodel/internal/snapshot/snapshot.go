@@ -23,22 +23,26 @@ const (
 // Snapshot holds the fields of one state. Its zero value is ready, and it keeps
 // its storage from one use to the next.
 type Snapshot struct {
-	pass    pass
-	values  []int64
-	gains   []int64 // by value, in the period that was last compared
-	next    int
-	differs bool
+	pass      pass
+	values    []int64
+	gains     []int64 // by value, in the period that was last compared
+	next      int
+	shapes    []shape
+	seqGains  []int64 // by shape
+	nextShape int
+	differs   bool
 
-	takenAt, period engine.Time
-	periods         int64
-	nextByteOf      func(*packet.Packet) int64
+	now, takenAt, period engine.Time
+	periods              int64
+	nextByteOf           func(*packet.Packet) int64
 }
 
 // Take records the state that describe gives, as it is at a time. It reports
 // false if that cannot repeat. nextByteOf gives the next byte that a packet's
 // connection will send.
 func (s *Snapshot) Take(now engine.Time, nextByteOf func(*packet.Packet) int64, describe func(*Snapshot)) bool {
-	s.pass, s.values, s.differs, s.takenAt, s.nextByteOf = taking, s.values[:0], false, now, nextByteOf
+	s.begin(taking, now)
+	s.values, s.shapes, s.takenAt, s.nextByteOf = s.values[:0], s.shapes[:0], now, nextByteOf
 	describe(s)
 	return !s.differs
 }
@@ -46,7 +50,8 @@ func (s *Snapshot) Take(now engine.Time, nextByteOf func(*packet.Packet) int64, 
 // Repeats reports whether the state is now what was taken, but for the time that
 // has passed and the bytes that each packet's connection has sent since.
 func (s *Snapshot) Repeats(now engine.Time, describe func(*Snapshot)) bool {
-	s.pass, s.gains, s.differs, s.period = comparing, s.gains[:0], false, now-s.takenAt
+	s.begin(comparing, now)
+	s.gains, s.seqGains, s.period = s.gains[:0], s.seqGains[:0], now-s.takenAt
 	describe(s)
 	return !s.differs && len(s.gains) == len(s.values)
 }
@@ -54,12 +59,17 @@ func (s *Snapshot) Repeats(now engine.Time, describe func(*Snapshot)) bool {
 // Advance moves a state that has just repeated on by a number of periods, or back
 // by some of those.
 func (s *Snapshot) Advance(periods int64, describe func(*Snapshot)) {
-	s.pass, s.next, s.periods = advancing, 0, periods
+	s.begin(advancing, s.now)
+	s.periods = periods
 	describe(s)
 }
 
-// Fields returns the size of the state that was taken.
-func (s *Snapshot) Fields() int { return len(s.values) }
+func (s *Snapshot) begin(p pass, now engine.Time) {
+	s.pass, s.now, s.next, s.nextShape, s.differs = p, now, 0, 0, false
+}
+
+// Fields returns the size of the state that was taken, with a packet as two.
+func (s *Snapshot) Fields() int { return len(s.values) + 2*len(s.shapes) }
 
 // Differs reports whether the rest of a description is of no use.
 func (s *Snapshot) Differs() bool { return s.differs }
@@ -115,27 +125,58 @@ func (s *Snapshot) Sequence(number *int64, nextByte int64) {
 
 // Packet describes a data packet or an ACK in the middle of a healthy flow.
 func (s *Snapshot) Packet(p *packet.Packet) {
-	const unusual = packet.KindMask&^packet.Ack | packet.FlagLast | packet.FlagMarked | packet.FlagNack | packet.FlagNotice
-	if s.Require(!p.Head.Has(unusual)); s.differs {
-		return
-	}
-	// Every packet gets an ACK, so the fast path does not ask for one.
-	s.Same(int64(p.Head &^ packet.FlagWantAck))
-	s.Same(int64(p.Conn))
-	s.Same(int64(p.Ref))
-	s.Sequence(&p.Seq, s.nextByteOf(p))
+	held := [1]packet.Arrival{{At: s.now, Event: *p}}
+	s.arrivals(held[:])
+	*p = held[0].Event
 }
 
 // Queue describes the packets of a queue.
 func (s *Snapshot) Queue(q *packet.Queue) {
-	for _, arrivals := range [...][]packet.Arrival{q.Admitted(), q.Coming()} {
-		s.Same(int64(len(arrivals)))
-		for i := 0; i < len(arrivals) && !s.differs; i++ {
-			// An arrival that is past still counts, for its packet's wait.
-			if gain, judge := s.field((*int64)(&arrivals[i].At)); judge {
-				s.Require(engine.Time(gain) == s.period)
+	s.arrivals(q.Admitted())
+	s.arrivals(q.Coming())
+}
+
+// shape is a packet as it must come back: its time and sequence number are distances.
+type shape struct {
+	packet.Arrival
+	seq int64 // itself
+}
+
+// arrivals is most of a snapshot, and so does each pass in a loop of its own. An
+// arrival that is past still counts, for its packet's wait.
+func (s *Snapshot) arrivals(all []packet.Arrival) {
+	s.Same(int64(len(all)))
+	first := s.nextShape
+	switch s.nextShape += len(all); {
+	case s.differs:
+	case s.pass == taking:
+		for i := range all {
+			const unusual = packet.KindMask&^packet.Ack | packet.FlagLast | packet.FlagMarked | packet.FlagNack | packet.FlagNotice
+			if s.differs = all[i].Event.Head.Has(unusual); s.differs {
+				return
 			}
-			s.Packet(&arrivals[i].Event)
+			s.shapes = append(s.shapes, shape{s.relative(&all[i]), all[i].Event.Seq})
+		}
+	case s.pass == comparing:
+		for i := range all {
+			taken := &s.shapes[first+i]
+			// Only a packet of a flow that was taken may be asked for its connection.
+			if s.differs = all[i].Event.Conn != taken.Event.Conn || all[i].Event.Ref != taken.Event.Ref || s.relative(&all[i]) != taken.Arrival; s.differs {
+				return
+			}
+			s.seqGains = append(s.seqGains, all[i].Event.Seq-taken.seq)
+		}
+	default:
+		for i, gain := range s.seqGains[first:s.nextShape] {
+			all[i].At += engine.Time(s.periods) * s.period
+			all[i].Event.Seq += s.periods * gain
 		}
 	}
+}
+
+func (s *Snapshot) relative(a *packet.Arrival) packet.Arrival {
+	p := a.Event
+	// Every packet gets an ACK, so the fast path does not ask for one.
+	p.Head, p.Seq = p.Head&^packet.FlagWantAck, s.nextByteOf(&a.Event)-p.Seq
+	return packet.Arrival{At: a.At - s.now, Event: p}
 }
