@@ -19,6 +19,7 @@ type Division struct {
 	whole     *Switch
 	slices    []*Switch
 	sliceOf   []uint8 // by port
+	sites     []int32 // by slice, where senders can read them apart from what slices write
 	linkBytes int64   // a link's allowance
 	share     int64
 }
@@ -69,7 +70,7 @@ func (d *Division) AddSlice(s *Switches, site *lp.Context) {
 			s.downlinks = append(s.downlinks, out)
 		}
 	}
-	d.slices = append(d.slices, sw)
+	d.slices, d.sites = append(d.slices, sw), append(d.sites, site.ID)
 }
 
 // CanDivide reports whether the whole switch is far from PFC.
@@ -137,7 +138,7 @@ func (d *Division) Distribute(from *lp.Context, links int64, parcels []packet.Ar
 			port = d.foresee(p)
 		}
 		bytes += p.Head.Bytes()
-		*packet.Extend(from.Engine.Box(d.slices[d.sliceOf[port]].owner.site.ID)) = parcels[i]
+		*packet.Extend(from.Engine.Box(d.sites[d.sliceOf[port]])) = parcels[i]
 	}
 	return within && bytes <= links*d.linkBytes
 }

@@ -28,6 +28,7 @@ type Switch struct {
 	agenda    agenda            // in use while it has an end
 	ready     []*Port           // scratch
 	leaving   [2]packet.Arrival // room for one
+	_         [64]byte          // keeps the next switch, which another worker may run, off these cache lines
 }
 
 // run runs the switch up to end with its ports in step.
