@@ -6,10 +6,11 @@ const agendaBlock = 32
 // agenda holds the time of the next event of each of a worker's LPs. A second
 // level of minima lets a window pass over idle LPs a block at a time.
 type agenda struct {
-	ids    []uint32
-	next   []Time
-	loads  []int64 // recent events
-	blocks []Time
+	ids       []uint32
+	next      []Time
+	loads     []int64 // recent events
+	blocks    []Time
+	backwards bool // in its next window
 }
 
 func (a *agenda) reset() {

@@ -4,7 +4,7 @@ import "sync/atomic"
 
 // report is an account of one window, by one worker or by several.
 type report struct {
-	next       Time // mail included
+	next       bySide // mail included
 	mailNext   Time
 	events     int64
 	largestLP  int64 // events
@@ -15,7 +15,7 @@ type report struct {
 }
 
 func (r *report) add(other *report) {
-	r.next, r.mailNext = min(r.next, other.next), min(r.mailNext, other.mailNext)
+	r.next, r.mailNext = r.next.min(other.next), min(r.mailNext, other.mailNext)
 	r.events, r.largestLP = r.events+other.events, max(r.largestLP, other.largestLP)
 	r.busyChange += other.busyChange
 	r.failed, r.wantsPause, r.asked = r.failed || other.failed, r.wantsPause || other.wantsPause, r.asked || other.asked

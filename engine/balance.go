@@ -13,14 +13,15 @@ const longestRest = 32
 type balance struct {
 	spread  func(loads []int64, workers int) (owners []int)
 	loads   []int64 // by LP; the caller keeps them up to date
+	sides   []bool  // as in Options
 	owners  []int
 	workers int
 	// After each spread that would gain nothing, the next waits for twice as long.
 	rest, rested int
 }
 
-func newBalance(spread func([]int64, int) []int, lps, workers int) balance {
-	b := balance{spread: spread, loads: make([]int64, lps)}
+func newBalance(options *Options, lps, workers int) balance {
+	b := balance{spread: options.Spread, sides: options.Sides, loads: make([]int64, lps)}
 	b.update(workers)
 	return b
 }
@@ -48,12 +49,16 @@ func (b *balance) update(workers int) bool {
 	return false
 }
 
+// busiest sums the largest load of a worker on each side, as the sides take turns.
 func (b *balance) busiest(owners []int) (busiest, total int64) {
-	given := make([]int64, b.workers)
+	given := make([]int64, sides*b.workers)
 	for lp, owner := range owners {
+		if b.sides != nil && b.sides[lp] {
+			owner += b.workers
+		}
 		given[owner], total = given[owner]+b.loads[lp], total+b.loads[lp]
 	}
-	return slices.Max(given), total
+	return slices.Max(given[:b.workers]) + slices.Max(given[b.workers:]), total
 }
 
 func dealInTurn(loads []int64, workers int) []int {

@@ -29,8 +29,8 @@ func (r round) serial() int  { return int(r >> roundWorkerBits) }
 type barrier struct {
 	_       [cacheLine]byte
 	current atomic.Uint64
-	// window shares a cache line with current, as it is read right after.
-	window   window
+	// span shares a cache line with current, as it is read right after.
+	span     span
 	_        [cacheLine]byte
 	asleep   []atomic.Bool
 	started  time.Time

@@ -32,9 +32,6 @@ func (p *lp[E]) add(at Time, origin uint32) *E {
 	return p.ordered.push(at, Key{uint64(origin), p.added})
 }
 
-// window is the half-open span that all LPs run between two barriers.
-type window struct{ start, end Time }
-
 // Context is an LP's access to the engine while it runs.
 //
 // The methods that add an event return storage that holds stale data. The
@@ -43,6 +40,7 @@ type Context[E any] struct {
 	sender[E]
 	now        Time
 	windowEnd  Time
+	ends       bySide
 	lp         *lp[E]
 	id         uint32
 	worker     int
@@ -112,9 +110,9 @@ func (c *Context[E]) ScheduleKeyed(at Time, key Key) *E {
 // Post adds an event for another LP, at least one look-ahead after Now. An
 // event that would land in the current window fails the run.
 func (c *Context[E]) Post(to int32, at Time) *E {
-	if at < c.windowEnd {
+	if end := c.ends[c.places[to].side]; at < end {
 		c.Fail(fmt.Errorf("engine: at %d ns LP %d posted an event to LP %d for %d ns, inside the window that ends at %d ns",
-			c.now, c.id, to, at, c.windowEnd))
+			c.now, c.id, to, at, end))
 		return &c.discarded
 	}
 	return c.post(to, c.id, at)
@@ -171,8 +169,8 @@ func (c *Context[E]) SetBusy(busy bool) {
 }
 
 // runLP runs one LP to the end of the window, and returns when it is due next.
-func (c *Context[E]) runLP(p *lp[E], id uint32, w window) Time {
-	c.lp, c.id, c.now, c.windowEnd, c.ran, c.resumeAt = p, id, w.start, w.end, 0, Never
+func (c *Context[E]) runLP(p *lp[E], id uint32, start, end Time) Time {
+	c.lp, c.id, c.now, c.windowEnd, c.ran, c.resumeAt = p, id, start, end, 0, Never
 	p.process.Run(c)
 	for i := range p.parcels {
 		p.parcels[i] = nil

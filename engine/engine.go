@@ -20,6 +20,11 @@ type Options struct {
 	// no LP has declared itself busy with Context.SetBusy. It is the least time
 	// from any event of such an LP to mail that the event brings about.
 	QuietLookahead Time
+	// Sides, if not nil, puts each LP on one of two sides. Between the LPs of one
+	// side, SideLookahead takes the place of Lookahead. Up to twice that, it lets
+	// windows be longer.
+	Sides         []bool
+	SideLookahead Time
 	// Workers is the largest number of goroutines that run LPs at once.
 	Workers int
 	// Spread gives each LP, by the events it ran lately, to one of the workers.
@@ -50,15 +55,17 @@ type Engine[E any] struct {
 	barrier barrier
 
 	// The last worker to reach the barrier owns the rest.
-	active   int  // workers that have LPs
-	mailNext Time // the earliest in the mail
-	busyLPs  int32
-	until    Time
-	pause    Pause
-	err      error
-	stats    Stats
-	pool     workerPool
-	epoch    epoch
+	active     int  // workers that have LPs
+	mailNext   Time // the earliest in the mail
+	busyLPs    int32
+	until      Time
+	wantsPause bool
+	turns      turns
+	pause      Pause
+	err        error
+	stats      Stats
+	pool       workerPool
+	epoch      epoch
 
 	balance    balance
 	interludes interludes
@@ -84,11 +91,17 @@ func New[E any](processes []Process[E], options Options) *Engine[E] {
 	}
 	for i, process := range processes {
 		e.lps[i].process = process
-		e.places[i].index = e.workers[0].agenda.add(uint32(i), Never, 0)
+		if options.Sides != nil && options.Sides[i] {
+			e.places[i].side = 1
+		}
+		e.places[i].index = e.workers[0].agendas[e.places[i].side].add(uint32(i), Never, 0)
+	}
+	if options.Sides != nil {
+		e.turns = turns{across: options.Lookahead, within: min(options.SideLookahead, 2*options.Lookahead, longestWindow)}
 	}
 	e.barrier.init(options.Workers)
 	e.stats.Workers = make([]WorkerTime, options.Workers)
-	e.balance = newBalance(options.Spread, len(processes), options.Workers)
+	e.balance = newBalance(&options, len(processes), options.Workers)
 	e.assign()
 	return e
 }
@@ -98,7 +111,7 @@ func New[E any](processes []Process[E], options Options) *Engine[E] {
 func (e *Engine[E]) Inject(to int32, at Time, event E) {
 	place := e.places[to]
 	*e.lps[to].add(at, ownOrigin) = event
-	e.workers[place.worker].agenda.note(place.index, at)
+	e.workers[place.worker].agendas[place.side].note(place.index, at)
 	e.interludes.injected = min(e.interludes.injected, at)
 }
 
@@ -137,7 +150,7 @@ func (e *Engine[E]) Run(pause Pause) error {
 // work is the life of one worker. An empty window ends it.
 func (e *Engine[E]) work(index int) {
 	w := e.workers[index]
-	for r := e.awaitRound(index, 0); e.barrier.window.end > 0; r = e.awaitRound(index, r) {
+	for r := e.awaitRound(index, 0); e.barrier.span.end[0] > 0; r = e.awaitRound(index, r) {
 		parity := r.serial() % 2
 		if w.timings.on {
 			w.timings.begin()
@@ -145,34 +158,34 @@ func (e *Engine[E]) work(index int) {
 		if w.collectMail(e.workers, 1-parity); w.timings.on {
 			w.timings.mark()
 		}
-		total := w.runWindow(e.barrier.window, parity)
+		total := w.runWindow(e.barrier.span, parity)
 		if w.introduce(e.workers); w.timings.on {
 			w.timings.end()
 		}
 		if !e.barrier.tree.arrive(index, r.workers(), &total) {
 			continue
 		}
-		if e.turnWindow(&total, parity) {
+		if e.endRound(&total, parity) {
 			e.barrier.release(r, e.active)
 		} else {
-			e.barrier.window = window{}
+			e.barrier.span = span{}
 			e.barrier.release(r, len(e.workers))
 		}
 	}
 }
 
-// turnWindow is the serial part of a round. It reports whether there is another.
-func (e *Engine[E]) turnWindow(total *report, parity int) bool {
+// endRound is the serial part of a round. It reports whether there is another.
+func (e *Engine[E]) endRound(total *report, parity int) bool {
 	p := e.projector
 	if p == nil {
-		return e.openWindow(e.closeWindow(total, parity))
+		return e.nextWindow(total, parity)
 	}
 	for _, w := range e.workers[:e.active] {
 		p.addWorker(&w.timings)
 	}
 	p.closeWindow()
 	began := time.Since(e.started)
-	more := e.openWindow(e.closeWindow(total, parity))
+	more := e.nextWindow(total, parity)
 	p.Took = time.Since(e.started)
 	p.Serial += p.Took - began
 	return more
@@ -186,25 +199,31 @@ func (e *Engine[E]) awaitRound(index int, last round) round {
 	return r
 }
 
-// closeWindow sums up a window, pauses if that is due, and returns the start
-// of the next window, or Never.
-func (e *Engine[E]) closeWindow(total *report, parity int) Time {
+// nextWindow sums up a window and pauses if that is due. It reports whether there
+// is another.
+func (e *Engine[E]) nextWindow(total *report, parity int) bool {
 	e.mailNext, e.busyLPs = total.mailNext, e.busyLPs+total.busyChange
-	e.interludes.asked = e.interludes.asked || total.asked
+	e.wantsPause, e.interludes.asked = e.wantsPause || total.wantsPause, e.interludes.asked || total.asked
 	e.stats.addWindow(total.events, total.largestLP)
-	if total.next < e.until && !total.failed && !total.wantsPause && (!e.thisEpoch().isOver(e.active, len(e.lps)) || total.next < e.interludes.reached) {
-		return total.next
-	}
-	e.endEpoch(parity)
-	if total.failed {
+	switch next := total.next.earliest(); {
+	case total.failed:
+		e.endEpoch(parity)
 		var first failure
 		for _, w := range e.workers {
 			first.keepFirst(w.context.failure)
 		}
 		e.err = first.err
-		return Never
+		return false
+	case e.turns.goOn(total):
+		e.barrier.span = e.turns.next(total.next)
+		return true
+	case next < e.until && !e.wantsPause && (!e.thisEpoch().isOver(e.active, len(e.lps)) || next < e.interludes.reached):
+		return e.openWindow(next)
+	default:
+		e.wantsPause = false
+		e.endEpoch(parity)
+		return e.openWindow(e.callPause())
 	}
-	return e.callPause()
 }
 
 // callPause pauses until there is an event to run, and returns its time, or
@@ -225,12 +244,12 @@ func (e *Engine[E]) callPause() Time {
 func (e *Engine[E]) earliest() Time {
 	earliest := e.mailNext
 	for _, w := range e.workers[:e.active] {
-		earliest = min(earliest, w.agenda.earliest())
+		earliest = min(earliest, w.agendas[0].earliest(), w.agendas[1].earliest())
 	}
 	return earliest
 }
 
-// openWindow reports whether there is a window that begins at start.
+// openWindow reports whether there is a window that begins at start. All LPs are level.
 func (e *Engine[E]) openWindow(start Time) bool {
 	if start > lastTime {
 		if start != Never {
@@ -238,14 +257,17 @@ func (e *Engine[E]) openWindow(start Time) bool {
 		}
 		return false
 	}
-	length := e.options.Lookahead
-	if e.busyLPs == 0 && e.mailNext == Never {
-		length = e.options.QuietLookahead
-	}
-	span := window{start, min(start+length, e.until)}
+	limit, wasAsked := e.until, e.interludes.asked
 	if e.options.Interlude != nil {
-		span = e.interlude(span, length)
+		start, limit = e.interlude(start)
 	}
-	e.barrier.window = span
+	switch {
+	case e.busyLPs == 0 && e.mailNext == Never:
+		e.barrier.span = together(start, min(start+e.options.QuietLookahead, limit))
+	case !wasAsked && start >= e.interludes.reached && e.turns.begin(start, limit): // who has just asked may well ask again
+		e.barrier.span = e.turns.next(bySide{start, start})
+	default:
+		e.barrier.span = together(start, min(start+e.options.Lookahead, limit))
+	}
 	return true
 }

@@ -35,8 +35,10 @@ func (e *Engine[E]) endEpoch(parity int) {
 		spent.Busy += max(0, last.elapsed-w.waited)
 		spent.Waiting += w.waited
 		w.waited = 0
-		for index, load := range w.agenda.loads {
-			e.balance.loads[w.agenda.ids[index]], w.agenda.loads[index] = load, load/2 // older epochs count for less
+		for _, a := range w.agendas {
+			for index, load := range a.loads {
+				e.balance.loads[a.ids[index]], a.loads[index] = load, load/2 // older epochs count for less
+			}
 		}
 	}
 	if e.balance.update(e.pool.size(len(e.workers), e.active, last)) {
@@ -49,13 +51,15 @@ func (e *Engine[E]) endEpoch(parity int) {
 func (e *Engine[E]) assign() {
 	next := make([]Time, len(e.lps))
 	for i, place := range e.places {
-		next[i] = e.workers[place.worker].agenda.next[place.index]
+		next[i] = e.workers[place.worker].agendas[place.side].next[place.index]
 	}
 	for _, w := range e.workers {
-		w.agenda.reset()
+		w.agendas[0].reset()
+		w.agendas[1].reset()
 	}
 	for i, owner := range e.balance.owners {
-		e.places[i] = place{uint32(owner), e.workers[owner].agenda.add(uint32(i), next[i], e.balance.loads[i]/2)}
+		p := &e.places[i]
+		p.worker, p.index = uint32(owner), e.workers[owner].agendas[p.side].add(uint32(i), next[i], e.balance.loads[i]/2)
 	}
 	e.active = e.balance.workers
 }

@@ -12,12 +12,12 @@ type Standing struct {
 	Mail    bool // some LP has yet to be given what was sent to it
 }
 
-// An Interlude is called before every window, while no LP runs, so it must mostly
-// return at once. It may read the whole model, and put off work that LPs keep in
+// An Interlude is called before every window that all LPs begin together, so it
+// must mostly return at once. It may read the whole model, and put off work that LPs keep in
 // order themselves. It may take such work back with Engine.Inject, even to before
 // Next; the engine then runs up to Next again before it calls or pauses.
 //
-// It returns a time after Next that the window must not pass. Or it asks that the
+// It returns a time after Next that no LP may pass until it is called again. Or it asks that the
 // mail be delivered first, by a window of no length, after which it is called again.
 type Interlude func(Standing) (limit Time, deliver bool)
 
@@ -28,25 +28,27 @@ type interludes struct {
 	reached  Time // by the other LPs, when it last took work back
 }
 
-// interlude calls the Interlude before a window, and returns the one to run instead.
-func (e *Engine[E]) interlude(span window, length Time) window {
+// interlude calls the Interlude before a window, and returns where that starts
+// instead, and a time that it must not pass.
+func (e *Engine[E]) interlude(next Time) (start, limit Time) {
 	state := &e.interludes
-	if span.start >= state.reached {
-		standing := Standing{Next: span.start, Until: e.until, Events: e.stats.Events, Workers: e.active, Asked: state.asked, Mail: e.mailNext != Never}
-		if e.projector != nil {
-			standing.Workers = e.projector.balance.workers
-		}
-		state.asked, state.injected = false, Never
-		switch limit, deliver := e.options.Interlude(standing); {
-		case state.injected < span.start:
-			state.reached, span.start = span.start, state.injected
-		case deliver:
-			return window{span.start, span.start}
-		default:
-			return window{span.start, min(span.end, limit)}
-		}
+	if next < state.reached {
+		return next, state.reached
 	}
-	return window{span.start, min(span.start+length, state.reached)}
+	standing := Standing{Next: next, Until: e.until, Events: e.stats.Events, Workers: e.active, Asked: state.asked, Mail: e.mailNext != Never}
+	if e.projector != nil {
+		standing.Workers = e.projector.balance.workers
+	}
+	state.asked, state.injected = false, Never
+	switch limit, deliver := e.options.Interlude(standing); {
+	case state.injected < next:
+		state.reached = next
+		return state.injected, next
+	case deliver:
+		return next, next
+	default:
+		return next, min(limit, e.until)
+	}
 }
 
 // NextEvent returns the time of the first event that the engine holds for an LP,

@@ -6,8 +6,8 @@ type Parcel[E any] struct {
 	Event E
 }
 
-// place says where an LP lives: with which worker, and where in its agenda.
-type place struct{ worker, index uint32 }
+// place says where an LP lives: with which worker, and where in its agendas.
+type place struct{ worker, side, index uint32 }
 
 // letter is a posted event.
 type letter[E any] struct {
@@ -49,7 +49,7 @@ type box[E any] struct {
 type sender[E any] struct {
 	outbox[E]
 	places   []place // shared, and written only during a pause
-	mailNext Time    // the earliest in the outbox
+	mailNext bySide  // the earliest in the outbox
 	// addressees are the workers that it has sent to since LPs last moved.
 	addressees  []uint32
 	isAddressee []bool
@@ -77,7 +77,8 @@ func (s *sender[E]) bagFor(lp int32) *mailbag[E] {
 }
 
 func (s *sender[E]) post(to int32, origin uint32, at Time) *E {
-	s.mailNext = min(s.mailNext, at)
+	side := s.places[to].side
+	s.mailNext[side] = min(s.mailNext[side], at)
 	bag := s.bagFor(to)
 	bag.letters = append(bag.letters, letter[E]{at: at, origin: origin, to: uint32(to)})
 	return &bag.letters[len(bag.letters)-1].event
@@ -85,19 +86,20 @@ func (s *sender[E]) post(to int32, origin uint32, at Time) *E {
 
 // seal puts the window's parcels in the bags.
 func (s *sender[E]) seal() {
-	next := s.mailNext
 	for _, to := range s.used {
 		parcels := s.boxes[to].parcels
 		if len(parcels) == 0 {
 			continue
 		}
+		side := s.places[to].side
+		next := s.mailNext[side]
 		for i := range parcels {
 			next = min(next, parcels[i].At)
 		}
+		s.mailNext[side] = next
 		bag := s.bagFor(to)
 		bag.batches = append(bag.batches, batch[E]{to, parcels})
 	}
-	s.mailNext = next
 }
 
 func (s *sender[E]) empty() {

@@ -61,7 +61,7 @@ type projector struct {
 
 func newProjector(options *Options, lps int) *projector {
 	most := min(options.Project, lps)
-	return &projector{most: most, balance: newBalance(options.Spread, lps, most), busy: make([]time.Duration, most), level: timeBarrier()}
+	return &projector{most: most, balance: newBalance(options, lps, most), busy: make([]time.Duration, most), level: timeBarrier()}
 }
 
 // addWorker takes a real worker's window. Its mail is charged to its LPs by their times.

@@ -17,7 +17,7 @@ const fetchedParcels = 8
 type worker[E any] struct {
 	context Context[E]
 	lps     []lp[E] // all of them, shared
-	agenda  agenda
+	agendas [sides]agenda
 	fetched Time          // only keeps the compiler from dropping the loads
 	waited  time.Duration // at barriers, in this epoch
 	_       [cacheLine]byte
@@ -64,12 +64,12 @@ func (w *worker[E]) open(bag *mailbag[E]) {
 	for i := range bag.letters {
 		l := &bag.letters[i]
 		*w.lps[l.to].add(l.at, l.origin) = l.event
-		w.agenda.note(places[l.to].index, l.at)
+		w.agendas[places[l.to].side].note(places[l.to].index, l.at)
 	}
 	for _, b := range bag.batches {
 		p := &w.lps[b.to]
 		p.parcels = append(p.parcels, b.parcels)
-		w.agenda.note(places[b.to].index, 0)
+		w.agendas[places[b.to].side].note(places[b.to].index, 0)
 		// Loads in this short loop overlap, so fetch each batch's start from
 		// the sender's cache now, rather than line by line later.
 		for i := range min(len(b.parcels), fetchedParcels) {
@@ -87,40 +87,52 @@ func (w *worker[E]) introduce(workers []*worker[E]) {
 }
 
 // runWindow runs each of the worker's LPs that has something to do in a window.
-func (w *worker[E]) runWindow(span window, parity int) report {
+func (w *worker[E]) runWindow(span span, parity int) (r report) {
 	c := &w.context
-	c.outbox, c.mailNext, c.busyChange, c.wantsPause, c.asked = w.mail[parity], Never, 0, false, false
+	c.outbox, c.ends, c.mailNext, c.busyChange, c.wantsPause, c.asked = w.mail[parity], span.end, never(), 0, false, false
 	c.empty()
-	var events, largest int64
-	a := &w.agenda
-	for block := range a.blocks {
-		if parity == 1 { // to and fro, so that a window begins with LPs that are still cached
-			block = len(a.blocks) - 1 - block
-		}
-		if a.blocks[block] >= span.end {
-			continue
-		}
-		first, blockNext := block*agendaBlock, Never
-		for index := first; index < min(first+agendaBlock, len(a.next)); index++ {
-			if a.next[index] < span.end {
-				id := a.ids[index]
-				a.next[index] = c.runLP(&w.lps[id], id, span)
-				a.loads[index] += c.ran
-				events += c.ran
-				largest = max(largest, c.ran)
-				if w.timings.on {
-					w.timings.noteLP(id, c.ran)
-				}
-			}
-			blockNext = min(blockNext, a.next[index])
-		}
-		a.blocks[block] = blockNext
+	for side := range sides {
+		r.next[side] = w.runSide(&w.agendas[side], span.start[side], span.end[side], &r)
 	}
 	c.seal()
 	w.mail[parity].used = c.used
-	if c.mailNext < span.end {
-		c.failure.keepFirst(failure{at: span.start, err: fmt.Errorf(
-			"engine: a parcel was shipped for %d ns, inside the window that ends at %d ns", c.mailNext, span.end)})
+	for side, at := range c.mailNext {
+		if at < span.end[side] {
+			c.failure.keepFirst(failure{at: span.start.earliest(), err: fmt.Errorf(
+				"engine: a parcel was shipped for %d ns, inside the window that ends at %d ns", at, span.end[side])})
+		}
 	}
-	return report{min(a.earliest(), c.mailNext), c.mailNext, events, largest, c.busyChange, c.failure.err != nil, c.wantsPause, c.asked}
+	r.next, r.mailNext, r.busyChange = r.next.min(c.mailNext), c.mailNext.earliest(), c.busyChange
+	r.failed, r.wantsPause, r.asked = c.failure.err != nil, c.wantsPause, c.asked
+	return r
+}
+
+// runSide runs the LPs of one agenda, counts their events, and returns when the first is due again.
+func (w *worker[E]) runSide(a *agenda, start, end Time, r *report) (next Time) {
+	c, backwards := &w.context, a.backwards
+	if next = Never; start < end { // to and fro, so that a window begins with LPs that are still cached
+		a.backwards = !backwards
+	}
+	for block := range a.blocks {
+		if backwards {
+			block = len(a.blocks) - 1 - block
+		}
+		if a.blocks[block] < end {
+			first, blockNext := block*agendaBlock, Never
+			for index := first; index < min(first+agendaBlock, len(a.next)); index++ {
+				if a.next[index] < end {
+					id := a.ids[index]
+					a.next[index] = c.runLP(&w.lps[id], id, start, end)
+					a.loads[index] += c.ran
+					if r.events, r.largestLP = r.events+c.ran, max(r.largestLP, c.ran); w.timings.on {
+						w.timings.noteLP(id, c.ran)
+					}
+				}
+				blockNext = min(blockNext, a.next[index])
+			}
+			a.blocks[block] = blockNext
+		}
+		next = min(next, a.blocks[block])
+	}
+	return next
 }

@@ -145,6 +145,8 @@ func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
 	options := engine.Options{
 		QuietLookahead: min(quiet, signalLead),
 		Lookahead:      min(f.directory.Lookahead, signalLead),
+		Sides:          sidesOf(f),
+		SideLookahead:  signalLead,
 		Workers:        len(f.tallies),
 		Spread:         partition.Spreader(siteTiers),
 		Project:        f.project,

@@ -48,9 +48,13 @@ func (s *site) Run(c *engine.Context[packet.Packet]) {
 		s.Engine, s.Tally = c, &s.tallies[c.Worker()]
 	}
 	if s.Now = c.Now(); c.WindowEnd()-s.Now > s.Lookahead {
-		s.Took(lp.WideWindows)
+		if s.hosts.Flows.Remote > 0 {
+			s.Took(lp.Turns)
+		} else if c.WindowEnd()-s.Now > 2*s.Lookahead {
+			s.Took(lp.WideWindows)
+		}
 	}
-	if s.cold {
+	if s.cold && s.Now < c.WindowEnd() {
 		s.warm(c.Parcels())
 	}
 	if s.rerouted { // the window begins with the failure

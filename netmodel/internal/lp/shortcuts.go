@@ -25,6 +25,7 @@ const (
 	Replay
 	FastForward
 	Recall // of an island that was fast-forwarded too far
+	Turns  // of servers and ToRs
 	DividedToR
 	JoinedToR // again, near PFC
 
@@ -36,6 +37,6 @@ func (s ShortCut) String() string {
 		"fast NIC", "fast sort", "batch departure", "trusted link", "independent ports", "early routing", "subwindows",
 		"two-link subwindows", "wide windows", "lazy timers", "source routes", "only uplink", "untracked receiver",
 		"port agenda", "inspected batch", "replay", "fast-forward", "recall",
-		"divided ToR", "joined ToR",
+		"turns", "divided ToR", "joined ToR",
 	}[s]
 }

@@ -88,8 +88,9 @@ func (h *Hosts) startFlow(c *transport.Connection) {
 			c.Ref = packet.MakeRef(c.Slot, sourceRoute(site.Directory, c, h.Sender.Peer(c)))
 		}
 		// The receiver's site acts on this when it sorts it in, which it does
-		// before it handles any packet shipped since.
-		site.Ship(site.SiteOf[c.ID.Receiver()], site.Now+site.Lookahead, c.Announcement())
+		// before it handles any packet shipped since. Its time only has to lie beyond
+		// the window.
+		site.Ship(site.SiteOf[c.ID.Receiver()], site.Now+2*site.Lookahead, c.Announcement())
 	}
 	// A free port takes its first flow before the others of this nanosecond start.
 	if p.add(c); p.serveAt == h.site.Now {
