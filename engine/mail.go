@@ -102,9 +102,20 @@ func (s *sender[E]) seal() {
 	}
 }
 
-func (s *sender[E]) empty() {
+// reclaimedParcels is about as many of a box as stay in the cache until it is filled.
+const reclaimedParcels = 256
+
+// empty makes a worker's outbox ready for a window.
+func (s *sender[E]) empty(worker uint32) {
 	for _, to := range s.used {
 		box := &s.boxes[to]
+		// Another core has read these lines. Writes in a tight loop take them back many
+		// at a time, while the model would wait for each.
+		if s.places[to].worker != worker {
+			for i := range min(len(box.parcels), reclaimedParcels) {
+				box.parcels[i].At = 0
+			}
+		}
 		if box.parcels, box.open = box.parcels[:0], false; cap(box.parcels) > largestIdleBox {
 			box.parcels = nil
 		}

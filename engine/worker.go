@@ -90,7 +90,7 @@ func (w *worker[E]) introduce(workers []*worker[E]) {
 func (w *worker[E]) runWindow(span span, parity int) (r report) {
 	c := &w.context
 	c.outbox, c.ends, c.mailNext, c.busyChange, c.wantsPause, c.asked = w.mail[parity], span.end, never(), 0, false, false
-	c.empty()
+	c.empty(uint32(c.worker))
 	for side := range sides {
 		r.next[side] = w.runSide(&w.agendas[side], span.start[side], span.end[side], &r)
 	}
