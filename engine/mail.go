@@ -102,17 +102,21 @@ func (s *sender[E]) seal() {
 	}
 }
 
-// reclaimedParcels is about as many of a box as stay in the cache until it is filled.
-const reclaimedParcels = 256
+// reclaimedParcels is about as many as stay in the cache until their boxes are filled.
+const reclaimedParcels = 8192
 
 // empty makes a worker's outbox ready for a window.
 func (s *sender[E]) empty(worker uint32) {
+	parcels := 0
+	for _, to := range s.used {
+		parcels += len(s.boxes[to].parcels)
+	}
 	for _, to := range s.used {
 		box := &s.boxes[to]
 		// Another core has read these lines. Writes in a tight loop take them back many
 		// at a time, while the model would wait for each.
-		if s.places[to].worker != worker {
-			for i := range min(len(box.parcels), reclaimedParcels) {
+		if parcels <= reclaimedParcels && s.places[to].worker != worker {
+			for i := range box.parcels {
 				box.parcels[i].At = 0
 			}
 		}

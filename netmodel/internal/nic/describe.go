@@ -36,11 +36,7 @@ func (p *Port) describe(state *snapshot.Snapshot) {
 	// Which connections are ready follows from their windows.
 	state.Same(int64(p.roundRobin.last))
 	state.Same(int64(len(p.roundRobin.list)))
-	acks := p.acks[p.ackHead:]
-	state.Same(int64(len(acks)))
-	for i := range acks {
-		state.Packet(&acks[i])
-	}
+	state.Packets(p.HeldAcks())
 }
 
 // DescribeInbound gives a snapshot the receiver's end of a connection.

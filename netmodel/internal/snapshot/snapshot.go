@@ -28,7 +28,6 @@ type Snapshot struct {
 	gains     []int64 // by value, in the period that was last compared
 	next      int
 	shapes    []shape
-	seqGains  []int64 // by shape
 	nextShape int
 	differs   bool
 
@@ -51,7 +50,7 @@ func (s *Snapshot) Take(now engine.Time, nextByteOf func(*packet.Packet) int64, 
 // has passed and the bytes that each packet's connection has sent since.
 func (s *Snapshot) Repeats(now engine.Time, describe func(*Snapshot)) bool {
 	s.begin(comparing, now)
-	s.gains, s.seqGains, s.period = s.gains[:0], s.seqGains[:0], now-s.takenAt
+	s.gains, s.period = s.gains[:0], now-s.takenAt
 	describe(s)
 	return !s.differs && len(s.gains) == len(s.values)
 }
@@ -123,60 +122,53 @@ func (s *Snapshot) Sequence(number *int64, nextByte int64) {
 	s.Count(number)
 }
 
-// Packet describes a data packet or an ACK in the middle of a healthy flow.
-func (s *Snapshot) Packet(p *packet.Packet) {
-	held := [1]packet.Arrival{{At: s.now, Event: *p}}
-	s.arrivals(held[:])
-	*p = held[0].Event
+// shape is a packet as it must come back.
+type shape struct {
+	head   packet.Header
+	conn   packet.ConnID
+	ref    packet.Ref
+	behind int64       // its connection's next byte
+	ahead  engine.Time // of now; an arrival that is past still counts, for its wait
+	// seq is as it was taken, and gain what the last comparison found it to have gained.
+	seq, gain int64
 }
 
 // Queue describes the packets of a queue.
 func (s *Snapshot) Queue(q *packet.Queue) {
-	s.arrivals(q.Admitted())
-	s.arrivals(q.Coming())
-}
-
-// shape is a packet as it must come back: its time and sequence number are distances.
-type shape struct {
-	packet.Arrival
-	seq int64 // itself
-}
-
-// arrivals is most of a snapshot, and so does each pass in a loop of its own. An
-// arrival that is past still counts, for its packet's wait.
-func (s *Snapshot) arrivals(all []packet.Arrival) {
-	s.Same(int64(len(all)))
-	first := s.nextShape
-	switch s.nextShape += len(all); {
-	case s.differs:
-	case s.pass == taking:
-		for i := range all {
-			const unusual = packet.KindMask&^packet.Ack | packet.FlagLast | packet.FlagMarked | packet.FlagNack | packet.FlagNotice
-			if s.differs = all[i].Event.Head.Has(unusual); s.differs {
-				return
+	for _, all := range [...][]packet.Arrival{q.Admitted(), q.Coming()} {
+		s.Same(int64(len(all)))
+		for i := 0; i < len(all) && !s.differs; i++ {
+			if s.packet(&all[i].Event, all[i].At-s.now); s.pass == advancing {
+				all[i].At += engine.Time(s.periods) * s.period
 			}
-			s.shapes = append(s.shapes, shape{s.relative(&all[i]), all[i].Event.Seq})
-		}
-	case s.pass == comparing:
-		for i := range all {
-			taken := &s.shapes[first+i]
-			// Only a packet of a flow that was taken may be asked for its connection.
-			if s.differs = all[i].Event.Conn != taken.Event.Conn || all[i].Event.Ref != taken.Event.Ref || s.relative(&all[i]) != taken.Arrival; s.differs {
-				return
-			}
-			s.seqGains = append(s.seqGains, all[i].Event.Seq-taken.seq)
-		}
-	default:
-		for i, gain := range s.seqGains[first:s.nextShape] {
-			all[i].At += engine.Time(s.periods) * s.period
-			all[i].Event.Seq += s.periods * gain
 		}
 	}
 }
 
-func (s *Snapshot) relative(a *packet.Arrival) packet.Arrival {
-	p := a.Event
+// Packets describes packets that wait outside a queue.
+func (s *Snapshot) Packets(all []packet.Packet) {
+	s.Same(int64(len(all)))
+	for i := 0; i < len(all) && !s.differs; i++ {
+		s.packet(&all[i], 0)
+	}
+}
+
+// packet describes a data packet or an ACK in the middle of a healthy flow.
+func (s *Snapshot) packet(p *packet.Packet, ahead engine.Time) {
+	const unusual = packet.KindMask&^packet.Ack | packet.FlagLast | packet.FlagMarked | packet.FlagNack | packet.FlagNotice
 	// Every packet gets an ACK, so the fast path does not ask for one.
-	p.Head, p.Seq = p.Head&^packet.FlagWantAck, s.nextByteOf(&a.Event)-p.Seq
-	return packet.Arrival{At: a.At - s.now, Event: p}
+	head := p.Head &^ packet.FlagWantAck
+	switch s.nextShape++; s.pass {
+	case taking:
+		if s.differs = head.Has(unusual); !s.differs {
+			taken := packet.Extend(&s.shapes)
+			taken.head, taken.conn, taken.ref, taken.behind, taken.ahead, taken.seq = head, p.Conn, p.Ref, s.nextByteOf(p)-p.Seq, ahead, p.Seq
+		}
+	case comparing:
+		taken := &s.shapes[s.nextShape-1]
+		s.differs = head != taken.head || p.Conn != taken.conn || p.Ref != taken.ref || ahead != taken.ahead || s.nextByteOf(p)-p.Seq != taken.behind
+		taken.gain = p.Seq - taken.seq
+	default:
+		p.Seq += s.periods * s.shapes[s.nextShape-1].gain
+	}
 }
