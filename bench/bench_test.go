@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/fabricfile"
@@ -98,6 +99,22 @@ func TestFiguresAreMedians(t *testing.T) {
 	want := []speed{{1, 1, 8, 10, 5, 800, 1, 0.5}, {4, 1, 2, 40, 20, 200, 4, 0.125}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestAProjectionSumsTheMediansOfItsParts(t *testing.T) {
+	run := func(wall float64, windows ...time.Duration) sample {
+		for i := range windows {
+			windows[i] *= time.Second
+		}
+		return sample{cost: cost{WallSeconds: wall}, Projection: engine.Projection{Took: 50 * time.Second, Windows: windows, Barriers: time.Second, Serial: 2 * time.Second}}
+	}
+	// Each run has one window that was interrupted.
+	p := projections{workers: []int{64}, samples: [][]sample{{run(54, 9, 2, 3), run(53, 1, 9, 3), run(60, 1, 2, 9)}}}
+	got, speedUps := p.against(130)
+	want := []projection{{Workers: 64, WallSeconds: 13, SpeedUp: 10, ParallelSeconds: 6, BarrierSeconds: 1, SerialSeconds: 2, SetUpSeconds: 4, SpeedUpOfRun: 14}}
+	if !reflect.DeepEqual(got, want) || speedUps[64] != 10 {
+		t.Errorf("got %+v and %v, want %+v", got, speedUps, want)
 	}
 }
 

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"slices"
 )
@@ -44,11 +45,23 @@ func (p *projections) add(ctx context.Context, t trial, weft string) error {
 		if err != nil {
 			return err
 		}
-		if s.Projection.WouldTake > 0 { // an analytical network has none
+		if earlier := p.samples[i]; len(earlier) > 0 && len(earlier[0].Projection.Windows) != len(s.Projection.Windows) {
+			return fmt.Errorf("%s had %d windows, and then %d", t.Name, len(earlier[0].Projection.Windows), len(s.Projection.Windows))
+		}
+		if len(s.Projection.Windows) > 0 { // an analytical network has none
 			p.samples[i] = append(p.samples[i], s)
 		}
 	}
 	return nil
+}
+
+// parallelSeconds sums each window's median. An interrupt that strikes one LP of one
+// run would otherwise hold up all the projected workers.
+func parallelSeconds(runs []sample) (sum float64) {
+	for window := range runs[0].Projection.Windows {
+		sum += median(runs, func(s sample) float64 { return s.Projection.Windows[window].Seconds() })
+	}
+	return sum
 }
 
 // against returns the projections, with speed-ups over a measured time.
@@ -60,7 +73,7 @@ func (p *projections) against(baseSeconds float64) (all []projection, speedUps m
 		}
 		one := projection{
 			Workers:         p.workers[i],
-			ParallelSeconds: median(runs, func(s sample) float64 { return s.Projection.Parallel.Seconds() }),
+			ParallelSeconds: parallelSeconds(runs),
 			BarrierSeconds:  median(runs, func(s sample) float64 { return s.Projection.Barriers.Seconds() }),
 			SerialSeconds:   median(runs, func(s sample) float64 { return s.Projection.Serial.Seconds() }),
 			SetUpSeconds:    median(runs, func(s sample) float64 { return s.WallSeconds - s.Projection.Took.Seconds() }),

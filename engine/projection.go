@@ -15,12 +15,14 @@ import (
 // and what the last worker did alone, pauses included. It leaves out that more
 // workers have more cache, and more of their mail in other cores' caches.
 type Projection struct {
-	Took      time.Duration // by Run, slowed by the measuring
-	WouldTake time.Duration // the sum of the next three
-	Parallel  time.Duration
-	Barriers  time.Duration
-	Serial    time.Duration
+	Took time.Duration // by Run, slowed by the measuring
+	// Windows has the time of each window, and the last of a long run all the rest.
+	// Two runs have the same windows, so that a median can leave out interrupts.
+	Windows          []time.Duration
+	Barriers, Serial time.Duration
 }
+
+const mostProjectedWindows = 1 << 20
 
 // timings is what one worker measures in a window.
 type timings struct {
@@ -74,7 +76,10 @@ func (p *projector) addWorker(t *timings) {
 }
 
 func (p *projector) closeWindow() {
-	p.Parallel += slices.Max(p.busy)
+	if len(p.Windows) < mostProjectedWindows {
+		p.Windows = append(p.Windows, 0)
+	}
+	p.Windows[len(p.Windows)-1] += slices.Max(p.busy)
 	clear(p.busy)
 	for members := p.balance.workers; members > 1; members = (members + fanIn - 1) / fanIn {
 		p.Barriers += p.level

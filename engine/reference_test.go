@@ -47,6 +47,7 @@ type model struct {
 	lps       int32
 	lookahead engine.Time
 	delays    []engine.Time
+	sided     bool // mail between LPs that are both even, or both odd, takes two look-aheads
 	starts    []move
 	injected  []move // each in a pause at its time, ascending
 }
@@ -74,6 +75,9 @@ func (n *node) react(now engine.Time, t token) (next move, moves bool) {
 	next = move{way(random.Uint64() % 4), n.id, now + n.delays[random.Uint64()%uint64(len(n.delays))], token{random.Uint64(), t.lives - 1}}
 	if next.way == posted || next.way == shipped {
 		next.to, next.at = int32(random.Uint64()%uint64(n.lps)), next.at+n.lookahead
+		if n.sided && next.to%2 == n.id%2 {
+			next.at += n.lookahead
+		}
 	}
 	return next, t.lives > 0
 }
@@ -158,6 +162,9 @@ func (m *model) run(options engine.Options) ([]node, engine.Stats, error) {
 	for i := range nodes {
 		processes[i] = &nodes[i]
 	}
+	for lp := 0; m.sided && lp < len(nodes); lp++ {
+		options.Sides, options.SideLookahead = append(options.Sides, lp%2 == 1), 2*m.lookahead
+	}
 	e := engine.New(processes, options)
 	for _, start := range m.starts {
 		e.Inject(start.to, start.at, start.token)
@@ -180,6 +187,7 @@ func drawModel(t *rapid.T) *model {
 		lps:       rapid.SampledFrom([]int32{9, 70, 2, 1}).Draw(t, "LPs"),
 		lookahead: rapid.SampledFrom([]engine.Time{500, 1, 7, 5000, 40_000}).Draw(t, "look-ahead"),
 		delays:    append(rapid.SliceOfN(rapid.SampledFrom([]engine.Time{1, 2, 500, 1024, 5000, 1e6}), 0, 3).Draw(t, "delays"), 0),
+		sided:     rapid.Bool().Draw(t, "sides"),
 	}
 	lp := rapid.Int32Range(0, m.lps-1)
 	for i := range rapid.SampledFrom([]int32{150, 20, 1}).Draw(t, "tokens") {
@@ -194,12 +202,12 @@ func drawModel(t *rapid.T) *model {
 }
 
 func TestRandomModelsRunAsInOneQueue(t *testing.T) {
-	seeded.Check(t, 25, func(t *rapid.T) {
+	seeded.Check(t, 40, func(t *rapid.T) {
 		m := drawModel(t)
 		want, events := m.reference(), int64(7*(len(m.starts)+len(m.injected)))
 		var windows []int64
 		for _, options := range []engine.Options{
-			{Workers: 1}, {Workers: 2}, {Workers: 3}, {Workers: 8}, {Workers: 64}, {Workers: 2, Lookahead: m.lookahead/3 + 1},
+			{Workers: 1}, {Workers: 2}, {Workers: 3}, {Workers: 8}, {Workers: 64}, {Workers: 21, Project: 5}, {Workers: 2, Lookahead: m.lookahead/3 + 1},
 		} {
 			options.Lookahead = cmp.Or(options.Lookahead, m.lookahead)
 			got, stats, err := m.run(options)
@@ -208,7 +216,7 @@ func TestRandomModelsRunAsInOneQueue(t *testing.T) {
 			}
 			windows = append(windows, stats.Windows)
 		}
-		if len(slices.Compact(windows[:5])) != 1 {
+		if len(slices.Compact(windows[:6])) != 1 {
 			t.Fatalf("the number of windows depends on the workers")
 		}
 	})

@@ -47,7 +47,7 @@ func (e *Engine[E]) Stats() Stats {
 	stats.Workers = slices.Clone(stats.Workers)
 	if p := e.projector; p != nil {
 		stats.Projection = p.Projection
-		stats.Projection.WouldTake = p.Parallel + p.Barriers + p.Serial
+		stats.Projection.Windows = slices.Clone(p.Windows)
 	}
 	return stats
 }

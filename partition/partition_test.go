@@ -47,7 +47,8 @@ func TestSpread(t *testing.T) {
 		{"by load", make([]int, 4), []int64{900, 300, 300, 300}, 2, []int{0, 1, 1, 1}},
 		{"each tier by itself", []int{0, 0, 2, 2}, []int64{5, 5, 500, 500}, 2, []int{0, 1, 0, 1}},
 		{"a small tier goes to the lightest", []int{0, 0, 0, 1}, []int64{100, 90, 100, 50}, 3, []int{0, 1, 2, 1}},
-		{"more workers than LPs", []int{0, 1}, []int64{1, 1}, 4, []int{0, 1}},
+		{"a large LP by itself", []int{0, 0, 0, 0, 1, 1}, []int64{50, 50, 50, 50, 400, 9}, 3, []int{0, 0, 1, 1, 2, 0}},
+		{"more workers than LPs", []int{0, 1}, []int64{0, 0}, 4, []int{0, 1}},
 	} {
 		if got := partition.Spreader(c.tiers)(c.loads, c.workers); !slices.Equal(got, c.want) {
 			t.Errorf("%s: owners %v, want %v", c.name, got, c.want)

@@ -9,6 +9,9 @@ import "slices"
 // as long as its busiest worker: with servers on one worker and switches on
 // another, the two would take turns. Shares are runs of consecutive LPs, which
 // in a cluster are neighbours, so that less mail crosses between workers.
+//
+// Where there are workers to spare, an LP that is more than one's share of the whole
+// load gets one to itself.
 func Spreader(tiers []int) func(loads []int64, workers int) []int {
 	var members [][]int
 	for lp, tier := range tiers {
@@ -19,9 +22,13 @@ func Spreader(tiers []int) func(loads []int64, workers int) []int {
 	}
 	return func(loads []int64, workers int) []int {
 		owners := make([]int, len(loads))
-		given := make([]int64, workers)
+		alone := isolate(loads, workers, owners)
+		given := make([]int64, workers-len(alone))
 		for _, tier := range members {
-			if len(tier) < workers {
+			if len(alone) > 0 {
+				tier = slices.DeleteFunc(slices.Clone(tier), func(lp int) bool { return alone[lp] })
+			}
+			if len(tier) < len(given) {
 				fillLightest(tier, loads, given, owners)
 			} else {
 				splitInRuns(tier, loads, given, owners)
@@ -29,6 +36,21 @@ func Spreader(tiers []int) func(loads []int64, workers int) []int {
 		}
 		return owners
 	}
+}
+
+// isolate gives the last workers to the LPs that need one each, and returns those.
+func isolate(loads []int64, workers int, owners []int) map[int]bool {
+	var total int64
+	for _, load := range loads {
+		total += load
+	}
+	alone := map[int]bool{}
+	for lp, load := range loads {
+		if load*int64(workers) > total && 2*(len(alone)+1) < workers {
+			owners[lp], alone[lp] = workers-1-len(alone), true
+		}
+	}
+	return alone
 }
 
 // weight makes idle LPs count a little, so that they are spread as well.

@@ -114,13 +114,20 @@ func writeOutline(w io.Writer, inputs sim.Inputs, o sim.Outline, settings sim.Se
 		}
 		line("Rough estimate", "%s with -t %d, assuming %s of one core for each of %.2g packet-hops, and %s a flow",
 			cost(o.PacketHops, o.Volume.Flows), cores, packetHopCost, o.PacketHops, perFlow)
-		if settings.Replay && !settings.Monitors && o.ServerPacketHops > 0 {
+		skips := settings.Replay && !settings.Monitors && !settings.Reference
+		if skips && o.ServerPacketHops > 0 {
 			line("", "or down to %s, if replay spares the collectives within servers",
 				cost(o.PacketHops-o.ServerPacketHops, o.Volume.Flows-o.Volume.ServerFlows))
+		}
+		if skips && o.PacketHops-o.ServerPacketHops > longFlowHops*(o.Volume.Flows-o.Volume.ServerFlows) {
+			line("", "and far less if the long flows between servers run undisturbed")
 		}
 	}
 	line("Memory", "%s", o.Footprint)
 }
+
+// longFlowHops is a flow of about a hundred packets, most of which fast-forward can skip.
+const longFlowHops = 500
 
 func describeCluster(inputs sim.Inputs) string {
 	t := inputs.Topology
