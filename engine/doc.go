@@ -21,6 +21,9 @@
 // engine hands to the receiving LP in bulk and unsorted, ahead of their time.
 // The model then keeps them in order only where that matters.
 //
+// A model whose mail goes between two sides can have them take turns, with windows
+// of twice the length; see Options.Sides.
+//
 // Every few milliseconds the engine pauses, with all workers stopped. The run of
 // windows between two pauses is an epoch.
 package engine

@@ -46,10 +46,11 @@ func (c choices) rareMarks(engine.Time) *scenario {
 func (c choices) crowdBesideAQueue(at engine.Time) *scenario {
 	s := newScenario(star(14, ethernet()), send{from: 11, to: 13, bytes: longFlow}, send{from: 12, to: 13, bytes: longFlow}, send{from: 11, to: 13, bytes: longFlow})
 	s.config.BufferBytes, s.config.ECN = 3_900_000, map[netmodel.Rate]netmodel.ECN{400 * gbps: {MinBytes: 1 << 30, MaxBytes: 1 << 31}}
-	if c.sometimes("slowly") { // each of its queues grows by a packet in 7 µs, from the start
-		for i := range int32(10) {
-			s.topology.Links[i].Rate = netmodel.Rate(400-10*(i%2)) * gbps
-			s.sends = append(s.sends, send{from: i &^ 1, to: i | 1, bytes: longFlow / 2}, send{from: i &^ 1, to: i | 1, bytes: longFlow / 2})
+	if c.sometimes("slowly") { // each of its queues grows by a packet in 4 µs, from the start
+		for i := range int32(20) {
+			from := i % 5 * 2
+			s.topology.Links[from+1].Rate = 380 * gbps
+			s.sends = append(s.sends, send{from: from, to: from + 1, bytes: longFlow / 2})
 		}
 		return s
 	}

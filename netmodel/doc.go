@@ -22,6 +22,8 @@
 //   - A message's note is a number that its sender has for the receiver.
 //   - The notice tells a receiver that the final ACK has reached the sender.
 //   - A stamp is what a congestion controller puts in a packet.
+//   - An island is a set of flows, with their units, that shares none with any other flow.
+//   - A slice is a site that runs some of the ports of a divided ToR.
 //   - A short cut is a faster way to the result of the reference mode, which takes
 //     none; see FabricOptions. A fast path is one that is a loop for common packets.
 package netmodel
