@@ -67,7 +67,7 @@ func TestScenarios(t *testing.T) {
 			t.Parallel()
 			trial := prepared(t, s, minGPUs)
 			one, two := measured(t, trial, 1), measured(t, trial, 2)
-			if one.work != two.work {
+			if !one.hasResultOf(two.work) {
 				t.Errorf("one worker did %+v, and two %+v", one.work, two.work)
 			}
 			if one.Events == 0 || one.Finish == 0 || (one.PacketHops == 0) != (s.name == "phold") {
@@ -91,7 +91,7 @@ func TestEverySizeHasACluster(t *testing.T) {
 func TestFiguresAreMedians(t *testing.T) {
 	runs := func(walls ...float64) (samples []sample) {
 		for _, wall := range walls {
-			samples = append(samples, sample{work: work{Events: 80, PacketHops: 40}, cost: cost{wall, 100 * wall}, Threads: 1, BarrierShare: wall / 16})
+			samples = append(samples, sample{work: work{Events: 80, PacketHops: 100, SkippedHops: 60}, cost: cost{wall, 100 * wall}, Threads: 1, BarrierShare: wall / 16})
 		}
 		return samples
 	}
@@ -111,10 +111,10 @@ func TestAProjectionSumsTheMediansOfItsParts(t *testing.T) {
 	}
 	// Each run has one window that was interrupted.
 	p := projections{workers: []int{64}, samples: [][]sample{{run(54, 9, 2, 3), run(53, 1, 9, 3), run(60, 1, 2, 9)}}}
-	got, speedUps := p.against(130)
+	got := p.against(130)
 	want := []projection{{Workers: 64, WallSeconds: 13, SpeedUp: 10, ParallelSeconds: 6, BarrierSeconds: 1, SerialSeconds: 2, SetUpSeconds: 4, SpeedUpOfRun: 14}}
-	if !reflect.DeepEqual(got, want) || speedUps[64] != 10 {
-		t.Errorf("got %+v and %v, want %+v", got, speedUps, want)
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 

@@ -59,6 +59,7 @@ func runIncast(ctx context.Context, t trial) (sample, error) {
 
 	s, counters, delivered := sampleOf(fabric.Stats()), fabric.Counters(), 0
 	s.GPUs, s.PacketHops, s.ECNMarks = t.GPUs, counters.PacketHops, counters.ECNMarks
+	s.SkippedHops = fabric.SkippedHops()
 	for _, site := range sites {
 		delivered, s.Finish = delivered+site.delivered, max(s.Finish, site.finish)
 	}

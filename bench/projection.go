@@ -65,8 +65,7 @@ func parallelSeconds(runs []sample) (sum float64) {
 }
 
 // against returns the projections, with speed-ups over a measured time.
-func (p *projections) against(baseSeconds float64) (all []projection, speedUps map[int]float64) {
-	speedUps = map[int]float64{}
+func (p *projections) against(baseSeconds float64) (all []projection) {
 	for i, runs := range p.samples {
 		if len(runs) == 0 {
 			continue
@@ -81,7 +80,7 @@ func (p *projections) against(baseSeconds float64) (all []projection, speedUps m
 		run := one.ParallelSeconds + one.BarrierSeconds + one.SerialSeconds
 		one.WallSeconds = run + one.SetUpSeconds
 		one.SpeedUp, one.SpeedUpOfRun = baseSeconds/one.WallSeconds, (baseSeconds-one.SetUpSeconds)/run
-		all, speedUps[one.Workers] = append(all, one), one.SpeedUp
+		all = append(all, one)
 	}
-	return all, speedUps
+	return all
 }

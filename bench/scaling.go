@@ -12,7 +12,8 @@ type scaling struct {
 	Scenario string `json:"scenario"`
 	work
 	Measured []speed `json:"measured"`
-	// SpeedUps repeats those of Projected, by the number of workers.
+	// SpeedUps repeats those of Projected for 8, 16 and 64 workers. Without a projection
+	// it has engine.Stats.BestSpeedUp.
 	SpeedUps  map[int]float64 `json:"projected_best_speed_up"`
 	Projected []projection    `json:"projected"`
 }
@@ -23,7 +24,7 @@ type speed struct {
 	Threads         int     `json:"threads"` // that the cores and the LPs allowed
 	WallSeconds     float64 `json:"wall_seconds"`
 	EventsPerSecond float64 `json:"events_per_second"`
-	HopsPerSecond   float64 `json:"packet_hops_per_second"`
+	HopsPerSecond   float64 `json:"packet_hops_per_second"` // that were simulated
 	PeakBytes       int64   `json:"peak_memory_bytes,omitempty"`
 	SpeedUp         float64 `json:"speed_up"`
 	BarrierShare    float64 `json:"barrier_share"`
@@ -53,7 +54,12 @@ func scale(ctx context.Context, options *Options, t trial, log io.Writer) (scali
 		fmt.Fprintln(log, "warning:", warning)
 	}
 	s := scalingOf(t.Name, options.Workers, samples)
-	s.Projected, s.SpeedUps = projected.against(s.Measured[0].WallSeconds)
+	s.Projected, s.SpeedUps = projected.against(s.Measured[0].WallSeconds), samples[0][0].BestSpeedUps
+	for _, p := range s.Projected {
+		if _, listed := s.SpeedUps[p.Workers]; listed {
+			s.SpeedUps[p.Workers] = p.SpeedUp
+		}
+	}
 	return s, nil
 }
 
@@ -72,7 +78,7 @@ func scalingOf(name string, workers []int, samples [][]sample) scaling {
 		wall := wallOf(runs)
 		s.Measured = append(s.Measured, speed{
 			Workers: workers[i], Threads: runs[0].Threads, WallSeconds: wall, SpeedUp: wallOf(samples[0]) / wall,
-			EventsPerSecond: float64(s.Events) / wall, HopsPerSecond: float64(s.PacketHops) / wall,
+			EventsPerSecond: float64(s.Events) / wall, HopsPerSecond: float64(runs[0].PacketHops-runs[0].SkippedHops) / wall,
 			PeakBytes:    int64(median(runs, func(s sample) float64 { return s.PeakBytes })),
 			BarrierShare: median(runs, func(s sample) float64 { return s.BarrierShare }),
 		})

@@ -52,7 +52,8 @@ func writeProjections(w io.Writer, all []scaling) {
 		return
 	}
 	fmt.Fprint(w, "\nProjection, not measured: from the time of each LP in each window, the engine's\n"+
-		"assignment of LPs to workers, and the measured barriers, serial work and set-up.\n\n"+
+		"assignment of LPs to workers, and the measured barriers, serial work and set-up.\n"+
+		"Speed-ups are over the first row of the scenario above.\n\n"+
 		"scenario\tworkers\twall s\tspeed-up\twithout set-up\tparallel s\tbarriers s\tserial s\tset-up s\n")
 	for _, s := range all {
 		for _, p := range s.Projected {

@@ -26,8 +26,8 @@ type trial struct {
 	Settings sim.Settings // without a workload file, Name is a scenario with a model
 }
 
-// work is what a trial did. Only its events and windows may depend on the workers,
-// where there are enough of those to divide ToRs.
+// work is what a trial did. Only how it went about that may depend on the workers,
+// as their number decides whether ToRs take turns with servers, or are divided.
 type work struct {
 	GPUs       int         `json:"gpus"`
 	Finish     engine.Time `json:"finish_ns"`
@@ -35,10 +35,12 @@ type work struct {
 	Windows    int64       `json:"windows"`
 	PacketHops int64       `json:"packet_hops"`
 	ECNMarks   int64       `json:"ecn_marks"`
+	// SkippedHops is the part of PacketHops that was replayed or fast-forwarded.
+	SkippedHops int64 `json:"skipped_packet_hops"`
 }
 
 func (w work) hasResultOf(other work) bool {
-	other.Events, other.Windows = w.Events, w.Windows
+	other.Events, other.Windows, other.SkippedHops = w.Events, w.Windows, w.SkippedHops
 	return w == other
 }
 
@@ -47,6 +49,7 @@ type sample struct {
 	work
 	cost
 	Threads      int
+	BestSpeedUps map[int]float64 // by the number of workers
 	Projection   engine.Projection
 	BarrierShare float64
 	Warnings     []string
@@ -61,7 +64,8 @@ func sampleOf(stats engine.Stats) sample {
 	}
 	return sample{
 		work: work{Events: stats.Events, Windows: stats.Windows}, Projection: stats.Projection,
-		Threads: len(stats.Workers), BarrierShare: float64(waiting) / float64(max(total, 1)),
+		BestSpeedUps: map[int]float64{8: stats.BestSpeedUp(8), 16: stats.BestSpeedUp(16), 64: stats.BestSpeedUp(64)},
+		Threads:      len(stats.Workers), BarrierShare: float64(waiting) / float64(max(total, 1)),
 	}
 }
 
@@ -95,6 +99,7 @@ func runFiles(ctx context.Context, t trial) (sample, error) {
 	result, err := simulation.Run(ctx, nil, nil)
 	s, summary := sampleOf(result.Engine), &result.Summary
 	s.GPUs, s.Finish, s.PacketHops, s.ECNMarks = summary.GPUs, summary.Finish, summary.PacketHops, summary.ECNMarks
+	s.SkippedHops = result.Execution.Replay.SkippedHops
 	s.Warnings = append(s.Warnings, append(warnings, more...)...)
 	return s, err
 }

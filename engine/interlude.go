@@ -44,7 +44,7 @@ func (e *Engine[E]) interlude(next Time) (start, limit Time) {
 	case state.injected < next:
 		state.reached = next
 		return state.injected, next
-	case deliver:
+	case deliver && next > 0: // no mail is for time 0, and a window that ends there ends the run
 		return next, next
 	default:
 		return next, min(limit, e.until)

@@ -6,7 +6,7 @@ import (
 )
 
 // Stats is an engine's account of its own work. Events and Windows are the
-// same for any number of workers, unless an Interlude goes by that number.
+// same for any number of workers, unless the model goes by that number.
 type Stats struct {
 	Events  int64
 	Windows int64
@@ -30,7 +30,7 @@ func (s *Stats) addWindow(events, largestLP int64) {
 	}
 }
 
-// BestSpeedUp is an upper bound for Projection: the speed-up over one worker that perfect balance and
+// BestSpeedUp is cruder than a Projection: the speed-up over one worker that perfect balance and
 // free barriers would give, from the events of each LP in each window. The
 // number of workers is rounded down to a power of two, at most 128.
 func (s Stats) BestSpeedUp(workers int) float64 {

@@ -10,7 +10,7 @@ import (
 func (c choices) disturbance() *scenario {
 	at := c.midFlight("disturbance")
 	s := oneOf(c, "disturbance",
-		c.newcomer, c.recovery, c.rareMarks, c.crowdBesideAQueue, c.unevenTurns, c.lostRoute, c.longLink, c.lateRepair, c.crowdedToR)(at)
+		c.newcomer, c.recovery, c.rareMarks, c.crowdBesideAQueue, c.unevenTurns, c.lostRoute, c.longLink, c.lateRepair, c.crowdedToR, c.controlledIncast)(at)
 	s.config.Seed = uint64(c.between("seed", 0, 99))
 	return s
 }
@@ -70,14 +70,15 @@ func (c choices) unevenTurns(at engine.Time) *scenario {
 	return newScenario(s.Topology, send{to: 1, bytes: longFlow}, send{to: 2, bytes: longFlow / 2}, send{to: 3, bytes: longFlow / 3, at: at / 8})
 }
 
-// lostRoute ends the run while a flow is being skipped.
+// lostRoute ends the run while a flow is being skipped, and is about to be joined.
 func (c choices) lostRoute(at engine.Time) *scenario {
 	topology := star(2, ethernet())
 	topology.Nodes = append([]netmodel.NodeKind{netmodel.GPU}, topology.Nodes...)
 	for i := range topology.Links {
 		topology.Links[i].B++
 	}
-	return newScenario(topology, send{to: 1, bytes: longFlow}, send{from: 2, to: 1, bytes: 1, at: at})
+	return newScenario(topology, send{to: 1, bytes: longFlow}, send{from: 2, to: 1, bytes: 1, at: at},
+		send{from: 1, bytes: 50_000, at: at + oneOf(c, "later", us, 0, 30*us)})
 }
 
 // longLink keeps packets with the engine, where no snapshot sees them.
@@ -89,6 +90,13 @@ func (c choices) longLink(engine.Time) *scenario {
 func (c choices) lateRepair(at engine.Time) *scenario {
 	s := newScenario(dualToR(), send{to: 1, bytes: longFlow}, send{to: 1, bytes: longFlow}, send{from: 1, bytes: longFlow})
 	s.config.Failures = []netmodel.Failure{{A: c.between("GPU", 0, 1), B: c.between("ToR", 2, 3), At: at}}
+	return s
+}
+
+// controlledIncast has a controller move the rates, and so the pacing, with every ACK.
+func (c choices) controlledIncast(at engine.Time) *scenario {
+	s := newScenario(star(4, ethernet()), append(incast(3, 1_000_000), send{to: 1, bytes: 500_000, at: at / 4})...)
+	s.config.Congestion.Mode, s.config.SendLatency = oneOf(c, "mode", hpcc, pint), oneOf(c, "send latency", sendLatency, 100*ns)
 	return s
 }
 

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math/bits"
-	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -23,10 +22,11 @@ const (
 )
 
 // flowWriter writes the FCT file. One pass deals the flows into spans of their
-// finish times, and then all cores sort and format runs of those.
+// finish times, and then several cores sort and format runs of those.
 type flowWriter struct {
-	w    *bufio.Writer
-	held []netmodel.FlowRecord // replayed flows that have yet to finish
+	w     *bufio.Writer
+	cores int
+	held  []netmodel.FlowRecord // replayed flows that have yet to finish
 	// The rest is scratch.
 	order    []sortKey
 	spanEnds []int32 // in order
@@ -57,7 +57,7 @@ func (w *flowWriter) write(flows []netmodel.FlowRecord, now engine.Time) []netmo
 	flows = append(flows, w.held...)
 	w.deal(flows, now)
 	if w.texts == nil {
-		w.texts = make([][]byte, 2*runtime.GOMAXPROCS(0))
+		w.texts = make([][]byte, w.cores)
 	}
 	for spans, first := w.spanEnds, int32(0); int(first) < len(w.order); {
 		var group sync.WaitGroup

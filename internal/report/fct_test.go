@@ -24,7 +24,7 @@ func TestFlowsAreWrittenInOrderHoweverTheyAreSpread(t *testing.T) {
 			})
 		}
 		var got, want strings.Builder
-		w := flowWriter{w: bufio.NewWriter(&got)}
+		w := flowWriter{w: bufio.NewWriter(&got), cores: 3}
 		w.write(slices.Clone(flows), engine.Time(span/4)) // holds the later ones
 		w.write(nil, engine.Never)
 		slices.SortFunc(flows, func(a, b netmodel.FlowRecord) int {

@@ -31,7 +31,7 @@ type recordBatch struct {
 }
 
 // NewRecordLog starts a log. A writer may be nil if its records are not kept.
-func NewRecordLog(fct, pfc *bufio.Writer) *RecordLog {
+func NewRecordLog(fct, pfc *bufio.Writer, cores int) *RecordLog {
 	l := &RecordLog{
 		fct: fct, pfc: pfc, done: make(chan struct{}),
 		full: make(chan *recordBatch, batchesInFlight), empty: make(chan *recordBatch, batchesInFlight),
@@ -41,7 +41,7 @@ func NewRecordLog(fct, pfc *bufio.Writer) *RecordLog {
 	}
 	go func() {
 		defer close(l.done)
-		flows := flowWriter{w: fct}
+		flows := flowWriter{w: fct, cores: cores}
 		for batch := range l.full {
 			batch.flows = flows.write(batch.flows, batch.now)
 			l.writePauses(batch.pauses)

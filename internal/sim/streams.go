@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/weftsim/weft/engine"
@@ -35,7 +36,7 @@ func (o *Output) openStreams(s *setup) (err error) {
 		return err
 	}
 	if fct != nil || pfc != nil {
-		o.records = report.NewRecordLog(fct, pfc)
+		o.records = report.NewRecordLog(fct, pfc, max(1, min(s.settings.Workers, runtime.GOMAXPROCS(0))))
 	}
 	if monitors.Queue != nil {
 		o.monitors = report.NewMonitors(o.fabric, s.inputs.Config.Monitors, monitors)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/invariant"
 	"github.com/weftsim/weft/netmodel/internal/lp"
 	"github.com/weftsim/weft/netmodel/internal/route"
 	"github.com/weftsim/weft/netmodel/internal/switching"
@@ -161,6 +162,9 @@ func (d *divider) update(s engine.Standing) (deliver bool) {
 		tally := &d.fabric.tallies[i]
 		d.toJoin, tally.ToJoin = append(d.toJoin, tally.ToJoin...), tally.ToJoin[:0]
 	}
+	if invariant.Enabled && d.windows%7 < 2 { // so that tests divide and join at all kinds of moments
+		s.Workers = 1
+	}
 	if d.windows++; len(d.toJoin) == 0 && d.windows < d.dueAt && s.Workers == d.workers {
 		return false
 	}
@@ -207,8 +211,10 @@ func (d *divider) toggle(t *tor, now engine.Time) {
 	} else {
 		t.Join()
 	}
-	d.fabric.wake(t.whole, now)
+	// A port is due before now if fast-forward has just moved it back.
+	wake := func(id int32) { d.fabric.wake(id, min(now, d.fabric.sites[id].due())) }
+	wake(t.whole)
 	for i := range t.slices {
-		d.fabric.wake(t.firstSlice+i, now)
+		wake(t.firstSlice + i)
 	}
 }

@@ -61,7 +61,9 @@ func (b blueprint) build() (*Fabric, []string) {
 		params: transport.NewParams(b.config, b.largest, mayLose, b.options.Reference), tiers: topology.Tiers(t, b.graph),
 		sites: make([]site, parts.Count, parts.Count+allSlices), tallies: make([]lp.Tally, max(1, min(b.options.Workers, parts.Count+allSlices))),
 	}
-	if f.skips = b.options.FastForward && f.params.Repeats; b.options.Reference {
+	// After a failure, a pair's own window may be larger than any that fast-forward allows for.
+	f.skips = b.options.FastForward && f.params.Repeats && (!b.config.PerPairWindow || len(b.config.Failures) == 0)
+	if b.options.Reference {
 		f.directory.HoldBack = 1
 	}
 	f.failures = failures{fabric: f, coming: slices.SortedStableFunc(slices.Values(b.config.Failures), func(a, b config.Failure) int { return cmp.Compare(a.At, b.At) })}

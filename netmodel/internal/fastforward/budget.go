@@ -15,7 +15,7 @@ const (
 )
 
 // budget spaces the surveys by what the forwarder has cost beyond its gains. It
-// knows only counts that are the same on any number of workers.
+// goes by counts and not by the clock, so that a run can be repeated.
 type budget struct {
 	debt       int64
 	nextSurvey int64 // in the fabric's events, without the debt

@@ -7,7 +7,8 @@ import (
 	"github.com/weftsim/weft/netmodel/internal/transport"
 )
 
-// This file shows hosts to fast-forward, between windows and with no mail under way.
+// This file shows hosts to fast-forward, between windows. A snapshot needs an island's
+// mail delivered first.
 
 // DescribeStation gives a snapshot the station of a port: all its ports, and the
 // packets that they hold or expect. The connections are described by themselves.

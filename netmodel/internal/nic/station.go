@@ -75,8 +75,11 @@ func (s *station) step(h *Hosts, end engine.Time) bool {
 	}
 	switch h.site.Now = now; now {
 	case arrives:
-		s.Clock.Reach(now)
-		s.receive(h, &s.Queue.Pop().Event)
+		arrival := &s.Queue.Pop().Event
+		if arrival.Head.Kind() != packet.Lost { // which may come long after its flow has ended
+			s.Clock.Reach(now)
+		}
+		s.receive(h, arrival)
 	case s.timerAt:
 		s.fireTimer(h)
 	case p.serveAt:
