@@ -127,6 +127,11 @@ func (c choices) config(topology *netmodel.Topology) netmodel.Config {
 			*flag = *flag != oneOf(c, "flip a flag", false, true)
 		}
 	}
+	topology.ExactRates, config.HashSeed = c.sometimes("exact rates"), oneOf[uint32](c, "hash seed", 0, 1)
+	if c.sometimes("many paths") && cc.Mode != hpcc && cc.Mode != pint {
+		config.Routing = oneOf(c, "routing", netmodel.Adaptive, netmodel.Spray, netmodel.REPS, netmodel.ECMP)
+		config.Transport = oneOf(c, "transport", netmodel.RoCE, netmodel.UET)
+	}
 	switch oneOf(c, "fault", "none", "failure", "none", "loss", "one lossy link", "none") {
 	case "loss":
 		config.Loss = oneOf(c, "loss", 0.001, 0.01)

@@ -57,6 +57,25 @@ type (
 	ECN = config.ECN
 	// Failure takes every link between nodes A and B down for good.
 	Failure = config.Failure
+	// Routing says how a flow's packets choose among equal paths.
+	Routing = config.Routing
+	// Transport is the protocol between NICs.
+	Transport = config.Transport
+)
+
+// The routings: one path for each flow, 64 in turn, those that came back unmarked,
+// and each switch's least loaded ports.
+const (
+	ECMP     = config.ECMP
+	Spray    = config.Spray
+	REPS     = config.REPS
+	Adaptive = config.Adaptive
+)
+
+// The transports: RoCE as SimAI has it, and Ultra Ethernet.
+const (
+	RoCE = config.RoCE
+	UET  = config.UET
 )
 
 // DefaultConfig returns the values that SimAI ships, with the send latency of

@@ -23,11 +23,14 @@ type (
 	Site = network.Site
 	// Client is the user of one site, and gets the callbacks Sent, Delivered and Wake.
 	Client = network.Client
+	// ArrivalClient is a Client of a Fabric that also gets the callback Arrived, when a
+	// receiver first has all of a message. That is not so for a replayed one.
+	ArrivalClient = network.ArrivalClient
 	// Message is the Bytes that one node sends to another. Its Tag and Note reach
 	// the receiver unchanged, and its Lane, if not negative, picks an NVSwitch.
 	Message = network.Message
 	// Counters holds the totals of a run: FlowsStarted, Flows, Bytes, PacketHops,
-	// ECNMarks, PFCPauses, Drops and Retransmits, and the histograms FlowTimes and
+	// ECNMarks, PFCPauses, Drops, Retransmits, Trims and OutOfOrder, and the histograms FlowTimes and
 	// Slowdowns. A flow is one message.
 	Counters = network.Counters
 	// Recording is the outcome of a Replayer's rehearsal. It never changes.

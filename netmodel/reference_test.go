@@ -103,7 +103,7 @@ func TestShortCutsGiveTheReferenceResult(t *testing.T) {
 			seen[what] = seen[what] || did
 		}
 	}
-	seeded.Check(t, 800, func(t *rapid.T) {
+	seeded.Check(t, 1000, func(t *rapid.T) {
 		e := choices{t}.experiment()
 		e.reference = true
 		want, f := e.run(t)
@@ -130,7 +130,9 @@ func TestShortCutsGiveTheReferenceResult(t *testing.T) {
 		}
 		c := want.counters
 		note(map[string]bool{
-			"marks": c.ECNMarks > 0, "pauses": c.PFCPauses > 0, "retransmissions": c.Retransmits > 0,
+			"marks": c.ECNMarks > 0, "pauses": c.PFCPauses > 0, "retransmissions": c.Retransmits > 0, "trims": c.Trims > 0,
+			"RoCE out of order":    c.OutOfOrder > 0 && e.config.Transport == netmodel.RoCE,
+			"a loss under UET":     c.Drops > 0 && e.config.Transport == netmodel.UET && want.failure == "",
 			"a full buffer":        c.Drops > 0 && !e.hasFaults(),
 			"a failure that hurts": c.Drops > 0 && len(e.config.Failures) > 0 && want.failure == "",
 			"a flow that fails":    want.failure != "" && e.stopAt > ms,

@@ -71,6 +71,7 @@ type delivery struct {
 type outcome struct {
 	sent      [][]engine.Time // by tag
 	delivered [][]delivery    // by tag
+	arrived   [][]delivery
 	flows     []netmodel.FlowRecord
 	pauses    []netmodel.PauseRecord
 	ports     []netmodel.PortState
@@ -100,6 +101,10 @@ func (r *recorder) Delivered(m netmodel.Message) {
 	r.delivered[m.Tag] = append(r.delivered[m.Tag], delivery{m, r.site.Now()})
 }
 
+func (r *recorder) Arrived(m netmodel.Message) {
+	r.arrived[m.Tag] = append(r.arrived[m.Tag], delivery{m, r.site.Now()})
+}
+
 // tester is what testing.T and rapid.T share.
 type tester interface {
 	Helper()
@@ -126,7 +131,7 @@ func (s *scenario) run(t tester) *outcome {
 
 func (s *scenario) runOn(t tester, f *netmodel.Fabric, warnings []string) *outcome {
 	t.Helper()
-	o := &outcome{sent: make([][]engine.Time, len(s.sends)), delivered: make([][]delivery, len(s.sends)), warnings: warnings}
+	o := &outcome{sent: make([][]engine.Time, len(s.sends)), delivered: make([][]delivery, len(s.sends)), arrived: make([][]delivery, len(s.sends)), warnings: warnings}
 	for site := range f.Layout().Sites {
 		r := &recorder{sends: s.sends, outcome: o}
 		r.site = f.Attach(site, r)
@@ -204,6 +209,9 @@ func (s *scenario) checkComplete(t tester, o *outcome) {
 		want := netmodel.Message{From: m.from, To: m.to, Bytes: max(m.bytes, 1), Tag: uint64(tag), Note: noteOf(uint64(tag))}
 		if got.Message != want || o.sent[tag][0] < start || o.sent[tag][0] > got.at {
 			t.Fatalf("message %+v, started at %d: sent at %d, delivered %+v", want, start, o.sent[tag][0], got)
+		}
+		if arrived := o.arrived[tag]; len(arrived) != 1 || arrived[0].Message != want || arrived[0].at < o.sent[tag][0] || arrived[0].at > got.at {
+			t.Fatalf("message %+v, sent at %d and delivered at %d: arrived %+v", want, o.sent[tag][0], got.at, arrived)
 		}
 		flow := netmodel.FlowRecord{From: m.from, To: m.to, Bytes: want.Bytes, Start: start, Duration: got.at - start}
 		if unmatched[flow]--; unmatched[flow] < 0 {

@@ -35,8 +35,8 @@ func TestImportDirections(t *testing.T) {
 	layers := map[string][][]string{
 		"": {{"engine", "examples"}, {"partition"}, {"netmodel"}, {"collectives"}, {"internal"}, {"bench"}, {"cmd"}},
 		"netmodel/internal/": {
-			{"route", "congestion", "invariant"}, {"packet"}, {"topology", "snapshot"}, {"config", "network"}, {"lp", "analytical"},
-			{"link"}, {"transport", "switching"}, {"nic"}, {"replay", "fastforward"}, {"fabric"},
+			{"route", "attachment", "invariant"}, {"congestion", "packet"}, {"topology", "snapshot"}, {"config", "network"}, {"lp", "analytical"},
+			{"link", "multipath"}, {"transport", "switching"}, {"nic", "uet"}, {"replay", "fastforward"}, {"fabric"},
 		},
 		"collectives/internal/": {
 			{"invariant", "match", "tag", "placement", "program"}, {"system", "plan"}, {"bus", "schedule"},

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/congestion"
 	"github.com/weftsim/weft/netmodel/internal/topology"
 )
 
@@ -32,9 +33,39 @@ type Config struct {
 
 	Congestion Congestion
 
+	// SimAI has none of these three.
+	Routing   Routing
+	Transport Transport
+	HashSeed  uint32 // salts the switches' hash; 0 is SimAI's
+
 	Loss     float64   // ERROR_RATE_PER_LINK
 	Failures []Failure // LINK_DOWN, at absolute times
 }
+
+// Routing says how a flow's packets choose among equal paths.
+type Routing uint8
+
+// The routings.
+const (
+	ECMP     Routing = iota // one path for a flow, by a hash
+	Spray                   // the sender takes 64 hashes in turn
+	REPS                    // the sender uses again the hashes that came back unmarked
+	Adaptive                // each switch takes one of its least loaded ports
+)
+
+// Transport is the protocol between NICs. NVLink is the same under both.
+type Transport uint8
+
+// The transports.
+const (
+	RoCE Transport = iota
+	// UET is Ultra Ethernet. It has its own queues, marking, window and congestion
+	// control, so of the settings only the payload, the seeds and the faults apply to it.
+	UET
+)
+
+// IsMultipath reports whether a flow's packets may arrive out of order.
+func IsMultipath(c *Config) bool { return c.Routing != ECMP || c.Transport != RoCE }
 
 // ECN holds the marking thresholds of a switch port.
 type ECN struct {
@@ -127,6 +158,10 @@ func Check(c *Config) error {
 	switch {
 	case c.PayloadBytes < 1 || c.PayloadBytes > maxPayloadBytes:
 		return fmt.Errorf("the payload is %d bytes; expected 1 to %d", c.PayloadBytes, maxPayloadBytes)
+	case c.Routing > Adaptive || c.Transport > UET:
+		return errors.New("the routing or the transport is unknown")
+	case c.Routing != ECMP && c.Transport == RoCE && congestion.Lookup(cc.Mode).OnePath:
+		return errors.New("HPCC and PINT compare the reports of one path, so they need the routing ecmp")
 	case c.SendLatency < 0:
 		return errors.New("the send latency is negative")
 	case min(cc.MinRate, cc.Increase, cc.HyperIncrease, cc.DCTCPIncrease) < 0:

@@ -16,6 +16,8 @@ type Scheme struct {
 	MarksOnly bool
 	// Repace lets a new rate move the time of a flow's next packet.
 	Repace bool
+	// OnePath says that the controller compares the reports of one path.
+	OnePath bool
 	// Setup returns what makes each LP's controller for one run.
 	Setup func(*Params) func() Controller
 	// Reference, if not nil, is Setup without lazy timers. It sees every ACK.
@@ -26,10 +28,10 @@ type Scheme struct {
 func schemes() map[int]Scheme {
 	return map[int]Scheme{
 		1:  {HeaderBytes: 52, AckBytes: 60, MarksOnly: true, Setup: setupDCQCN, Reference: setupTickingDCQCN},
-		3:  {HeaderBytes: 94, AckBytes: 92, Repace: true, Setup: setupHPCC},
+		3:  {HeaderBytes: 94, AckBytes: 92, Repace: true, OnePath: true, Setup: setupHPCC},
 		7:  {HeaderBytes: 60, AckBytes: 60, Setup: setupTIMELY},
 		8:  {HeaderBytes: 52, AckBytes: 60, Setup: setupDCTCP},
-		10: {HeaderBytes: 54, AckBytes: 60, Repace: true, Setup: setupPINT},
+		10: {HeaderBytes: 54, AckBytes: 60, Repace: true, OnePath: true, Setup: setupPINT},
 	}
 }
 

@@ -1,6 +1,9 @@
 package congestion
 
-import "github.com/weftsim/weft/engine"
+import (
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/attachment"
+)
 
 // The units in which a switch reports, before Params.TelemetryScale.
 const (
@@ -13,8 +16,16 @@ const (
 type hpcc struct {
 	*Params
 	noTimer
-	stackPool
+	attachment.Pool[[]hopReport]
 	flows states[hpccFlow]
+}
+
+// hopReport is what one switch port tells HPCC about itself.
+type hopReport struct {
+	at         engine.Time
+	sentBytes  int64
+	queueBytes int64
+	rate       int64
 }
 
 type hpccFlow struct {
@@ -46,8 +57,8 @@ func (l *hpccLoop) step(p *Params, f *Flow, roundEnded bool) int64 {
 }
 
 func setupHPCC(p *Params) func() Controller {
-	store := &stackStore{}
-	return func() Controller { return &hpcc{Params: p, stackPool: stackPool{store: store}} }
+	store := &attachment.Store[[]hopReport]{}
+	return func() Controller { return &hpcc{Params: p, Pool: attachment.Pool[[]hopReport]{Store: store}} }
 }
 
 func (c *hpcc) Start(f *Flow) {
@@ -55,8 +66,15 @@ func (c *hpcc) Start(f *Flow) {
 	*s = hpccFlow{last: s.last[:0], loops: s.loops[:0]}
 }
 
+func (c *hpcc) NewStamp(engine.Time) uint32 {
+	stamp := c.Take()
+	stack := c.At(stamp)
+	*stack = (*stack)[:0]
+	return stamp
+}
+
 func (c *hpcc) Forward(stamp uint32, at Departure) uint32 {
-	stack := c.store.stack(stamp)
+	stack := c.At(stamp)
 	*stack = append(*stack, hopReport{at.Now, c.roundDown(at.SentBytes, hpccSentUnitBytes), c.roundDown(at.QueueBytes, hpccQueueUnitBytes), at.Rate})
 	return stamp
 }
@@ -69,7 +87,7 @@ func (c *hpcc) roundDown(bytes, unitBytes int64) int64 {
 }
 
 func (c *hpcc) Ack(f *Flow, ack Ack) engine.Time {
-	s, stack := &c.flows[f.Slot], *c.store.stack(ack.Stamp)
+	s, stack := &c.flows[f.Slot], *c.At(ack.Stamp)
 	ended, first := s.round.ends(f, ack)
 	if first || len(stack) != len(s.last) { // nothing to compare with
 		s.last = append(s.last[:0], stack...)

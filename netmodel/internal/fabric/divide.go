@@ -52,7 +52,7 @@ type divider struct {
 // the fabric, which has room for them.
 func (w wiring) planDivisions(workers int) {
 	w.divider.fabric = w.Fabric
-	if w.params.MayLose || w.options.Reference || w.sites[0].Telemetry != nil {
+	if w.params.MayLose || w.params.Multipath || w.options.Reference || w.sites[0].Telemetry != nil {
 		return
 	}
 	for node, count := range slicesByNode(w.topology, w.graph, workers) {

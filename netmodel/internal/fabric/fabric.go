@@ -59,6 +59,7 @@ func New(t *topology.Topology, c config.Config, options Options) (f *Fabric, war
 		return nil, nil, err
 	}
 	graph := topology.Graph(t)
+	graph.Salt = c.HashSeed
 	byID, err := topology.NodesByID(t)
 	if err != nil {
 		return nil, nil, err
@@ -107,6 +108,7 @@ func (f *Fabric) Largest() (rtt engine.Time, bdpBytes int64) {
 // Attach implements Network. The site is also a Replayer.
 func (f *Fabric) Attach(site int, client network.Client) network.Site {
 	f.sites[site].client = client
+	_, f.sites[site].TellsArrivals = client.(network.ArrivalClient)
 	return &access{&f.sites[site].replay, f.params.SendLatency}
 }
 
@@ -137,9 +139,9 @@ func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
 		siteTiers[i] = siteTiers[f.sites[i].sliceOf.whole]
 	}
 	// While all flows stay in their servers, a new one takes the send latency to
-	// reach a link. After a loss, packets can outlive their flows.
+	// reach a link. After a loss, or over many paths, packets can outlive their flows.
 	quiet := min(f.directory.Lookahead, lp.LongestHoldBack)
-	if !f.params.MayLose && !f.directory.Reference {
+	if !f.params.MayLose && !f.params.Multipath && !f.directory.Reference {
 		quiet += f.params.SendLatency
 	}
 	options := engine.Options{

@@ -133,9 +133,9 @@ func (s *site) runEvent(p packet.Packet) {
 	case packet.Wake:
 		s.client.Wake(p.Conn.Sender(), uint64(p.Seq))
 	case packet.Delivered:
-		s.client.Delivered(network.Message{
-			From: p.Conn.Sender(), To: p.Conn.Receiver(), Bytes: p.DeliveredBytes(), Tag: uint64(p.Seq), Note: p.Ref.Value(),
-		})
+		s.client.Delivered(messageOf(&p))
+	case packet.Arrived:
+		s.client.(network.ArrivalClient).Arrived(messageOf(&p))
 	case packet.Wrapped:
 		s.CallBackAt(s.Now, p.Unwrap())
 	case packet.Start, packet.ControlTimer, packet.RetransmitTimer:
@@ -148,6 +148,10 @@ func (s *site) runEvent(p packet.Packet) {
 	default: // a parcel that was held back
 		s.sortIn([]packet.Arrival{{At: s.Now + s.HoldBack, Event: p}})
 	}
+}
+
+func messageOf(p *packet.Packet) network.Message {
+	return network.Message{From: p.Conn.Sender(), To: p.Conn.Receiver(), Bytes: p.DeliveredBytes(), Tag: uint64(p.Seq), Note: p.Ref.Value()}
 }
 
 // warm reads what a site is about to need.

@@ -76,6 +76,7 @@ func (b blueprint) build() (*Fabric, []string) {
 	w.makeStations()
 	w.setSubwindows()
 	warnings := w.setThresholds()
+	w.setMultipath()
 	w.planDivisions(workers)
 	return f, warnings
 }
@@ -89,9 +90,11 @@ func (b blueprint) mayLose(l topology.Link) bool {
 }
 
 // stager returns replay.Server.Stage.
-func stager(c config.Config, largest route.Extremes, fastForward bool) func(*topology.Topology) (network.Network, *replay.Server) {
+func stager(b blueprint) func(*topology.Topology) (network.Network, *replay.Server) {
+	c, largest, fastForward, exactRates := *b.config, b.largest, b.options.FastForward, b.topology.ExactRates
 	c.Failures = nil
 	return func(t *topology.Topology) (network.Network, *replay.Server) {
+		t.ExactRates = exactRates
 		graph := topology.Graph(t)
 		routes, err := route.New(graph)
 		if err != nil {
@@ -116,7 +119,7 @@ func (w wiring) makeSites() {
 			count.FirstSwitchPort += uint32(len(ports))
 		}
 	}
-	stage := stager(*w.config, w.largest, w.options.FastForward)
+	stage := stager(w.blueprint)
 	for id, count := range next {
 		s, control := &w.sites[id], w.params.NewController()
 		s.Context = lp.Context{Directory: &w.directory, ID: int32(id)}
@@ -165,6 +168,9 @@ func (w wiring) makeWires() {
 func (w wiring) makeWire(node int32, number int, fault *link.Fault) {
 	s, port := w.site(node), w.graph.Ports[node][number]
 	wire := link.New(port, w.directory.SiteOf[port.Peer], w.portHeader(port.Peer, int(port.PeerPort)), fault)
+	if w.topology.ExactRates {
+		wire.CarryFractions()
+	}
 	switch w.topology.Nodes[node] {
 	case topology.GPU:
 		s.hosts.PortsOf(node)[number].Wire = wire
@@ -255,7 +261,7 @@ func (w wiring) setSubwindows() {
 func (w wiring) setThresholds() (warnings []string) {
 	thresholds := switching.Thresholds{Config: w.config, FullDataBytes: w.params.FullHead.Bytes()}
 	for node, kind := range w.topology.Nodes {
-		if kind == topology.Switch {
+		if kind == topology.Switch && w.config.Transport == config.RoCE {
 			thresholds.Limit(w.switches[node])
 		}
 	}

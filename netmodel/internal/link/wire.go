@@ -27,6 +27,9 @@ type Wire struct {
 	Site      int32 // of the far end
 	Peer      int32
 	fault     *Fault // nil if nothing is ever lost
+	// owed is the time that frames in a row have taken beyond FreeAt, times the rate.
+	// It is less than 0 on a wire that drops the fraction of a nanosecond.
+	owed int64
 }
 
 // Fault makes a wire lose frames. A loss is decided when the frame is sent,
@@ -43,13 +46,19 @@ const cutThrough engine.Time = -1
 
 // New returns the wire that leaves by a port. The fault may be nil.
 func New(port route.Port, farSite int32, far packet.Header, fault *Fault) Wire {
-	return Wire{Delay: port.Delay, perByte: newByteTime(port.Rate), Rate: port.Rate, keep: packet.ContentMask, Far: far, Site: farSite, Peer: port.Peer, fault: fault}
+	return Wire{Delay: port.Delay, perByte: newByteTime(port.Rate), Rate: port.Rate, keep: packet.ContentMask, Far: far, Site: farSite, Peer: port.Peer, fault: fault, owed: -1}
 }
+
+// CarryFractions makes the wire keep to its rate exactly.
+func (w *Wire) CarryFractions() { w.owed = 0 }
+
+// IsExact reports whether it does.
+func (w *Wire) IsExact() bool { return w.owed >= 0 }
 
 // NewInternal returns the wire from an NVSwitch's endpoint to its own port. The
 // endpoint is one more input of the port, so the two take turns fairly.
 func NewInternal(rate int64, site int32, port packet.Header) Wire {
-	return Wire{Delay: cutThrough, perByte: newByteTime(rate), Rate: rate, keep: packet.ContentMask, Far: port, Site: site}
+	return Wire{Delay: cutThrough, perByte: newByteTime(rate), Rate: rate, keep: packet.ContentMask, Far: port, Site: site, owed: -1}
 }
 
 // KeepPort makes frames arrive naming the port that they named when sent.
@@ -85,7 +94,7 @@ func (w *Wire) IntactUntil() engine.Time {
 	case w.fault.Loss > 0:
 		return 0
 	default:
-		return max(0, w.fault.FailAt-w.Delay-w.perByte.times(math.MaxUint16))
+		return max(0, w.fault.FailAt-w.Delay-w.perByte.times(math.MaxUint16)-1)
 	}
 }
 
@@ -93,15 +102,35 @@ func (w *Wire) IntactUntil() engine.Time {
 func (w *Wire) Describe(state *snapshot.Snapshot) {
 	state.Time(&w.FreeAt)
 	state.Count(&w.SentBytes)
+	state.Same(w.owed)
 }
-
-// TimeOf returns how long a frame occupies the wire.
-func (w *Wire) TimeOf(bytes int64) engine.Time { return w.perByte.times(bytes) }
 
 // Occupy books the free wire for a frame from start on, and returns the frame's
 // header at the far end.
 func (w *Wire) Occupy(start engine.Time, head packet.Header) packet.Header {
-	took := w.perByte.times(head.Bytes())
+	return w.Book(start, w.Carried(start, head, w.TimeOf(head)), head)
+}
+
+// TimeOf, Carried and Book are the steps of Occupy, each small enough to be inlined.
+func (w *Wire) TimeOf(head packet.Header) engine.Time { return w.perByte.times(head.Bytes()) }
+
+// Carried adds a nanosecond to a frame's time once the fractions come to one. On a
+// wire that has been idle, they have passed.
+func (w *Wire) Carried(start engine.Time, head packet.Header, took engine.Time) engine.Time {
+	if w.owed >= 0 {
+		if start > w.FreeAt {
+			w.owed = 0
+		}
+		if w.owed += head.Bytes()*bitNanoseconds - int64(took)*w.Rate; w.owed >= w.Rate {
+			w.owed -= w.Rate
+			took++
+		}
+	}
+	return took
+}
+
+// Book takes the wire for that time.
+func (w *Wire) Book(start, took engine.Time, head packet.Header) packet.Header {
 	w.SentBytes += head.Bytes()
 	w.FreeAt = start + took
 	return head&w.keep | w.Far | head&packet.Ack*packet.ClassAck | packet.Header(took-1)>>63*packet.ClassInstant

@@ -73,9 +73,12 @@ type Context struct {
 	Engine    *engine.Context[packet.Packet] // valid while the site runs
 	Tally     *Tally                         // of the worker
 	Telemetry congestion.Telemetry           // nil if packets carry no stamp
-	Now       engine.Time                    // of the unit that is running
-	ID        int32
-	Local     []packet.Arrival // sent to this same site, and not yet sorted in
+	// Attachments, if not nil, takes back the handle that a Ref holds.
+	Attachments   interface{ Release(handle uint32) }
+	TellsArrivals bool        // to its client
+	Now           engine.Time // of the unit that is running
+	ID            int32
+	Local         []packet.Arrival // sent to this same site, and not yet sorted in
 }
 
 // Box returns the parcels that are on their way to a site.
@@ -148,6 +151,8 @@ func (c *Context) Discard(ref packet.Ref) {
 	c.Ended()
 	if c.Telemetry != nil {
 		c.Telemetry.Release(ref.Value())
+	} else if c.Attachments != nil && ref.Value() != 0 {
+		c.Attachments.Release(ref.Value())
 	}
 }
 

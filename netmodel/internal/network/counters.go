@@ -16,6 +16,8 @@ type Counters struct {
 	PFCPauses    int64 // pause frames
 	Drops        int64 // packets lost on a link or refused by a switch
 	Retransmits  int64 // data packets sent again
+	Trims        int64 // data packets cut to their headers
+	OutOfOrder   int64 // data packets that a receiver has kept ahead of a gap
 
 	// FlowTimes[i] counts the finished flows that took less than 2^i ns and no
 	// less than half of that. The last also counts all longer ones.
@@ -55,6 +57,8 @@ func Add(c, other *Counters) {
 	c.PFCPauses += other.PFCPauses
 	c.Drops += other.Drops
 	c.Retransmits += other.Retransmits
+	c.Trims += other.Trims
+	c.OutOfOrder += other.OutOfOrder
 	c.FlowSeconds += other.FlowSeconds
 	addFlowTime(c, other.FlowNanoseconds)
 	for i, count := range &other.FlowTimes {

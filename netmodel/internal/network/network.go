@@ -81,3 +81,9 @@ type Client interface {
 	Delivered(m Message)
 	Wake(node int32, tag uint64)
 }
+
+// ArrivalClient is a Client of a Fabric that also hears when a receiver first has all
+// of a message, which is before the sender knows and so before Delivered.
+type ArrivalClient interface {
+	Arrived(m Message)
+}

@@ -91,5 +91,5 @@ func (l *SendLog) add(at engine.Time) {
 // Log makes a port fill a log, which takes its station off the fast path. Nil ends that.
 func (p *Port) Log(log *SendLog) {
 	s := p.station
-	p.log, s.fast = log, log == nil && len(s.others) == 0 && p.owner.params.FastPath && p.IsOrdinary()
+	p.log, s.fast = log, log == nil && len(s.others) == 0 && p.mayRunFast()
 }

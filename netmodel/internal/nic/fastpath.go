@@ -14,24 +14,30 @@ import (
 // first that is anything else, having changed nothing for it. With DCQCN
 // neither makes a call, so their state stays in registers; that halves the cost of a packet.
 
-// frameCost is what link.Wire.Occupy gives for one size of frame.
+// frameCost is what link.Wire.Occupy gives for one size of frame, without fractions.
 type frameCost struct {
 	took engine.Time
 	head packet.Header
+}
+
+func (p *Port) mayRunFast() bool {
+	params := p.owner.params
+	return params.FastPath && p.IsOrdinary() && (p.trusted || !params.Multipath)
 }
 
 // prepare works out the two sizes of frame that the fast path sends.
 func (p *Port) prepare() {
 	cost := func(head packet.Header) frameCost {
 		wire := p.Wire
-		head = wire.Occupy(0, head)
+		head = wire.Book(0, wire.TimeOf(head), head)
 		return frameCost{wire.FreeAt, head}
 	}
 	p.fullData, p.ack = cost(p.owner.params.FullHead), cost(p.owner.params.AckHead)
 }
 
 // fastKind makes the compiler build runFast twice. Where the controller needs only
-// marks, the loop makes no call; otherwise it calls for stamps, ACKs and pacing.
+// marks and the wire drops fractions, the loop makes no call; otherwise it calls for
+// stamps, ACKs and pacing.
 type fastKind interface{ marksOnly | everyAck }
 
 type (
@@ -77,10 +83,11 @@ next:
 				p.acks = p.acks[:len(acks)]
 			case packet.Ack:
 				c := h.Sender.At(frame.Ref)
-				if !c.IsNextAck(frame) || !controlled && (frame.Head.Has(packet.FlagMarked) || c.Position >= 64) {
+				isUnusual := frame.Head.Has(packet.FlagMarked) || c.Position >= 64
+				if !c.IsNextAck(frame) || !controlled && isUnusual {
 					return false
 				}
-				if controlled {
+				if controlled && (isUnusual || !h.params.MarksOnly) {
 					h.site.Now = a.At
 					p.takeAck(c, frame)
 					h.site.Discard(frame.Ref)
@@ -168,6 +175,12 @@ next:
 			now += p.fullData.took
 		}
 
+		if controlled && p.IsExact() {
+			start := p.serveAt
+			if now = start + p.Carried(start, frame.Head, now-start); now > start {
+				frame.Head = frame.Head&^packet.ClassInstant | frame.Head&packet.Ack*packet.ClassAck
+			}
+		}
 		h.FastHops++
 		p.FreeAt, p.serveAt = now, now
 		at := now + p.Delay

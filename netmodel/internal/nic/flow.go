@@ -5,6 +5,7 @@ import (
 	"github.com/weftsim/weft/netmodel/internal/lp"
 	"github.com/weftsim/weft/netmodel/internal/network"
 	"github.com/weftsim/weft/netmodel/internal/packet"
+	"github.com/weftsim/weft/netmodel/internal/topology"
 	"github.com/weftsim/weft/netmodel/internal/transport"
 )
 
@@ -68,6 +69,10 @@ func (h *Hosts) startFlow(c *transport.Connection) {
 		}
 	}
 	h.Sender.Start(c, p.Rate)
+	c.IsMultipath = h.Multipath != nil && !p.IsInternal() && h.site.Kinds[p.Peer] == topology.Switch
+	if c.IsMultipath {
+		h.Multipath.Start(c)
+	}
 	if h.Sender.Begin(c); c.Message.Whole == 0 || c.Lane == 0 {
 		h.site.Tally.FlowsStarted++
 	}
@@ -101,7 +106,9 @@ func (h *Hosts) startFlow(c *transport.Connection) {
 // OpenInbound acts on a flow's announcement.
 func (h *Hosts) OpenInbound(announcement packet.Packet) *transport.Inbound {
 	in := h.receiver.Open(&announcement)
-	in.Expect(&announcement)
+	if in.Expect(&announcement); announcement.Head.Has(packet.FlagMultipath) {
+		in.Multipath = h.Multipath.Open()
+	}
 	h.routeAcks(in)
 	return in
 }
@@ -110,6 +117,35 @@ func (h *Hosts) routeAcks(in *transport.Inbound) {
 	in.AckPort = transport.NoPort
 	if p := h.portFor(in.ID.AckRoute(), -1, true); p != nil {
 		in.AckPort = p.index
+	}
+}
+
+// receive gives a data packet to its connection's transport.
+func (h *Hosts) receive(in *transport.Inbound, data *packet.Packet) (ack packet.Packet, due bool) {
+	if in.Multipath != 0 {
+		ack, due = h.Multipath.Receive(in.Multipath, data)
+	} else {
+		ack, due = h.receiver.Receive(in, data)
+	}
+	if h.site.TellsArrivals && ack.Head.Has(packet.FlagNotice) && !in.HasArrived {
+		if in.HasArrived = true; in.IsStripe {
+			h.noteLocalArrival(h.Sender.At(data.Ref))
+		} else {
+			h.site.CallBackAt(h.site.Now, in.Arrival(&ack))
+		}
+	}
+	return ack, due
+}
+
+// noteLocalArrival hears when the last byte of a connection within the site arrives.
+func (h *Hosts) noteLocalArrival(c *transport.Connection) {
+	m := &c.Message
+	bytes, isWhole := m.Bytes, m.Whole == 0
+	if !isWhole {
+		bytes, isWhole = h.stripes.arrive(m)
+	}
+	if isWhole {
+		h.site.CallBackAt(h.site.Now, packet.Delivery(c.ID, bytes, m.Tag, m.Note).AsArrived())
 	}
 }
 
@@ -145,6 +181,9 @@ func (h *Hosts) deliverFlow(notice *packet.Packet) {
 	if in := h.receiver.Find(notice); in != nil {
 		if callback, isNew := in.Deliver(notice); isNew && !in.IsStripe {
 			h.site.CallBackAt(h.site.Now, callback)
+		}
+		if in.Multipath != 0 {
+			h.Multipath.Close(in.Multipath)
 		}
 		h.receiver.Close(in)
 	}

@@ -30,8 +30,10 @@ type Hosts struct {
 	networkPorts []*Port    // those that are not trusted
 	Sender       transport.Sender
 	receiver     transport.Receiver
-	hosts        []host
-	stripes      stripes
+	// Multipath, if not nil, runs the flows that leave by a network switch.
+	Multipath transport.Multipath
+	hosts     []host
+	stripes   stripes
 	// LastPacingTimer is the latest time for which a port's timer was armed.
 	LastPacingTimer engine.Time
 }
@@ -91,7 +93,7 @@ func (h *Hosts) Finish(switchPorts []*lp.Unit) {
 		} else {
 			h.stations = append(h.stations, station{
 				Unit: h.Stations.NewUnit(len(h.stations), h.site.EmptyQueue), first: p,
-				timerAt: engine.Never, timers: h.site.EmptyQueue, fast: h.params.FastPath && p.IsOrdinary(),
+				timerAt: engine.Never, timers: h.site.EmptyQueue, fast: p.mayRunFast(),
 			})
 			p.station = &h.stations[len(h.stations)-1]
 		}

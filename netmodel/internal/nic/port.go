@@ -22,6 +22,7 @@ type Port struct {
 	ackHead          uint
 	paused           bool
 	trusted          bool
+	acksInARow       uint8 // since the last data packet, under transport.Params.AcksPerPacket
 	index            uint32
 	roundRobin       roundRobin
 	fullData, ack    frameCost
@@ -64,7 +65,7 @@ func (p *Port) wake(now engine.Time) { p.serveAt = max(now, p.FreeAt) }
 
 func (p *Port) add(c *transport.Connection) {
 	c.Port = p.index
-	p.roundRobin.add(c)
+	p.roundRobin.add(c, p.canSend(c))
 	p.wake(p.owner.site.Now)
 }
 
@@ -72,6 +73,9 @@ func (p *Port) add(c *transport.Connection) {
 // connection whose turn it is.
 func (p *Port) serve() {
 	if p.ackHead < uint(len(p.acks)) && (!p.paused || p.owner.params.AcksIgnorePause) {
+		if p.owner.params.AcksPerPacket > 0 && !p.trusted && p.serveDataInTurn() {
+			return
+		}
 		p.transmit(p.acks[p.ackHead])
 		p.popAck()
 		return
@@ -95,6 +99,10 @@ func (p *Port) popAck() {
 }
 
 func (p *Port) sendData(c *transport.Connection) {
+	if c.IsMultipath {
+		p.sendMultipath(c)
+		return
+	}
 	h := p.owner
 	data, sent := h.Sender.NextPacket(c)
 	if p.log != nil && p.log.Of == c {
@@ -139,6 +147,11 @@ func (p *Port) takeAck(c *transport.Connection, ack *packet.Packet) {
 	h, now := p.owner, p.owner.site.Now
 	if p.wake(now); c.IsFinal(ack) {
 		h.finishFlow(p, c)
+		return
+	}
+	if c.IsMultipath {
+		p.station.setTimer(c, packet.ControlTimer, h.Multipath.Ack(c, ack, &p.random))
+		p.roundRobin.setReady(c.Position, h.Multipath.CanSend(c))
 		return
 	}
 	timerAt, repaced := h.Sender.Ack(c, ack, &p.random)

@@ -39,13 +39,13 @@ func (r *roundRobin) setReady(position uint32, ready bool) {
 	*word = *word&^(1<<(position%64)) | bit<<(position%64)
 }
 
-func (r *roundRobin) add(c *transport.Connection) {
+func (r *roundRobin) add(c *transport.Connection, ready bool) {
 	c.Position = uint32(len(r.list))
 	r.list = append(r.list, c)
 	if int(c.Position/64) > len(r.more) {
 		r.more = append(r.more, 0)
 	}
-	r.setReady(c.Position, c.CanSend())
+	r.setReady(c.Position, ready)
 }
 
 func (r *roundRobin) remove(c *transport.Connection) {

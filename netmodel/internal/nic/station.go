@@ -36,7 +36,7 @@ func (h *Hosts) Run(end, networkEnd engine.Time) {
 				for more := true; more; {
 					switch {
 					case !s.fast:
-					case h.params.MarksOnly:
+					case h.params.MarksOnly && !s.first.IsExact():
 						more = !runFast[marksOnly](h, s, until)
 					default:
 						more = !runFast[everyAck](h, s, until)
@@ -103,7 +103,7 @@ func (s *station) receive(h *Hosts, p *packet.Packet) {
 		h.site.Discard(p.Ref)
 	case packet.Lost:
 		if c := h.Sender.At(p.Ref); c.ID == p.Conn {
-			s.setTimer(c, packet.RetransmitTimer, c.NoteLoss(p.Seq, h.site.Now))
+			s.setTimer(c, packet.RetransmitTimer, h.Ports[c.Port].noteLoss(c, p.Seq))
 		}
 	case packet.Notice:
 		h.deliverFlow(p)
@@ -118,12 +118,14 @@ func (s *station) receiveData(h *Hosts, data *packet.Packet) {
 	var ack packet.Packet
 	out, due := s.first, false
 	if out.trusted {
-		ack, due = h.params.AckInOrder(data)
+		if ack, due = h.params.AckInOrder(data); h.site.TellsArrivals && data.Head.Has(packet.FlagLast) {
+			h.noteLocalArrival(h.Sender.At(data.Ref))
+		}
 	} else if in := h.receiver.Find(data); in == nil || in.AckPort == transport.NoPort {
 		h.site.ReportLoss(h.site.Now, *data)
 	} else {
 		out = &h.Ports[in.AckPort]
-		ack, due = h.receiver.Receive(in, data)
+		ack, due = h.receive(in, data)
 	}
 	if due {
 		out.queueAck(ack)
@@ -165,11 +167,11 @@ func (s *station) fireTimer(h *Hosts) {
 		h.startFlow(c)
 	case packet.ControlTimer: // does not wake the port, as SimAI's timers do not
 		s.setTimer(c, packet.ControlTimer, h.Sender.ControlTimer(c))
-		p.roundRobin.setReady(c.Position, c.CanSend())
+		p.roundRobin.setReady(c.Position, p.canSend(c))
 	default:
-		next, rewound := h.Sender.Timeout(c)
-		if s.setTimer(c, packet.RetransmitTimer, next); rewound {
-			p.roundRobin.setReady(c.Position, true)
+		next, resends := p.timeout(c)
+		if s.setTimer(c, packet.RetransmitTimer, next); resends {
+			p.roundRobin.setReady(c.Position, p.canSend(c))
 			p.wake(h.site.Now)
 		}
 	}

@@ -22,10 +22,10 @@ type stripes struct {
 }
 
 type stripedMessage struct {
-	bytes, rate        int64
-	firstID            packet.ConnID
-	sentAt             engine.Time
-	unsent, unfinished int // stripes
+	bytes, rate                   int64
+	firstID                       packet.ConnID
+	sentAt                        engine.Time
+	unsent, unarrived, unfinished int // stripes
 }
 
 // send opens the stripes of a message, or reports that it is to go in one piece.
@@ -45,7 +45,7 @@ func (s *stripes) send(h *Hosts, m network.Message) bool {
 	handle := s.free[len(s.free)-1]
 	s.free = s.free[:len(s.free)-1]
 	whole := &s.messages[handle-1]
-	*whole = stripedMessage{bytes: m.Bytes, unsent: count, unfinished: count}
+	*whole = stripedMessage{bytes: m.Bytes, unsent: count, unarrived: count, unfinished: count}
 	for _, rate := range s.rates {
 		whole.rate += rate
 	}
@@ -69,6 +69,13 @@ func (s *stripes) sent(m *transport.Message, at engine.Time) (wholeAt engine.Tim
 	whole.sentAt = max(whole.sentAt, at)
 	whole.unsent--
 	return whole.sentAt, whole.unsent == 0
+}
+
+// arrive notes that a stripe's last byte has, and tells the message's size after the last.
+func (s *stripes) arrive(m *transport.Message) (bytes int64, isLast bool) {
+	whole := &s.messages[m.Whole-1]
+	whole.unarrived--
+	return whole.bytes, whole.unarrived == 0
 }
 
 // finish notes a stripe's final ACK. The last ends the message, at both ends.

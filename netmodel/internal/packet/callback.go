@@ -12,6 +12,12 @@ func Delivery(conn ConnID, bytes int64, tag uint64, note uint32) Packet {
 	return Packet{Delivered | Header(bytes)<<8, conn, MakeRef(0, note), int64(tag)}
 }
 
+// AsArrived turns a Delivered into an Arrived.
+func (p Packet) AsArrived() Packet {
+	p.Head = p.Head&^KindMask | Arrived
+	return p
+}
+
 // DeliveredBytes returns the size of a Delivered's message.
 func (p Packet) DeliveredBytes() int64 { return int64(p.Head >> 8) }
 

@@ -15,9 +15,9 @@ type Packet struct {
 	Seq  int64 // data: its first byte; ACK: the next byte expected
 }
 
-// Header holds, from the lowest bit: the kind (8 bits), flags (8), the size on
-// the wire (16), the index in its site of the port that it concerns (30), and
-// its class (2). Class and port order simultaneous arrivals.
+// Header holds, from the lowest bit: the kind (5 bits), flags (11), the size on
+// the wire (16), an entropy value (6), the index in its site of the port that it
+// concerns (24), and its class (2). Class and port order simultaneous arrivals.
 type Header uint64
 
 // The kinds of frame.
@@ -43,6 +43,7 @@ const (
 	Sent                                   // Conn: the sender; Seq: the tag
 	Wake                                   // likewise
 	Delivered                              // Head: the bytes, above the kind; Ref: the note; Seq: the tag
+	Arrived                                // as Delivered, for the last byte
 	Wrapped                                // a Delivered or a Wake from outside the site; Ref: its kind, and the note
 	NoRoute                                // a packet is dropped; Head: its kind, above this one
 	Settle                                 // a replay ends
@@ -51,15 +52,21 @@ const (
 
 // The flags.
 const (
-	FlagLast    Header = 1 << (8 + iota) // a message's last data packet, or its ACK
-	FlagMarked                           // by ECN
-	FlagWantAck                          // data: its sender is blocked until an ACK comes
+	FlagTrimmed     Header = 1 << (5 + iota) // data: cut to its header
+	FlagTrimmedLast                          // by the last switch of its path; a NACK echoes it
+	FlagResent                               // data under Ultra Ethernet; an ACK echoes it
+	FlagLast                                 // a message's last data packet, or its ACK
+	FlagMarked                               // by ECN
+	FlagWantAck                              // data: its sender is blocked until an ACK comes
 	FlagNack
 	FlagNotice   // ACK: the receiver is to be told when it arrives
 	FlagPause    // PFC: pause, not resume
 	FlagAtSwitch // the port is one of the site's switch ports, and not a NIC's
 	FlagEndpoint // on a trusted link: one end of the flow is an NVSwitch
 )
+
+// FlagMultipath says of an Open that the packets may come in any order.
+const FlagMultipath = FlagResent
 
 // Of frames that arrive in one nanosecond, those that were sent earlier go
 // first, as in SimAI. That also keeps each link in order.
@@ -71,10 +78,26 @@ const (
 
 // The parts of a header.
 const (
-	KindMask    Header = 0xff
-	ContentMask        = 0xffffffff &^ FlagAtSwitch // what stays the same from hop to hop
-	PortMask    Header = (1<<30 - 1) << 32
+	KindMask    Header = 0x1f
+	SizeMask    Header = 0xffff << 16
+	EntropyMask Header = (EntropyValues - 1) << 32
+	ContentMask        = (1<<portShift - 1) &^ FlagAtSwitch // what stays the same from hop to hop
+	PortMask    Header = (1<<24 - 1) << portShift
+
+	portShift = 38
 )
+
+// EntropyValues is the number of paths among which a sender can choose.
+const EntropyValues = 64
+
+// ControlBytes is the size of Ultra Ethernet's header, and so of its ACKs and trimmed packets.
+const ControlBytes = 64
+
+// WithEntropy returns the part of a header that chooses a path.
+func WithEntropy(value uint8) Header { return Header(value) << 32 }
+
+// Entropy returns that value, which is 0 unless the sender sprays.
+func (h Header) Entropy() uint8 { return uint8(h & EntropyMask >> 32) }
 
 // PFCBytes is the size of a PFC frame.
 const PFCBytes = 43
@@ -83,13 +106,13 @@ const PFCBytes = 43
 func Sized(bytes int64) Header { return Header(bytes) << 16 }
 
 // OnPort returns the part of a header that names a port.
-func OnPort(index uint32) Header { return Header(index) << 32 }
+func OnPort(index uint32) Header { return Header(index) << portShift }
 
 // Bytes returns the size on the wire.
 func (h Header) Bytes() int64 { return int64(uint16(h >> 16)) }
 
 // Port returns the index of the port in its site.
-func (h Header) Port() uint32 { return uint32(h>>32) & uint32(PortMask>>32) }
+func (h Header) Port() uint32 { return uint32(h & PortMask >> portShift) }
 
 // Kind returns the kind alone.
 func (h Header) Kind() Header { return h & KindMask }
@@ -139,10 +162,11 @@ func (p *Packet) Target() int32 { return int32(p.Conn >> (nodeBits * (^p.Head & 
 
 // Route returns what chooses the path of a data packet or an ACK.
 func (p *Packet) Route() route.Header {
+	conn := p.Conn + Connect(0, 0, uint16(p.Head.Entropy())) // the source port wraps round
 	if p.Head.Kind() == Data {
-		return p.Conn.DataRoute()
+		return conn.DataRoute()
 	}
-	return p.Conn.AckRoute()
+	return conn.AckRoute()
 }
 
 // Ref holds the slot of the sender's connection (32 bits) and a value (32). In a

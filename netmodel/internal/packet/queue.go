@@ -104,7 +104,7 @@ func (q *Queue) Push() *Arrival {
 func (q *Queue) Place(hole *Arrival, at engine.Time, head Header) *Arrival {
 	for {
 		before := (*Arrival)(unsafe.Add(unsafe.Pointer(hole), -int(step)))
-		if before.At < at || before.At == at && before.Event.Head>>32 <= head>>32 || hole == q.at(q.admitted) {
+		if before.At < at || before.At == at && before.Event.Head>>portShift <= head>>portShift || hole == q.at(q.admitted) {
 			return hole
 		}
 		*hole, hole = *before, before
@@ -117,6 +117,22 @@ func (q *Queue) Insert(a *Arrival) {
 		q.MakeRoom()
 	}
 	*q.Place(q.Push(), a.At, a.Event.Head) = *a
+}
+
+// Append and Last are for a queue that is used first in, first out, without times.
+func (q *Queue) Append(p Packet) {
+	if q.IsFull() {
+		q.MakeRoom()
+	}
+	*q.Push() = Arrival{Event: p}
+}
+
+// Last returns the newest packet, or nil.
+func (q *Queue) Last() *Packet {
+	if q.IsEmpty() {
+		return nil
+	}
+	return &q.at(q.tail - step).Event
 }
 
 // Room is free space at the end of a queue or a slice, to be filled in order.

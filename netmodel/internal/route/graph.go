@@ -27,6 +27,7 @@ type Port struct {
 // Graph is a fabric whose first nodes are the GPUs.
 type Graph struct {
 	GPUs     int32
+	Salt     uint32   // of the switches' hash
 	NVSwitch []bool   // by node
 	Ports    [][]Port // by node
 	IDs      []int32  // by node; may be nil

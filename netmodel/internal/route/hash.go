@@ -9,6 +9,9 @@ import (
 // hostSeed seeds the hash at a host; a switch uses its node id.
 const hostSeed = 0x8BADF00D
 
+// seed spreads the salt over all bits, so that no two salts only swap the seeds of switches.
+func (g *Graph) seed(node int32) uint32 { return uint32(node) + g.Salt*0x9E3779B1 }
+
 // Address returns a node's IPv4 address.
 func Address(node int32) uint32 { return 0x0B000001 + 256*uint32(node) }
 

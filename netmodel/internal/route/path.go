@@ -33,6 +33,7 @@ func BytesIn(span engine.Time, rate int64) int64 { return Scale(int64(span), rat
 type Path struct {
 	RTT     engine.Time // the delays both ways, and one payload sent on every link
 	Slowest int64       // bit/s
+	Links   int
 }
 
 // BDP returns the path's bandwidth-delay product in bytes.
@@ -49,6 +50,7 @@ func (t *Table) follow(port *Port, to int32, payloadBytes int64) Path {
 	path := Path{Slowest: math.MaxInt64}
 	for {
 		path.RTT += 2*port.Delay + SendTime(payloadBytes, port.Rate)
+		path.Links++
 		path.Slowest = min(path.Slowest, port.Rate)
 		if port.Peer == to {
 			return path
@@ -68,11 +70,16 @@ func (t *Table) follow(port *Port, to int32, payloadBytes int64) Path {
 // Extremes holds the largest round trip and the largest bandwidth-delay product
 // among all pairs of GPUs.
 type Extremes struct {
-	RTT engine.Time
-	BDP int64
+	RTT   engine.Time
+	BDP   int64
+	Links int // of the path with that round trip
 }
 
-func (e *Extremes) include(p Path) { e.RTT, e.BDP = max(e.RTT, p.RTT), max(e.BDP, p.BDP()) }
+func (e *Extremes) include(p Path) {
+	if e.BDP = max(e.BDP, p.BDP()); p.RTT > e.RTT {
+		e.RTT, e.Links = p.RTT, p.Links
+	}
+}
 
 // Extremes looks at each pair's first listed path and, as SimAI does here,
 // gives NVSwitches no preference at the sender.

@@ -122,6 +122,7 @@ func (s search) path(node int32, first int) route.Path {
 	path := route.Path{Slowest: math.MaxInt64}
 	for port := s.Ports[node][first]; ; port = s.Ports[port.Peer][s.nextHops(port.Peer)[0]] {
 		path.RTT += 2*port.Delay + engine.Time(8e9*payloadBytes/port.Rate)
+		path.Links++
 		if path.Slowest = min(path.Slowest, port.Rate); port.Peer == s.to {
 			return path
 		}

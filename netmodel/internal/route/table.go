@@ -74,12 +74,24 @@ func (r *Router) Port(h Header) int {
 		return None
 	case 1:
 		var buffer [8]uint16
-		return h.pick(uint32(r.node), r.graph.portsTo(r.node, h.To, buffer[:0]))
+		return h.pick(r.graph.seed(r.node), r.graph.portsTo(r.node, h.To, buffer[:0]))
 	default:
 		if hops.count == 1 {
 			return int(hops.first)
 		}
-		return h.pick(uint32(r.node), r.pool[hops.first:][:hops.count])
+		return h.pick(r.graph.seed(r.node), r.pool[hops.first:][:hops.count])
+	}
+}
+
+// Ports returns all the ports that Port chooses among. It may use a buffer.
+func (r *Router) Ports(gpu int32, buffer []uint16) []uint16 {
+	switch hops := r.towards(gpu); {
+	case hops.links == 1:
+		return r.graph.portsTo(r.node, gpu, buffer)
+	case hops.count == 1:
+		return append(buffer, uint16(hops.first))
+	default:
+		return r.pool[hops.first:][:hops.count]
 	}
 }
 
@@ -113,7 +125,7 @@ func (t *Table) HostPort(h Header, nvSwitch int32) int {
 		return int(ports[len(ports)-1-int(nvSwitch)%len(ports)])
 	}
 	if h.From >= t.graph.GPUs { // an NVSwitch sends by the port that it would forward by
-		return h.pick(uint32(h.From), ports)
+		return h.pick(t.graph.seed(h.From), ports)
 	}
 	return h.pick(hostSeed, ports)
 }

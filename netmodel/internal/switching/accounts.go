@@ -1,6 +1,7 @@
 package switching
 
 import (
+	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/invariant"
 	"github.com/weftsim/weft/netmodel/internal/packet"
 )
@@ -10,9 +11,15 @@ import (
 func CheckAccounts(s *Switches, idle bool) {
 	for i := range s.Ports {
 		out := &s.Ports[i]
-		invariant.Equal("an output queue's bytes", out.queueBytes, totalBytes(out.Queue.Admitted()))
+		queued := totalBytes(out.Queue.Admitted())
+		if t := out.trimmer; t != nil {
+			if queued = totalBytes(t.data.Coming()) + totalBytes(t.control.Coming()); t.endsAt != engine.Never {
+				queued += t.sending.Event.Head.Bytes()
+			}
+		}
+		invariant.Equal("an output queue's bytes", out.queueBytes, queued)
 		if idle {
-			invariant.Equal("a switch port's being empty", out.Queue.IsEmpty() && out.signals.IsEmpty(), true)
+			invariant.Equal("a switch port's being empty", out.Queue.IsEmpty() && out.signals.IsEmpty() && queued == 0 && s.undecided.IsEmpty(), true)
 		}
 	}
 	for _, sw := range s.Limited {

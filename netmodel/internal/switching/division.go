@@ -57,7 +57,7 @@ func NewDivision(s *Switches, count int, fullDataBytes int64) *Division {
 // AddSlice makes the switches of an otherwise empty site the next slice.
 func (d *Division) AddSlice(s *Switches, site *lp.Context) {
 	whole := d.whole.owner
-	*s = Switches{Units: lp.NewUnits(len(whole.Ports)), site: site, Ports: whole.Ports, entrances: slices.Clone(whole.entrances)}
+	*s = Switches{Units: lp.NewUnits(len(whole.Ports)), site: site, Ports: whole.Ports, entrances: slices.Clone(whole.entrances), undecided: site.EmptyQueue}
 	sw := &Switch{
 		router: d.whole.router, ports: s.Ports, limited: true, node: d.whole.node, counted: s.entrances,
 		buffer: buffer{poolBytes: d.whole.poolBytes}, owner: s, entrances: s.entrances,

@@ -49,6 +49,7 @@ type Port struct {
 	markChances    int64
 	random         rand.PCG
 	beforePause    sentSoFar
+	trimmer        *trimmer // nil unless the switch is one of Ultra Ethernet
 }
 
 // Connect gives the port its wire.
@@ -94,7 +95,7 @@ func (out *Port) depart(room packet.Room, entrances []entrance, arriveBefore, st
 		var sent *packet.Arrival
 		sent, room = room.Take()
 		*sent = *a
-		sent.Event.Head = out.Occupy(start, head)
+		sent.Event.Head = out.Book(start, out.Carried(start, head, out.TimeOf(head)), head)
 		sent.At = out.FreeAt + out.Delay
 		count, flags = count+1, flags|head
 	}
@@ -129,16 +130,16 @@ func (out *Port) sendOne() packet.Header {
 // inspectBatch does sendOne's inspection for all packets that can start before end.
 func (out *Port) inspectBatch(site *lp.Context, end engine.Time) {
 	site.Took(lp.InspectedBatch)
-	freeAt, sentBytes := out.FreeAt, out.SentBytes
-	for a := out.Queue.First(); max(a.At, freeAt) < end; a = packet.Following(a) {
-		start, bytes := max(a.At, freeAt), a.Event.Head.Bytes()
+	wire := out.Wire
+	for a := out.Queue.First(); max(a.At, wire.FreeAt) < end; a = packet.Following(a) {
+		start, head := max(a.At, wire.FreeAt), a.Event.Head
 		out.arriveBy(start)
-		if out.queueBytes -= bytes; out.queueBytes > out.watchBytes {
-			out.inspect(site, start, sentBytes, &a.Event)
+		if out.queueBytes -= head.Bytes(); out.queueBytes > out.watchBytes {
+			out.inspect(site, start, wire.SentBytes, &a.Event)
 		}
-		freeAt, sentBytes = start+out.TimeOf(bytes), sentBytes+bytes
+		wire.Book(start, wire.Carried(start, head, wire.TimeOf(head)), head)
 	}
-	out.queueBytes += sentBytes - out.SentBytes // they have yet to leave
+	out.queueBytes += wire.SentBytes - out.SentBytes // they have yet to leave
 }
 
 // sendBatch is send for a port whose wire is ordinary, and whose queue is too short
@@ -239,10 +240,8 @@ func (out *Port) inspect(site *lp.Context, now engine.Time, sentBytes int64, p *
 	if out.peakQueueBytes = max(out.peakQueueBytes, out.queueBytes); p.Head.Kind() != packet.Data {
 		return
 	}
-	if out.queueBytes > out.ecn.MinBytes && !p.Head.Has(packet.FlagMarked) && out.drawMark() {
-		p.Head |= packet.FlagMarked
-		out.marks++
-		site.Tally.ECNMarks++
+	if out.queueBytes > out.ecn.MinBytes { // which spares most packets the call
+		out.mark(site, out.queueBytes, p)
 	}
 	if site.Telemetry != nil {
 		p.Ref = packet.MakeRef(p.Ref.Slot(), site.Telemetry.Forward(p.Ref.Value(), congestion.Departure{
@@ -252,12 +251,18 @@ func (out *Port) inspect(site *lp.Context, now engine.Time, sentBytes int64, p *
 	}
 }
 
-// drawMark decides on a packet that leaves a queue above the lower threshold.
-func (out *Port) drawMark() bool {
+// mark decides on ECN for a data packet that leaves so many bytes behind.
+func (out *Port) mark(site *lp.Context, queueBytes int64, p *packet.Packet) {
 	e := &out.ecn
+	if queueBytes <= e.MinBytes || p.Head.Has(packet.FlagMarked) {
+		return
+	}
 	out.markChances++
-	return out.queueBytes > e.MaxBytes ||
-		congestion.Uniform(&out.random) < e.MaxProbability*float64(out.queueBytes-e.MinBytes)/float64(e.MaxBytes-e.MinBytes)
+	if queueBytes > e.MaxBytes || congestion.Uniform(&out.random) < e.MaxProbability*float64(queueBytes-e.MinBytes)/float64(e.MaxBytes-e.MinBytes) {
+		p.Head |= packet.FlagMarked
+		out.marks++
+		site.Tally.ECNMarks++
+	}
 }
 
 // Describe fills in the port's counts. It takes a packet's wait at a port that

@@ -15,6 +15,7 @@ type Switch struct {
 	// heldBytes counts the packets in the ports' queues, coming ones included.
 	heldBytes int64
 	limited   bool
+	adapter   *adapter // nil unless it routes adaptively
 	node      int32
 	// counted is all the site's entrances if the buffer is limited, and otherwise nil.
 	counted []entrance

@@ -28,6 +28,7 @@ type Switches struct {
 	Limited         []*Switch  // those with a limited buffer
 	downlinks       []*Port    // the ports that lead to GPUs
 	all             []*Switch
+	undecided       packet.Queue // packets whose ports are chosen as they arrive
 }
 
 // entrance is the little that a packet needs of the port by which it comes in.
@@ -42,9 +43,21 @@ type entrance struct {
 // knownPort returns the port that a packet's source route names, or route.None.
 func (in *entrance) knownPort(p *packet.Packet) int { return int(p.SourceRoute()&in.sourceRouted) - 1 }
 
+// hold counts a packet that comes in here towards an output port, which it returns.
+func (in *entrance) hold(port int, head packet.Header) *Port {
+	sw := in.owner
+	out := &sw.ports[port]
+	if sw.limited {
+		in.heldBytes += head.Bytes()
+		out.heldBytes += head.Bytes()
+		sw.heldBytes += head.Bytes()
+	}
+	return out
+}
+
 // Init makes room for a site's ports, which have no wires yet.
 func (s *Switches) Init(site *lp.Context, ports int) {
-	*s = Switches{Units: lp.NewUnits(ports), site: site, Ports: make([]Port, ports), entrances: make([]entrance, ports)}
+	*s = Switches{Units: lp.NewUnits(ports), site: site, Ports: make([]Port, ports), entrances: make([]entrance, ports), undecided: site.EmptyQueue}
 }
 
 // Add sets up the switch of a node. Its buffer has no limit, and so it has no PFC
@@ -80,7 +93,8 @@ func (s *Switches) UseRoutes() {
 	}
 }
 
-// Route is the one place where a switch chooses a packet's output port. It puts
+// Route is the one place where a switch chooses a packet's output port, or leaves
+// that to its adapter. It puts
 // data packets and ACKs in the queues of those ports, and returns how many
 // parcels it took: all up to the first that is for anything else.
 func (s *Switches) Route(parcels []packet.Arrival) int {
@@ -98,18 +112,17 @@ func (s *Switches) Route(parcels []packet.Arrival) int {
 				if a.Event.Target() == sw.node {
 					return i
 				}
+				if sw.adapter != nil && head.Bytes() >= leastAdaptiveBytes {
+					s.postpone(a)
+					continue
+				}
 				if port = sw.router.Port(a.Event.Route()); port == route.None {
 					*s.site.Engine.Schedule(a.At) = a.Event.WithoutRoute()
 					continue
 				}
 			}
 		}
-		out := &sw.ports[port]
-		if sw.limited {
-			in.heldBytes += head.Bytes()
-			out.heldBytes += head.Bytes()
-			sw.heldBytes += head.Bytes()
-		}
+		out := in.hold(port, head)
 		if out.Queue.IsFull() {
 			out.Queue.MakeRoom()
 		}
@@ -130,6 +143,16 @@ func (s *Switches) ToEndpoint(a packet.Arrival) packet.Arrival {
 
 // Run runs the switches up to end.
 func (s *Switches) Run(end engine.Time) {
+	if s.undecided.IsEmpty() {
+		s.runPorts(end)
+		return
+	}
+	decide(s, end)
+	s.runPorts(end)
+	s.Units.Due = min(s.Units.Due, s.undecided.First().At)
+}
+
+func (s *Switches) runPorts(end engine.Time) {
 	for _, sw := range s.Limited {
 		if s.site.Reference || sw.mayPause() {
 			sw.run(end)
@@ -150,6 +173,8 @@ func (s *Switches) Run(end engine.Time) {
 			case out.inspectsBatches && !out.paused:
 				out.inspectBatch(s.site, end)
 				out.sendBatch(s, end)
+			case out.trimmer != nil:
+				out.trimmer.run(out, end)
 			default:
 				out.send(end)
 			}

@@ -36,6 +36,12 @@ type Topology struct {
 	// node. Failures, records, states and messages then name nodes by these;
 	// Links and ranks still go by the order of Nodes.
 	IDs []int32
+	// ExactRates carries the fraction of a nanosecond from packet to packet, so that no
+	// link is faster than its rate. SimAI drops it.
+	ExactRates bool
+	// NICs lists the switches that stand for a NIC which several GPUs share. A NIC serves
+	// its senders in turn, so under RoCE these hold them back by PFC and mark nothing.
+	NICs []int
 }
 
 // Link is a full-duplex cable between nodes A and B.

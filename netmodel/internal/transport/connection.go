@@ -40,8 +40,10 @@ type Connection struct {
 	Position uint32
 	// silent says that the last packet sent brings no ACK, so the window may not
 	// close behind it.
-	silent    bool
-	lastBytes uint16 // on the wire, of the last packet; the fast path finds it full and leaves it so
+	silent bool
+	// IsMultipath belongs to the NIC: a Multipath runs the connection.
+	IsMultipath bool
+	lastBytes   uint16 // on the wire, of the last packet; the fast path finds it full and leaves it so
 	congestion.Flow
 
 	Port    uint32

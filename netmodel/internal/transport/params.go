@@ -32,7 +32,12 @@ type Params struct {
 	MarksOnly bool
 	// Repeats says that, until something is lost or marked, a flow does the same at any
 	// time and sequence number.
-	Repeats         bool
+	Repeats bool
+	Routing config.Routing
+	// Multipath says that the flows between servers use one of those.
+	Multipath bool
+	// AcksPerPacket, if not 0, is how many ACKs a NIC sends in a row while data waits.
+	AcksPerPacket   uint8
 	MayLose         bool // packets, on some link or at some switch
 	AcksIgnorePause bool
 	SendLatency     engine.Time
@@ -43,6 +48,7 @@ type Params struct {
 	ackAfterBytes    int64
 	chunkBytes       int64
 	rewindChunkBytes int64 // 0 unless a NACK goes back to a chunk's start
+	mayResend        bool
 	pace             bool
 	repace           bool
 	hasWindow        bool
@@ -52,8 +58,11 @@ type Params struct {
 
 // NewParams prepares a config for a fabric with the given longest path.
 func NewParams(c *config.Config, largest route.Extremes, mayLose, reference bool) *Params {
-	largest = route.Extremes{RTT: max(largest.RTT, 1), BDP: max(largest.BDP, 1)}
-	scheme := congestion.Lookup(c.Congestion.Mode)
+	largest.RTT, largest.BDP = max(largest.RTT, 1), max(largest.BDP, 1)
+	scheme, multipath := congestion.Lookup(c.Congestion.Mode), config.IsMultipath(c)
+	if c.Transport == config.UET { // which leaves only NVLink to this package
+		scheme = congestion.Lookup(0)
+	}
 	if reference && scheme.Reference != nil {
 		scheme.Setup = scheme.Reference
 	}
@@ -61,6 +70,9 @@ func NewParams(c *config.Config, largest route.Extremes, mayLose, reference bool
 		PayloadBytes:    int64(c.PayloadBytes),
 		AckHead:         packet.Ack | packet.Sized(int64(scheme.AckBytes)),
 		FullHead:        packet.Data | packet.Sized(int64(c.PayloadBytes+scheme.HeaderBytes)),
+		Routing:         c.Routing,
+		Multipath:       multipath,
+		mayResend:       mayLose || multipath,
 		MayLose:         mayLose,
 		AcksIgnorePause: c.AcksIgnorePause,
 		SendLatency:     c.SendLatency,
@@ -76,13 +88,16 @@ func NewParams(c *config.Config, largest route.Extremes, mayLose, reference bool
 		variableWindow:  c.VariableWindow,
 		perPairWindow:   c.PerPairWindow,
 	}
-	if c.RewindToChunk {
+	if c.Transport == config.UET {
+		p.AcksPerPacket = 10
+	}
+	if c.RewindToChunk && !multipath {
 		p.rewindChunkBytes = c.ChunkBytes
 	}
 	_, stamps := p.NewController().(congestion.Telemetry)
 	acksEach := !reference && p.rewindChunkBytes == 0 && p.ackAfterBytes <= 1
-	p.FastPath, p.Repeats = acksEach && !mayLose, acksEach && p.MarksOnly && !stamps
-	p.SourceRoutes = p.FastPath && !stamps
+	p.FastPath, p.Repeats = acksEach && !mayLose, acksEach && p.MarksOnly && !stamps && !multipath
+	p.SourceRoutes = p.FastPath && !stamps && !multipath
 	return p
 }
 

@@ -20,16 +20,19 @@ const NoPort = math.MaxUint32
 type Inbound struct {
 	ID       packet.ConnID
 	slot     uint32
-	AckPort  uint32 // belongs to the NIC, as does IsStripe
+	AckPort  uint32 // belongs to the NIC, as do Multipath, IsStripe and HasArrived
 	expected int64  // stale under Params.FastPath, where every packet is in order
 
+	Multipath uint32 // its number there, or 0
+
 	// The message that is coming in.
-	IsStripe  bool
-	complete  bool
-	nacked    bool // so it is in Receiver.nacks
-	note      uint32
-	tag       uint64
-	firstByte int64
+	IsStripe   bool
+	HasArrived bool
+	complete   bool
+	nacked     bool // so it is in Receiver.nacks
+	note       uint32
+	tag        uint64
+	firstByte  int64
 }
 
 // lastNack is the byte that a receiver last asked for, and when it may ask again.
@@ -93,7 +96,12 @@ func (r *Receiver) Describe(c *Connection, state *snapshot.Snapshot) {
 
 // Expect takes the announcement of the connection's next message.
 func (in *Inbound) Expect(announcement *packet.Packet) {
-	in.tag, in.note, in.complete = uint64(announcement.Seq), announcement.Ref.Value(), false
+	in.tag, in.note, in.complete, in.HasArrived = uint64(announcement.Seq), announcement.Ref.Value(), false, false
+}
+
+// Arrival returns the callback for the whole message, given its final ACK.
+func (in *Inbound) Arrival(ack *packet.Packet) packet.Packet {
+	return packet.Delivery(in.ID, ack.Seq-in.firstByte, in.tag, in.note).AsArrived()
 }
 
 // Deliver takes the notice of a message's final ACK, and returns the callback
@@ -109,6 +117,10 @@ func (r *Receiver) Receive(in *Inbound, data *packet.Packet) (ack packet.Packet,
 	if r.params.FastPath {
 		r.site.Took(lp.UntrackedReceiver)
 		in.expected = data.Seq
+	}
+	if data.Head.Has(packet.FlagTrimmed) { // a failure has moved its flow from NVLink to Ultra Ethernet
+		r.site.ReportLoss(r.site.Now, *data)
+		return ack, false
 	}
 	// After a rewind to a chunk's start, a packet may begin before the expected byte.
 	if ack, due = r.params.AckInOrder(data); data.Seq > in.expected || ack.Seq <= in.expected {

@@ -70,7 +70,7 @@ func (s *Sender) Start(c *Connection, lineRate int64) {
 	}
 	c.Head, c.Ref, c.Earliest = packet.Data, packet.MakeRef(c.Slot, 0), s.site.Now
 	c.NextByte, c.end, c.acked, c.lastBytes = 0, 0, 0, uint16(p.FullHead.Bytes())
-	if c.trouble == nil && p.MayLose {
+	if c.trouble == nil && p.mayResend {
 		c.trouble = &trouble{}
 	}
 	if c.trouble != nil {
@@ -118,7 +118,11 @@ func (s *Sender) Begin(c *Connection) {
 // Announcement returns what tells the receiver of a message ahead of its first
 // packet, which keeps the tag out of every packet.
 func (c *Connection) Announcement() packet.Packet {
-	return packet.Packet{Head: packet.Open, Conn: c.ID, Ref: packet.MakeRef(c.Slot, c.Message.Note), Seq: int64(c.Message.Tag)}
+	head := packet.Open
+	if c.IsMultipath {
+		head |= packet.FlagMultipath
+	}
+	return packet.Packet{Head: head, Conn: c.ID, Ref: packet.MakeRef(c.Slot, c.Message.Note), Seq: int64(c.Message.Tag)}
 }
 
 // NextPacket takes the packet that a connection, which can send, starts now. It
@@ -140,7 +144,7 @@ func (s *Sender) NextPacket(c *Connection) (data packet.Packet, sent bool) {
 		data.Head |= packet.FlagLast
 		sent = true
 	}
-	if t := c.trouble; p.MayLose {
+	if t := c.trouble; p.mayResend {
 		if t.timeout.since = min(t.timeout.since, site.Now); data.Seq < t.highest {
 			site.Tally.Retransmits++
 		}
@@ -184,7 +188,7 @@ func (s *Sender) Record(c *Connection, id packet.ConnID, bytes, rate int64) {
 // returns a time for ControlTimer or engine.Never, and whether Earliest has moved.
 func (s *Sender) Ack(c *Connection, ack *packet.Packet, random *rand.PCG) (timerAt engine.Time, repaced bool) {
 	p, now, marked := s.params, s.site.Now, ack.Head.Has(packet.FlagMarked)
-	if c.acknowledge(p, ack); p.MayLose {
+	if c.acknowledge(p, ack); p.mayResend {
 		c.trouble.timeout.noteProgress(ack.Seq, now)
 	}
 	if marked {

@@ -1,0 +1,112 @@
+package switching
+
+import (
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/config"
+	"github.com/weftsim/weft/netmodel/internal/packet"
+)
+
+// trimmer is the output queues of a port under Ultra Ethernet. Ports share no buffer
+// and send no PFC. Data that does not fit is cut to its header, and goes on with the
+// control packets, which are sent first. The port's own queue has only the packets
+// that are on their way.
+//
+// A packet counts in its queue, and is marked, until its transmission ends. So it is
+// shipped only then, which is still a link's delay ahead.
+type trimmer struct {
+	limitBytes              int64 // of data; control packets have twice that
+	dataBytes, controlBytes int64
+	data, control           packet.Queue
+	sending                 packet.Arrival // At is its start
+	endsAt                  engine.Time    // or engine.Never
+}
+
+// Trim makes a switch, whose ports have their wires, one of Ultra Ethernet. A port
+// below the given rate has the sizes in proportion.
+func Trim(sw *Switch, rate, queueBytes int64, ecn config.ECN) {
+	empty := sw.owner.site.EmptyQueue
+	for i := range sw.ports {
+		out := &sw.ports[i]
+		scale := func(bytes int64) int64 { return int64(float64(bytes) * min(1, float64(out.Rate)/float64(rate))) }
+		out.ecn = config.ECN{MinBytes: scale(ecn.MinBytes), MaxBytes: scale(ecn.MaxBytes), MaxProbability: ecn.MaxProbability}
+		out.trimmer = &trimmer{limitBytes: scale(queueBytes), data: empty, control: empty, endsAt: engine.Never}
+		out.batchBytes, out.inspectsBatches = -1, false
+	}
+}
+
+func isControl(head packet.Header) bool {
+	return head.Kind() != packet.Data || head.Has(packet.FlagTrimmed)
+}
+
+// run runs a port up to end. In one nanosecond a transmission ends, then packets
+// arrive, and then the next starts.
+func (t *trimmer) run(out *Port, end engine.Time) {
+	for out.Due = min(out.Queue.First().At, t.endsAt); out.Due < end; out.Due = min(out.Queue.First().At, t.endsAt) {
+		now := out.Due
+		if out.Clock.Reach(now); t.endsAt == now {
+			t.finish(out)
+		}
+		for out.Queue.First().At == now {
+			t.accept(out, now, out.Queue.Pop().Event)
+		}
+		if t.endsAt == engine.Never {
+			t.start(out, now)
+		}
+	}
+	out.queueBytes = t.dataBytes + t.controlBytes
+	out.Queue.Tidy()
+}
+
+func (t *trimmer) accept(out *Port, now engine.Time, p packet.Packet) {
+	site := out.owner.owner.site
+	if !isControl(p.Head) {
+		// A queue that is shorter than a packet still takes one at a time.
+		if t.dataBytes+p.Head.Bytes() <= t.limitBytes || t.dataBytes == 0 {
+			t.dataBytes += p.Head.Bytes()
+			t.data.Append(p)
+			return
+		}
+		if newest := t.data.Last(); newest != nil && out.random.Uint64()&1 == 0 {
+			t.dataBytes += p.Head.Bytes() - newest.Head.Bytes()
+			p, *newest = *newest, p
+		}
+		p.Head = p.Head&^packet.SizeMask | packet.Sized(packet.ControlBytes) | packet.FlagTrimmed
+		if site.Tally.Trims++; out.Peer == p.Conn.Receiver() {
+			p.Head |= packet.FlagTrimmedLast
+		}
+	}
+	if t.controlBytes+p.Head.Bytes() > 2*t.limitBytes && t.controlBytes > 0 {
+		site.Drop(now, p)
+		return
+	}
+	t.controlBytes += p.Head.Bytes()
+	t.control.Append(p)
+}
+
+func (t *trimmer) start(out *Port, now engine.Time) {
+	from := &t.control
+	if from.IsEmpty() {
+		if from = &t.data; from.IsEmpty() {
+			return
+		}
+	}
+	t.sending = packet.Arrival{At: now, Event: from.Pop().Event}
+	if from.IsEmpty() {
+		from.Reset()
+	}
+	t.sending.Event.Head = out.Occupy(now, t.sending.Event.Head)
+	t.endsAt = out.FreeAt
+	out.owner.owner.Hops++
+}
+
+func (t *trimmer) finish(out *Port) {
+	p, site := &t.sending.Event, out.owner.owner.site
+	if t.endsAt = engine.Never; isControl(p.Head) {
+		t.controlBytes -= p.Head.Bytes()
+	} else {
+		t.dataBytes -= p.Head.Bytes()
+		out.peakQueueBytes = max(out.peakQueueBytes, t.dataBytes)
+		out.mark(site, t.dataBytes, p)
+	}
+	out.Carry(site, out.FreeAt, *p)
+}
