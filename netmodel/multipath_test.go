@@ -154,6 +154,16 @@ func TestSprayedRoCEGoesBackOnlyAfterAGapHasLasted(t *testing.T) {
 	between(t, "the first retransmission", resentAt, 520*us, 530*us)
 }
 
+func TestASharedNICHoldsItsGPUsBackWithoutMarks(t *testing.T) {
+	s := newScenario(star(9, ethernet()), incast(8, 4_000_000)...)
+	s.config.Window = false
+	equal(t, "a switch marks", s.finish(t).counters.ECNMarks > 0, true)
+	s.topology.NICs, s.topology.ExactRates = []int{9}, true
+	o := s.finish(t)
+	equal(t, "a NIC's marks", o.counters.ECNMarks, 0)
+	between(t, "the time", o.last(), ethernet().tx(32_000_000), ethernet().tx(32_500_000))
+}
+
 func TestHPCCNeedsOnePath(t *testing.T) {
 	s := newScenario(twoTiers(1, 2)).over(netmodel.Adaptive, netmodel.RoCE)
 	s.config.Congestion.Mode = hpcc

@@ -93,7 +93,8 @@ func (w *flowWriter) deal(flows []netmodel.FlowRecord, now engine.Time) {
 	}
 	shift := bits.Len64(uint64(latest-earliest) / uint64(count/flowsPerSpan+1))
 	spans := int((latest-earliest)>>shift) + 1
-	next := append(w.spanEnds[:0], make([]int32, spans+1)...) // where each span's next flow goes
+	w.spanEnds = append(w.spanEnds[:0], make([]int32, spans+1)...)
+	next := w.spanEnds // where each span's next flow goes
 	for i := range flows {
 		if finish := flows[i].Start + flows[i].Duration; finish < now {
 			next[(finish-earliest)>>shift+1]++

@@ -111,7 +111,7 @@ func (w *Wire) Occupy(start engine.Time, head packet.Header) packet.Header {
 	return w.Book(start, w.Carried(start, head, w.TimeOf(head)), head)
 }
 
-// TimeOf, Carried and Book are the steps of Occupy, each small enough to be inlined.
+// TimeOf is the first step of Occupy, before Carried and Book. Each is small enough to be inlined.
 func (w *Wire) TimeOf(head packet.Header) engine.Time { return w.perByte.times(head.Bytes()) }
 
 // Carried adds a nanosecond to a frame's time once the fractions come to one. On a

@@ -5,7 +5,6 @@ import (
 	"github.com/weftsim/weft/netmodel/internal/lp"
 	"github.com/weftsim/weft/netmodel/internal/network"
 	"github.com/weftsim/weft/netmodel/internal/packet"
-	"github.com/weftsim/weft/netmodel/internal/topology"
 	"github.com/weftsim/weft/netmodel/internal/transport"
 )
 
@@ -69,7 +68,7 @@ func (h *Hosts) startFlow(c *transport.Connection) {
 		}
 	}
 	h.Sender.Start(c, p.Rate)
-	c.IsMultipath = h.Multipath != nil && !p.IsInternal() && h.site.Kinds[p.Peer] == topology.Switch
+	c.IsMultipath = h.Multipath != nil && p.facesNetwork()
 	if c.IsMultipath {
 		h.Multipath.Start(c)
 	}

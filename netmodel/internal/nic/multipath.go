@@ -3,10 +3,15 @@ package nic
 import (
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/packet"
+	"github.com/weftsim/weft/netmodel/internal/topology"
 	"github.com/weftsim/weft/netmodel/internal/transport"
 )
 
 // This file is where a port asks a connection's own transport.
+
+func (p *Port) facesNetwork() bool {
+	return !p.IsInternal() && p.owner.site.Kinds[p.Peer] == topology.Switch
+}
 
 func (p *Port) canSend(c *transport.Connection) bool {
 	if c.IsMultipath {

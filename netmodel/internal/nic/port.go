@@ -73,7 +73,7 @@ func (p *Port) add(c *transport.Connection) {
 // connection whose turn it is.
 func (p *Port) serve() {
 	if p.ackHead < uint(len(p.acks)) && (!p.paused || p.owner.params.AcksIgnorePause) {
-		if p.owner.params.AcksPerPacket > 0 && !p.trusted && p.serveDataInTurn() {
+		if p.owner.params.AcksPerPacket > 0 && p.facesNetwork() && p.serveDataInTurn() {
 			return
 		}
 		p.transmit(p.acks[p.ackHead])

@@ -176,6 +176,9 @@ func TestRoutesEqualASearchFromEachDestination(t *testing.T) {
 				}
 				if ports := s.nearer(node); node < g.GPUs && len(ports) > 0 {
 					path := s.path(node, ports[0])
+					if path.RTT > want.RTT {
+						want.Links = path.Links
+					}
 					want.RTT, want.BDP = max(want.RTT, path.RTT), max(want.BDP, int64(path.RTT)*path.Slowest/8e9)
 				}
 			}

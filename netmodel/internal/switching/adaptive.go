@@ -1,7 +1,10 @@
 package switching
 
 import (
+	"math/rand/v2"
+
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/lp"
 	"github.com/weftsim/weft/netmodel/internal/packet"
 )
 
@@ -23,12 +26,16 @@ type adapter struct {
 	fullBytes int64 // against which the levels are measured
 	levels    []uint8
 	readAt    engine.Time
+	random    rand.PCG // not a port's, which draws for a packet at any time before it leaves
 	lowest    []uint16 // scratch
 }
 
 // Adapt gives a switch adaptive routing, for queues of a given size.
 func Adapt(sw *Switch, fullBytes int64) {
-	sw.adapter = &adapter{fullBytes: fullBytes, levels: make([]uint8, len(sw.ports)), readAt: -levelLife - 1}
+	sw.adapter = &adapter{
+		fullBytes: fullBytes, levels: make([]uint8, len(sw.ports)), readAt: -levelLife - 1,
+		random: sw.owner.site.Stream(sw.node, len(sw.ports), lp.StreamOfPort),
+	}
 }
 
 func (a *adapter) read(ports []Port, now engine.Time) {
@@ -49,8 +56,8 @@ func (a *adapter) read(ports []Port, now engine.Time) {
 	}
 }
 
-// choose draws one of the candidates at the lowest level, from the stream of the first.
-func (a *adapter) choose(ports []Port, candidates []uint16) int {
+// choose draws one of the candidates at the lowest level.
+func (a *adapter) choose(candidates []uint16) int {
 	lowest, least := a.lowest[:0], uint8(pausedLevel)
 	for _, port := range candidates {
 		if level := a.levels[port]; level < least {
@@ -60,7 +67,7 @@ func (a *adapter) choose(ports []Port, candidates []uint16) int {
 		}
 	}
 	a.lowest = lowest
-	return int(lowest[ports[candidates[0]].random.Uint64()%uint64(len(lowest))])
+	return int(lowest[a.random.Uint64()%uint64(len(lowest))])
 }
 
 // postpone keeps a packet until it arrives.
@@ -81,7 +88,7 @@ func decide(s *Switches, end engine.Time) {
 			sw.adapter.read(sw.ports, a.At)
 		}
 		if candidates := sw.router.Ports(a.Event.Target(), buffer[:0]); len(candidates) > 0 {
-			in.hold(sw.adapter.choose(sw.ports, candidates), a.Event.Head).Add(&a)
+			in.hold(sw.adapter.choose(candidates), a.Event.Head).Add(&a)
 		} else {
 			s.site.Drop(a.At, a.Event)
 		}

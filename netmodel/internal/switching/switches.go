@@ -94,9 +94,8 @@ func (s *Switches) UseRoutes() {
 }
 
 // Route is the one place where a switch chooses a packet's output port, or leaves
-// that to its adapter. It puts
-// data packets and ACKs in the queues of those ports, and returns how many
-// parcels it took: all up to the first that is for anything else.
+// that to its adapter. It puts data packets and ACKs in the queues of those ports, and
+// returns how many parcels it took: all up to the first that is for anything else.
 func (s *Switches) Route(parcels []packet.Arrival) int {
 	for i := range parcels {
 		a := &parcels[i]

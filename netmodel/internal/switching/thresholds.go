@@ -37,7 +37,7 @@ type Thresholds struct {
 }
 
 // Limit makes a switch, whose ports have their wires, a network switch.
-func (t *Thresholds) Limit(sw *Switch) {
+func (t *Thresholds) Limit(sw *Switch, marks bool) {
 	s := sw.owner
 	sw.limited, sw.counted, s.Limited = true, s.entrances, append(s.Limited, sw)
 	if t.sizeBuffer(sw) {
@@ -45,7 +45,9 @@ func (t *Thresholds) Limit(sw *Switch) {
 	}
 	for i := range sw.ports {
 		out := &sw.ports[i]
-		out.ecn = t.ecnFor(topology.Rate(out.Rate))
+		if out.ecn = (config.ECN{MinBytes: math.MaxInt32, MaxBytes: math.MaxInt32}); marks {
+			out.ecn = t.ecnFor(topology.Rate(out.Rate))
+		}
 		if out.watch(out.ecn.MinBytes); s.site.Telemetry != nil {
 			out.watch(-1)
 		}

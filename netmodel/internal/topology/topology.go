@@ -76,6 +76,8 @@ func Check(t *Topology) error {
 		return fmt.Errorf("the topology has %d nodes; the limit is %d", len(t.Nodes), packet.MaxNodes)
 	case slices.Contains(t.Nodes[gpus:], GPU):
 		return errors.New("the GPUs must be the first nodes of a topology")
+	case slices.ContainsFunc(t.NICs, func(node int) bool { return node < 0 || node >= len(t.Nodes) || t.Nodes[node] != Switch }):
+		return errors.New("a shared NIC must be a switch of the topology")
 	}
 	ports := make([]int, len(t.Nodes))
 	for _, link := range t.Links {
