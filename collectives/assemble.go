@@ -67,7 +67,7 @@ func makeSchedule(in schedule.Input, network netmodel.Network, options *Options)
 	if err != nil {
 		return nil, nil, err
 	}
-	s.Forwarding, err = preflight.Check(s, network, preflight.Options{PXN: options.PXN, Reference: options.Reference})
+	s.Forwarding, err = preflight.Check(s, network, preflight.Options{PXN: options.PXN || options.Relay, Reference: options.Reference})
 	warnings = slices.Concat(warnings, more, nccl.Unused(s))
 	if in.System.Boost && !boost {
 		warnings = append(warnings, "boost-mode is exact only on the analytical network, without a shared bus or slow ranks; simulating every rank")

@@ -21,6 +21,8 @@ type Options struct {
 	// AS_PXN_ENABLE. PXN also takes any flow that has no route through another
 	// GPU of the sender's server.
 	NVLS, NVLSTree, PXN bool
+	// Relay does only the latter, and leaves the rings as they are.
+	Relay bool
 	// Algorithm, if not empty, is used for every call that it can run: "ring",
 	// "tree", "nvls" or "nvls-tree".
 	Algorithm string

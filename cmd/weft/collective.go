@@ -38,7 +38,7 @@ Example:
 
 func collectiveSettings() []setting {
 	settings := append(networkSettings(), maxTimeSetting())
-	settings[slices.IndexFunc(settings, func(s setting) bool { return s.name == "network" })].usage = "topology `FILE`"
+	settings[slices.IndexFunc(settings, func(s setting) bool { return s.name == "network" })].usage = "cluster or topology `FILE`"
 	return settings
 }
 
@@ -67,7 +67,7 @@ func runCollective(c *cli.Context) error {
 	defer release()
 	ctx, cancel := settings.WithinMaxTime(ctx, start)
 	defer cancel()
-	err = timeSizes(ctx, c, test, sizes.bytes, newFormat(collectivePlan{test, sizes, settings.SendLatency}))
+	err = timeSizes(ctx, c, test, sizes.bytes, newFormat(collectivePlan{test, sizes, test.SendLatency()}))
 	warn(c, test.Caveats())
 	return err
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -25,10 +24,10 @@ func (f ncclTestsFormat) header() string {
 	fmt.Fprintf(&b, "%s# Collective test starting: %s_perf\n", f.title(), f.test.Op)
 	fmt.Fprintf(&b, "# nThread 1 nGpus 1 minBytes %d maxBytes %d step: %s warmup iters: 0 iters: 1 agg iters: 1 validation: 0 graph: 0\n#\n# Using devices\n",
 		slices.Min(f.sizes.bytes), slices.Max(f.sizes.bytes), step)
-	topology := f.test.Topology()
+	perServer, gpu := f.test.Servers()
 	for rank := range f.test.Ranks {
 		fmt.Fprintf(&b, "#  Rank %2d Group  0 Pid %6d on %10s device %2d [0000:00:00] %s\n",
-			rank, 0, fmt.Sprint("server", rank/topology.GPUsPerServer), rank%topology.GPUsPerServer, cmp.Or(topology.GPUType, "GPU"))
+			rank, 0, fmt.Sprint("server", rank/perServer), rank%perServer, gpu)
 	}
 	fmt.Fprintf(&b, "#\n#%76s%35s\n", "out-of-place", "in-place")
 	fmt.Fprintf(&b, ncclTestsColumns, "#       size", "count", "type", "redop", "root", "time", "algbw", "busbw", "#wrong", "time", "algbw", "busbw", "#wrong")

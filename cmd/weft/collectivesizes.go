@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"math/big"
 	"regexp"
 	"strings"
 
@@ -102,14 +101,8 @@ func steppedSizes(first, last, step int64) (sizeSeries, error) {
 }
 
 func parseSize(text string) (int64, error) {
-	if parts := regexp.MustCompile(`^(.*?) ?(?:([kKMmGg])i?)?B?$`).FindStringSubmatch(text); parts != nil {
-		if size, isNumber := textfile.Decimal(parts[1]); isNumber {
-			unit := map[string]int64{"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}[strings.ToUpper(parts[2])]
-			size.Mul(size, big.NewRat(unit, 1))
-			if size.IsInt() && size.Sign() > 0 && size.Cmp(big.NewRat(workload.MaxBytes, 1)) <= 0 {
-				return size.Num().Int64(), nil
-			}
-		}
+	if bytes, isSize := textfile.Size(text); isSize && bytes > 0 && bytes <= workload.MaxBytes {
+		return bytes, nil
 	}
 	return 0, textfile.Unexpected(text, "whole bytes from 1 to 2^50, such as 8, 64K, 1.5M or 2G%s", textfile.CommaHint(text))
 }

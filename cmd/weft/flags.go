@@ -47,12 +47,14 @@ const (
 // networkSettings are those of every command that simulates a network.
 func networkSettings() []setting {
 	return []setting{
-		fileOf("network", "n", "topology `FILE`, or ASTRA-sim's analytical network in JSON or YAML", func(s *sim.Settings) *string { return &s.NetworkFile }),
+		fileOf("network", "n", "cluster or topology `FILE`, or ASTRA-sim's analytical network in JSON or YAML", func(s *sim.Settings) *string { return &s.NetworkFile }),
 		fileOf("config", "c", "network config `FILE` (default: the values that SimAI ships)", func(s *sim.Settings) *string { return &s.ConfigFile }),
 		{name: "workers", alias: "t", usage: "use up to `N` cores; results do not depend on it", byDefault: "all", set: setWorkers},
 		{name: "max-memory", usage: "refuse or stop a run that needs more memory than `SIZE` (16G)", byDefault: "what the machine, cgroup and ulimit -v allow", set: setMaxMemory},
-		{name: "seed", usage: "seed `N` of ECN marking and loss", byDefault: "1", set: setSeed},
-		{name: "send-latency", env: "AS_SEND_LAT", usage: "`MICROSECONDS` before each flow starts", byDefault: "6", set: setSendLatency},
+		{name: "seed", usage: "seed `N` of ECN marking, loss and the routings that draw paths", byDefault: "1", set: setSeed},
+		{name: "hash-seed", usage: "salt the switches' hash with `N`", byDefault: "0", set: setHashSeed},
+		{name: "routing", usage: "choose among equal paths by `NAME`: ecmp, spray, reps or adaptive", byDefault: "the cluster's, or ecmp", set: setRouting},
+		{name: "send-latency", env: "AS_SEND_LAT", usage: "`MICROSECONDS` before each flow starts", byDefault: "6; 0 on Ultra Ethernet", set: setSendLatency},
 		switchOf("nvls", "AS_NVLS_ENABLE", "use NVLS for tensor-parallel all-reduce", func(s *sim.Settings) *bool { return &s.NVLS }),
 		switchOf("nvls-tree", "AS_NVLSTREE_ENABLE", "use the NVLS tree for all-reduce across servers", func(s *sim.Settings) *bool { return &s.NVLSTree }),
 		switchOf("pxn", "AS_PXN_ENABLE", "change rails over NVLink, in rings and where there is no route", func(s *sim.Settings) *bool { return &s.PXN }),
@@ -161,6 +163,18 @@ func setWorkers(s *sim.Settings, value string) error {
 func setSeed(s *sim.Settings, value string) error {
 	seed, err := textfile.Whole(value, 0, math.MaxInt64)
 	s.Seed = uint64(seed)
+	return err
+}
+
+func setHashSeed(s *sim.Settings, value string) error {
+	seed, err := textfile.Whole(value, 0, math.MaxUint32)
+	s.HashSeed = uint32(seed)
+	return err
+}
+
+func setRouting(s *sim.Settings, value string) error {
+	routing, err := fabricfile.ParseRouting(value)
+	s.Routing = fabricfile.RoutingName(routing)
 	return err
 }
 

@@ -71,7 +71,7 @@ type configReader struct {
 
 func newConfigReader(lines *textfile.Reader) *configReader {
 	r := &configReader{Reader: lines, config: DefaultConfig(), keyLines: map[string]int{}}
-	r.config.Changes = Changes{keys: map[string]int{}, rates: map[netmodel.Rate]int{}}
+	r.config.Changes = Changes{keys: map[string]int{}, rates: map[netmodel.Rate]int{}, lines: r.keyLines}
 	r.ecn = splitECN(r.config.Network.ECN)
 	r.setters = r.newSetters()
 	r.keys = slices.Sorted(maps.Keys(r.setters))

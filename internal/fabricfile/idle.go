@@ -1,7 +1,6 @@
 package fabricfile
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,6 +15,20 @@ type Changes struct {
 	file  string
 	keys  textfile.Changes
 	rates map[netmodel.Rate]int // the line of each, in the ECN maps
+	lines map[string]int        // of every key that the file has, even at its default
+}
+
+// File returns what messages call the file, or "" if there is none.
+func (c Changes) File() string { return c.file }
+
+// Line returns where the file last gives a key, or 0.
+func (c Changes) Line(key string) int { return c.lines[key] }
+
+// Without returns the changes less a key whose value has been replaced.
+func (c Changes) Without(key string) Changes {
+	c.keys = maps.Clone(c.keys)
+	delete(c.keys, key)
+	return c
 }
 
 type controller struct {
@@ -43,6 +56,9 @@ func (c Config) IdleWarnings(t *netmodel.Topology, monitors bool) []string {
 	f := idleFinder{textfile.IdleReport{Report: textfile.Report{File: c.Changes.file}, Unexplained: maps.Clone(c.Changes.keys)}}
 	network := &c.Network
 	f.Explain(!slices.Contains(t.Nodes, netmodel.Switch), "BUFFER_SIZE ENABLE_QCN ACK_HIGH_PRIO "+ecnMapKeys, "on a topology without network switches")
+	if network.Transport == netmodel.UET {
+		f.explainUET(t)
+	}
 	f.Explain(!network.MarkECN, ecnMapKeys, "with ENABLE_QCN 0")
 	f.explainController(network)
 	f.Explain(!network.Window, "VAR_WIN", "with HAS_WIN 0")
@@ -60,13 +76,28 @@ func (c Config) IdleWarnings(t *netmodel.Topology, monitors bool) []string {
 	return f.Warnings()
 }
 
+func (f *idleFinder) explainUET(t *netmodel.Topology) {
+	keys := "CC_MODE BUFFER_SIZE ACK_HIGH_PRIO VAR_WIN RATE_BOUND"
+	if !slices.Contains(t.Nodes, netmodel.NVSwitch) { // NVLink keeps RoCE's window and ACKs
+		keys += " HAS_WIN L2_ACK_INTERVAL L2_CHUNK_SIZE L2_BACK_TO_ZERO"
+	}
+	for _, c := range controllers { // Explain sorts them
+		keys += " " + c.keys
+	}
+	f.Explain(true, keys, "under the transport uet, which has its own queues, window and controller")
+}
+
 func (f *idleFinder) explainController(network *netmodel.Config) {
 	mode := network.Congestion.Mode
 	chosen, controls := controllers[mode]
-	under := fmt.Sprintf("under CC_MODE %d (%s)", mode, cmp.Or(chosen.name, "no rate control"))
+	under := fmt.Sprintf("under CC_MODE %d (%s)", mode, ControllerName(mode))
 	read := strings.Fields(chosen.keys)
 	heedsMarks := slices.Contains(read, "ENABLE_QCN")
-	f.Explain(!heedsMarks, "ENABLE_QCN "+ecnMapKeys, "on times "+under+", which does not heed ECN marks")
+	steersByMarks := network.Routing == netmodel.REPS
+	f.Explain(!heedsMarks && !steersByMarks, "ENABLE_QCN "+ecnMapKeys, "on times "+under+", which does not heed ECN marks")
+	if steersByMarks {
+		read = append(read, strings.Fields("ENABLE_QCN "+ecnMapKeys)...)
+	}
 
 	var unread []string
 	for _, other := range controllers { // Explain sorts them

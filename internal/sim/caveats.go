@@ -24,6 +24,9 @@ func networkWarnings(s *setup, finish engine.Time, complete bool) (warnings []st
 				failure.A, failure.B, failure.At, finish))
 		}
 	}
+	if s.inputs.Topology.ExactRates {
+		return warnings
+	}
 	return append(warnings, roundingWarnings(s.fabric)...)
 }
 

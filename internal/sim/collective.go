@@ -11,7 +11,6 @@ import (
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/workload"
-	"github.com/weftsim/weft/netmodel"
 )
 
 // CollectiveTest times one operation at several sizes, as nccl-tests does.
@@ -42,7 +41,11 @@ func NewCollectiveTest(settings Settings, op collectives.Op, ranks int) (t *Coll
 		return nil, found.warnings, found.err
 	}
 	if inputs.Topology == nil {
-		return nil, found.warnings, fmt.Errorf("%s: found an analytical network, expected a topology for NCCL's algorithms to run on", settings.NetworkFile)
+		return nil, found.warnings, fmt.Errorf("%s: found an analytical network, expected a topology or a cluster for NCCL's algorithms to run on", settings.NetworkFile)
+	}
+	found.add(nil, inputs.requireGPU())
+	if found.add(configureFabric(&inputs, &settings)); found.err != nil {
+		return nil, found.warnings, found.err
 	}
 	const monitors = true // or the warning would send users to a flag that this command lacks
 	found.add(inputs.Config.IdleWarnings(inputs.Topology, monitors), nil)
@@ -53,8 +56,16 @@ func NewCollectiveTest(settings Settings, op collectives.Op, ranks int) (t *Coll
 	return &CollectiveTest{Op: op, Ranks: cmp.Or(ranks, gpus), inputs: inputs, settings: settings}, found.warnings, nil
 }
 
-// Topology returns the network that the test runs on.
-func (t *CollectiveTest) Topology() *netmodel.Topology { return t.inputs.Topology }
+// Servers returns the GPUs in each server, and their name.
+func (t *CollectiveTest) Servers() (gpus int, name string) {
+	if c := t.inputs.Cluster; c != nil {
+		return c.GPUsPerServer, c.Device.Name
+	}
+	return t.inputs.Topology.GPUsPerServer, cmp.Or(t.inputs.Topology.GPUType, "GPU")
+}
+
+// SendLatency returns the time before each flow starts, whose default depends on the transport.
+func (t *CollectiveTest) SendLatency() engine.Time { return t.settings.SendLatency }
 
 func (t *CollectiveTest) hasShares() bool {
 	return t.Op == collectives.AllGather || t.Op == collectives.ReduceScatter || t.Op == collectives.AllToAll
@@ -99,7 +110,7 @@ func (t *CollectiveTest) Prepare(bytes int64) (c *Collective, warnings []string,
 	}
 	var more []string
 	c.runtime, more, err = collectives.New(c.setup.network, t.job(bytes), collectives.Options{
-		NVLS: t.settings.NVLS, NVLSTree: t.settings.NVLSTree, PXN: t.settings.PXN, Algorithm: t.settings.Algorithm,
+		NVLS: t.settings.NVLS, NVLSTree: t.settings.NVLSTree, PXN: t.settings.PXN, Relay: t.inputs.needsRelays(), Algorithm: t.settings.Algorithm,
 		Replay: t.settings.Replay, Reference: t.settings.Reference, Record: []int{0}, CallName: func(int32) string { return fmt.Sprintf("%s of %d bytes", t.Op, bytes) },
 	})
 	if bytes > 0 { // no option acts on a size that rounds to nothing, though it may on the others

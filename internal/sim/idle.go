@@ -36,6 +36,8 @@ func idleSettings(s *setup) []string {
 		flags.add(given.SendLatencyGiven && given.SendLatency > 0, "--send-latency (AS_SEND_LAT)", reason)
 		flags.add(given.PerPairWindow, "--per-pair-window", reason)
 		flags.add(given.Seed != DefaultSettings().Seed, "--seed", reason)
+		flags.add(given.HashSeed != 0, "--hash-seed", reason)
+		flags.add(given.Routing != "", "--routing", reason)
 	} else {
 		flags.add(len(given.Dims) > 0 && len(system.Classic) == 0 && !s.inputs.Workload.Policy.FollowsDims(), "--dims",
 			fmt.Sprintf("no system file names a classic algorithm, and the groups of %s do not follow the dimensions", s.inputs.Workload.Policy))
@@ -68,9 +70,14 @@ func (f *idleFlags) addForWorkload(given *Settings, w *workload.Workload) {
 
 // idleOnFabric covers the flags that a config makes idle. DCQCN has no use for a
 // path's figures but in its window.
-func idleOnFabric(config *netmodel.Config) []string {
+func idleOnFabric(config *netmodel.Config, t *netmodel.Topology) []string {
 	var flags idleFlags
 	flags.add(config.PerPairWindow && !config.Window && config.Congestion.Mode == dcqcnMode, "--per-pair-window", "the config has HAS_WIN 0")
+	flags.add(config.PerPairWindow && config.Transport == netmodel.UET && !slices.Contains(t.Nodes, netmodel.NVSwitch), "--per-pair-window",
+		"the transport uet has its own window")
+	const noSwitches = "the topology has no network switches"
+	flags.add(config.HashSeed != 0 && !slices.Contains(t.Nodes, netmodel.Switch), "--hash-seed", noSwitches)
+	flags.add(config.Routing != netmodel.ECMP && !slices.Contains(t.Nodes, netmodel.Switch), "--routing", noSwitches)
 	return flags
 }
 
@@ -81,7 +88,8 @@ func idleAfterRun(s *setup, finish engine.Time, complete bool) []string {
 	}
 	var flags idleFlags
 	flags.add(s.settings.StopAt > 0, "--stop-at", fmt.Sprintf("the run ended at %d ns", finish))
-	if s.fabric != nil && s.inputs.Config.Network.Congestion.Mode != pintMode {
+	// The other routings, and Ultra Ethernet, draw paths from the seed.
+	if n := &s.inputs.Config.Network; s.fabric != nil && n.Congestion.Mode != pintMode && n.Routing == netmodel.ECMP && n.Transport == netmodel.RoCE {
 		counters := s.fabric.Counters()
 		flags.add(s.settings.Seed != DefaultSettings().Seed && counters.ECNMarks+counters.Drops == 0, "--seed",
 			"it decides ECN marks and losses, not paths, and this run had neither")

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/weftsim/weft/internal/cluster"
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/systemfile"
 	"github.com/weftsim/weft/internal/workload"
@@ -22,6 +23,7 @@ type Inputs struct {
 	Topology   *netmodel.Topology
 	Config     fabricfile.Config
 	Analytical []netmodel.AnalyticalDimension
+	Cluster    *cluster.Cluster   // that the Topology was wired from, or nil
 	System     *systemfile.System // nil without a system file
 
 	warnings []string // of Load, for run.json
@@ -33,13 +35,16 @@ func Load(settings Settings) (inputs Inputs, warnings []string, err error) {
 	var found findings
 	inputs.Workload = readFile(&found, settings.WorkloadFile, settings.readWorkload)
 	network := readFile(&found, settings.NetworkFile, readNetwork)
-	inputs.Topology, inputs.Analytical = network.Topology, network.Analytical
+	inputs.Topology, inputs.Analytical, inputs.Cluster = network.Topology, network.Analytical, network.Cluster
 	inputs.Config = fabricfile.DefaultConfig()
 	if settings.ConfigFile != "" {
 		inputs.Config = readFile(&found, settings.ConfigFile, fabricfile.ReadConfig)
 	}
 	if settings.SystemFile != "" {
 		inputs.System = new(readFile(&found, settings.SystemFile, systemfile.ReadSystem))
+	}
+	if inputs.Workload != nil {
+		found.add(nil, inputs.requireGPU())
 	}
 	inputs.warnings = found.warnings
 	return inputs, found.warnings, found.err
@@ -71,6 +76,14 @@ func (in Inputs) GPUs() int {
 	return gpus
 }
 
+// requireGPU refuses a cluster without a GPU, for work that is not a traffic matrix.
+func (in Inputs) requireGPU() error {
+	if in.Cluster == nil {
+		return nil
+	}
+	return in.Cluster.RequireGPU()
+}
+
 // peekBytes is room for the comments before a network file's first character.
 const peekBytes = 64 << 10
 
@@ -84,6 +97,10 @@ func readNetwork(name string, r io.Reader) (network Inputs, warnings []string, e
 		r = buffered
 	}
 	switch {
+	case cluster.Recognise(head):
+		if network.Cluster, warnings, err = cluster.Read(name, r); err == nil {
+			network.Topology = network.Cluster.Topology()
+		}
 	case systemfile.IsNetworkYAML(head):
 		network.Analytical, err = systemfile.ReadNetworkYAML(name, r)
 	case systemfile.IsJSON(head):

@@ -18,6 +18,8 @@ type Settings struct {
 	Workers   int          `json:"-"`
 	Project   int          `json:"-"` // as in netmodel.FabricOptions
 	Seed      uint64       `json:"seed"`
+	HashSeed  uint32       `json:"hash_seed,omitempty"`
+	Routing   string       `json:"routing,omitempty"` // in place of ECMP, or of the cluster's
 	Replay    bool         `json:"replay"`
 	Reference bool         `json:"reference,omitempty"`
 

@@ -29,6 +29,9 @@ type setup struct {
 
 func (s *setup) build() (warnings []string, err error) {
 	var found findings
+	if found.add(configureFabric(&s.inputs, &s.settings)); found.err != nil {
+		return found.warnings, found.err
+	}
 	s.chooseSystem()
 	if found.add(idleSettings(s), s.chooseDimensions()); found.err == nil {
 		found.add(nil, s.measure())
@@ -102,7 +105,7 @@ func (s *setup) buildFabric() (warnings []string, err error) {
 		FastForward:  s.settings.Replay,
 	})
 	s.network = s.fabric
-	return append(warnings, idleOnFabric(&config)...), err
+	return append(warnings, idleOnFabric(&config, s.inputs.Topology)...), err
 }
 
 func (s *setup) buildAnalytical() (err error) {

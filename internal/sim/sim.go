@@ -50,7 +50,7 @@ func (s *Simulation) buildRuntime() (warnings []string, err error) {
 	job := s.program.Job
 	job.Slowdown = s.settings.SlowRanks
 	s.runtime, warnings, err = collectives.New(s.network, job, collectives.Options{
-		NVLS: s.settings.NVLS, NVLSTree: s.settings.NVLSTree, PXN: s.settings.PXN, Algorithm: s.settings.Algorithm,
+		NVLS: s.settings.NVLS, NVLSTree: s.settings.NVLSTree, PXN: s.settings.PXN, Relay: s.inputs.needsRelays(), Algorithm: s.settings.Algorithm,
 		System: &s.system.System, Dimensions: s.dims, Lockstep: s.fabric == nil,
 		Replay: s.settings.Replay, Reference: s.settings.Reference, StopAt: s.settings.StopAt,
 		Record: recorded, CallName: s.program.CallName, OnDone: onDone, Accounts: s.accounts.ForRuntime(),

@@ -18,9 +18,10 @@ const (
 	System
 	Analytical
 	Sweep
+	Cluster
 )
 
-const networkFlagTakes = `-n takes a topology, such as weft topo writes, or an analytical network of ASTRA-sim`
+const networkFlagTakes = `-n takes a cluster file, a topology, such as weft topo writes, or an analytical network of ASTRA-sim`
 
 // A format is what a file can be recognised as. Its pattern matches the file's
 // outline, and must never match a valid file of another kind that the latter's
@@ -72,6 +73,7 @@ var kinds = [...]struct {
 			`(?mi:^workload ?:)|^(?i:network|system|config|config-keys|flags) ?:|` + jsonWith("workload"))},
 		`weft sweep takes YAML with keys such as "workload:" and "network:"`, maxDocumentBytes,
 	},
+	Cluster: {format{"a cluster file", "-n", regexp.MustCompile(`(?mi:^servers ?:)|` + jsonWith("servers"))}, networkFlagTakes, maxDocumentBytes},
 }
 
 // lookAlikes holds the files that lie beside the inputs, in Weft's folders and

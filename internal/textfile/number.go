@@ -57,6 +57,22 @@ func Decimal(field string) (*big.Rat, bool) {
 	return new(big.Rat).SetString(field)
 }
 
+var sizeSyntax = regexp.MustCompile(`^(.*?) ?(?:([kKMmGg])i?)?B?$`)
+
+// Size converts whole bytes, such as 8, 64K or 1.5GiB. Every prefix is a power of 1,024.
+func Size(field string) (bytes int64, ok bool) {
+	parts := sizeSyntax.FindStringSubmatch(field)
+	if parts == nil {
+		return 0, false
+	}
+	size, isNumber := Decimal(parts[1])
+	if !isNumber {
+		return 0, false
+	}
+	size.Mul(size, big.NewRat(map[string]int64{"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}[strings.ToUpper(parts[2])], 1))
+	return size.Num().Int64(), size.IsInt() && size.Num().IsInt64()
+}
+
 // CommaHint returns advice to append to the refusal of a number with a comma,
 // and "" for any other field. Whether 1,024 is above 2 depends on the country.
 func CommaHint(field string) string {

@@ -1,0 +1,57 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weftsim/weft/internal/fabricfile"
+	"github.com/weftsim/weft/internal/textfile"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// The keys of a network config that a cluster has too.
+const (
+	modeKey    = "CC_MODE"
+	payloadKey = "PACKET_PAYLOAD_SIZE"
+)
+
+// modes returns the CC_MODE of each word of network.congestion.
+func modes() map[string]int {
+	return map[string]int{"none": 0, "dcqcn": 1, "hpcc": 3, "timely": 7, "dctcp": 8, "hpcc-pint": 10, "pint": 10}
+}
+
+// Configure puts the cluster's protocols into a network config. A key that the cluster
+// states wins over the config's file, and that over the cluster's defaults. A routing,
+// if not nil, wins over the cluster's.
+func (c *Cluster) Configure(config *fabricfile.Config, routing *netmodel.Routing) (warnings []string, err error) {
+	n, network := &c.Network, &config.Network
+	if network.Routing, _ = fabricfile.ParseRouting(n.Routing); routing != nil {
+		network.Routing = *routing
+	}
+	report := textfile.Report{File: config.Changes.File()}
+	choose := func(configKey string, value *int, path string, own int) {
+		line := config.Changes.Line(configKey)
+		if line > 0 && !c.States(path) {
+			return
+		} else if line > 0 && *value != own {
+			report.Warnf(line, "%s has no effect, as %s:%d sets %s", configKey, c.file, c.line(path), path)
+		}
+		*value = own
+		config.Changes = config.Changes.Without(configKey)
+	}
+	choose(payloadKey, &network.PayloadBytes, mtuKey, int(n.MTU))
+	if n.Transport == "uet" {
+		network.Transport, network.Congestion.Mode = netmodel.UET, modes()["none"] // which then holds for NVLink alone
+		return report.Warnings(), nil
+	}
+	mode := modes()[n.Congestion]
+	if choose(modeKey, &network.Congestion.Mode, congestionKey, mode); network.Congestion.Mode != mode && c.States(kindKey) {
+		report.Warnf(config.Changes.Line(modeKey), "%s %d takes the place of congestion: %s, the default of kind: %s; set %s in %s to choose",
+			modeKey, network.Congestion.Mode, n.Congestion, n.Kind, congestionKey, c.file)
+	}
+	if c.States(congestionKey) && network.Routing != netmodel.ECMP && slices.Contains([]int{modes()["hpcc"], modes()["pint"]}, mode) {
+		err = &textfile.Problem{File: c.file, Line: c.line(congestionKey), Cause: fmt.Sprintf(
+			"%s: %s compares the reports of one path, so it needs the routing ecmp, and the routing is %s", congestionKey, n.Congestion, fabricfile.RoutingName(network.Routing))}
+	}
+	return report.Warnings(), err
+}
