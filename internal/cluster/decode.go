@@ -35,7 +35,7 @@ func (k key) isSection() bool { return k.Type.Kind() == reflect.Struct }
 func (k key) words() []string { return strings.Fields(k.Tag.Get("words")) }
 
 func (k key) bounds() (least, most int64) {
-	fmt.Sscan(k.Tag.Get("range"), &least, &most)
+	_, _ = fmt.Sscan(k.Tag.Get("range"), &least, &most) // a key without the tag has no use for them
 	return least, most
 }
 
