@@ -10,11 +10,11 @@ func Reroute(h *Hosts) {
 	}
 	// Connections go by the ports' lists, because their slots depend on what was replayed.
 	for i := range h.Ports {
-		h.Ports[i].reroute()
+		reroutePort(&h.Ports[i])
 	}
 }
 
-func (p *Port) reroute() {
+func reroutePort(p *Port) {
 	h, now := p.owner, p.owner.site.Now
 	if p.IsDown(now) {
 		for _, ack := range p.acks[p.ackHead:] {
