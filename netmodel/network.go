@@ -26,6 +26,9 @@ type (
 	// ArrivalClient is a Client of a Fabric that also gets the callback Arrived, when a
 	// receiver first has all of a message. That is not so for a replayed one.
 	ArrivalClient = network.ArrivalClient
+	// FinishClient is a Client of a Fabric that also gets the callback Finished, at the
+	// sender and at the instant of Delivered. That is not so for a replayed message.
+	FinishClient = network.FinishClient
 	// Message is the Bytes that one node sends to another. Its Tag and Note reach
 	// the receiver unchanged, and its Lane, if not negative, picks an NVSwitch.
 	Message = network.Message

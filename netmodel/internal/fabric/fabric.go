@@ -109,6 +109,7 @@ func (f *Fabric) Largest() (rtt engine.Time, bdpBytes int64) {
 func (f *Fabric) Attach(site int, client network.Client) network.Site {
 	f.sites[site].client = client
 	_, f.sites[site].TellsArrivals = client.(network.ArrivalClient)
+	_, f.sites[site].TellsFinishes = client.(network.FinishClient)
 	return &access{&f.sites[site].replay, f.params.SendLatency}
 }
 

@@ -136,6 +136,8 @@ func (s *site) runEvent(p packet.Packet) {
 		s.client.Delivered(messageOf(&p))
 	case packet.Arrived:
 		s.client.(network.ArrivalClient).Arrived(messageOf(&p))
+	case packet.Finished:
+		s.client.(network.FinishClient).Finished(p.Conn.Sender(), uint64(p.Seq))
 	case packet.Wrapped:
 		s.CallBackAt(s.Now, p.Unwrap())
 	case packet.Start, packet.ControlTimer, packet.RetransmitTimer:

@@ -76,6 +76,7 @@ type Context struct {
 	// Attachments, if not nil, takes back the handle that a Ref holds.
 	Attachments   interface{ Release(handle uint32) }
 	TellsArrivals bool        // to its client
+	TellsFinishes bool        // likewise
 	Now           engine.Time // of the unit that is running
 	ID            int32
 	Local         []packet.Arrival // sent to this same site, and not yet sorted in

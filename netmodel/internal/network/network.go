@@ -87,3 +87,9 @@ type Client interface {
 type ArrivalClient interface {
 	Arrived(m Message)
 }
+
+// FinishClient is a Client of a Fabric that also hears, at the sender, when a message's
+// last ACK has come. That is the instant of Delivered.
+type FinishClient interface {
+	Finished(node int32, tag uint64)
+}

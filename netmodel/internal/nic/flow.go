@@ -159,11 +159,19 @@ func (h *Hosts) noteSent(c *transport.Connection, at engine.Time) {
 	}
 }
 
+// noteFinished hears when a message's last ACK has come.
+func (h *Hosts) noteFinished(c *transport.Connection) {
+	if h.site.TellsFinishes {
+		h.site.CallBackAt(h.site.Now, packet.Callback(packet.Finished, c.ID.Sender(), c.Message.Tag))
+	}
+}
+
 // finishFlow ends a flow at its sender.
 func (h *Hosts) finishFlow(p *Port, c *transport.Connection) {
 	m := &c.Message
 	if m.Whole == 0 {
 		h.Sender.Complete(c)
+		h.noteFinished(c)
 	} else {
 		h.stripes.finish(h, c)
 	}

@@ -85,6 +85,7 @@ func (s *stripes) finish(h *Hosts, c *transport.Connection) {
 	if whole.unfinished--; whole.unfinished == 0 {
 		h.Sender.Record(c, whole.firstID, whole.bytes, whole.rate)
 		h.site.CallBackAt(h.site.Now, packet.Delivery(c.ID, whole.bytes, m.Tag, m.Note))
+		h.noteFinished(c)
 		s.free = append(s.free, m.Whole)
 	}
 }

@@ -2,7 +2,7 @@ package packet
 
 import "github.com/weftsim/weft/engine"
 
-// Callback returns a Sent or a Wake.
+// Callback returns a Sent, a Finished or a Wake.
 func Callback(kind Header, node int32, tag uint64) Packet {
 	return Packet{Head: kind, Conn: Connect(node, node, 0), Seq: int64(tag)}
 }

@@ -42,6 +42,7 @@ const (
 	Open      = RetransmitTimer + 1 + iota // to the receiver; Ref: the slot and the message's note; Seq: its tag
 	Sent                                   // Conn: the sender; Seq: the tag
 	Wake                                   // likewise
+	Finished                               // likewise
 	Delivered                              // Head: the bytes, above the kind; Ref: the note; Seq: the tag
 	Arrived                                // as Delivered, for the last byte
 	Wrapped                                // a Delivered or a Wake from outside the site; Ref: its kind, and the note
