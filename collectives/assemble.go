@@ -15,6 +15,7 @@ import (
 	"github.com/weftsim/weft/collectives/internal/schedule/astra"
 	"github.com/weftsim/weft/collectives/internal/schedule/simai"
 	"github.com/weftsim/weft/collectives/internal/system"
+	"github.com/weftsim/weft/collectives/internal/traffic"
 	"github.com/weftsim/weft/netmodel"
 )
 
@@ -38,11 +39,14 @@ func assemble(network netmodel.Network, placed *placement.Placement, job Job, op
 	run := exec.Options{
 		Lockstep: options.Lockstep, Reference: options.Reference, StopAt: options.StopAt, Record: options.Record, OnDone: options.OnDone,
 	}
-	if options.Accounts != nil {
+	if job.Traffic != nil {
+		r.traffic = traffic.New(job.Traffic, job.Ranks, placed, network)
+		run.Traffic = r.traffic
+	} else if options.Accounts != nil {
 		r.tracker = critical.New(s, *options.Accounts, network.SiteOf, options.Lockstep)
 		run.Tracker = r.tracker
 	}
-	if options.Replay && !options.Reference && !options.Lockstep && s.System.Bus == nil {
+	if options.Replay && !options.Reference && !options.Lockstep && s.System.Bus == nil && job.Traffic == nil {
 		r.replay = replay.New(s, options.StopAt)
 		run.NewReplayer = r.replay.NewReplayer
 	}

@@ -22,6 +22,8 @@ import (
 //   - Slowdown map[int]float64 multiplies the Compute steps of single ranks.
 //   - Cut int, if above 1, is a number of consecutive ranks at which a logical
 //     dimension ends, whether or not the Group of any call shows it.
+//   - Traffic *Traffic, if not nil, takes the place of calls and steps: the job has
+//     one empty script, and a rank finishes with the last flow from or to it.
 //
 // Rounds and loops cost no memory. The job runs as one without them would whose
 // table held every round of the first script's calls, then every round of the

@@ -11,6 +11,7 @@ import (
 	"github.com/weftsim/weft/collectives/internal/replay"
 	"github.com/weftsim/weft/collectives/internal/schedule"
 	"github.com/weftsim/weft/collectives/internal/timeline"
+	"github.com/weftsim/weft/collectives/internal/traffic"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel"
 )
@@ -49,12 +50,13 @@ type Options struct {
 	// Record lists the ranks whose timelines are kept.
 	Record []int
 	// CallName, if not nil, names a call in messages. Like OnDone, it gets an
-	// index into Job.Calls, whatever the round.
+	// index into Job.Calls, whatever the round, or else into the flows of Job.Traffic.
 	CallName func(call int32) string
 	// OnDone, if not nil, hears once from each set of ranks how long a call took
 	// from issue to done. It is called by several goroutines at once.
 	OnDone func(call int32, took engine.Time)
 	// Accounts, if not nil, has the run keep its critical path and its timings.
+	// A job with Traffic has CriticalFlows and FlowTimes in their place.
 	Accounts *Accounts
 }
 
@@ -80,6 +82,7 @@ type Runtime struct {
 	executor *exec.Executor
 	replay   *replay.Run       // nil without replay
 	tracker  *critical.Tracker // nil without accounts
+	traffic  *traffic.Run      // nil unless the job has it
 }
 
 // New prepares a job for a network that has no other user, with each rank on the

@@ -14,6 +14,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/atomicfile"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/netmodel"
@@ -96,8 +97,7 @@ func writeOutline(w io.Writer, inputs sim.Inputs, o sim.Outline, settings sim.Se
 	if inputs.Topology != nil {
 		line("Largest path", "round trip %d ns, bandwidth-delay product %d bytes", o.RTT, o.BDPBytes)
 	}
-	line("Workload", "%d rows of %s (tp %d, dp %d, ep %d, pp %d)",
-		len(inputs.Workload.Rows), inputs.Workload.Policy, o.Layout.TP, o.Layout.DP, o.Layout.EP, o.Layout.PP)
+	line("Workload", "%s", describeWork(inputs, o))
 	for _, use := range o.Groups {
 		line(use.Name+" groups", "%d of %d ranks, %d apart; calls by rank 0: %d", inputs.GPUs()/use.Size, use.Size, use.Stride, use.Calls)
 	}
@@ -128,6 +128,20 @@ func writeOutline(w io.Writer, inputs sim.Inputs, o sim.Outline, settings sim.Se
 
 // longFlowHops is a flow of about a hundred packets, most of which fast-forward can skip.
 const longFlowHops = 500
+
+func describeWork(inputs sim.Inputs, o sim.Outline) string {
+	if w := inputs.Workload; w != nil {
+		return fmt.Sprintf("%d rows of %s (tp %d, dp %d, ep %d, pp %d)", len(w.Rows), w.Policy, o.Layout.TP, o.Layout.DP, o.Layout.EP, o.Layout.PP)
+	}
+	timed, latest := 0, engine.Time(0)
+	t := &inputs.Traffic.Traffic
+	for _, f := range t.Flows {
+		if f.Trigger == 0 {
+			timed, latest = timed+1, max(latest, f.Start)
+		}
+	}
+	return fmt.Sprintf("a traffic matrix: %d flows, of which %d wait for triggers; the last start time is %s", len(t.Flows), len(t.Flows)-timed, readableTime(latest))
+}
 
 func describeCluster(inputs sim.Inputs) string {
 	t := inputs.Topology

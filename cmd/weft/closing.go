@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
 )
 
@@ -16,6 +17,32 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 	line := func(label, format string, args ...any) {
 		fmt.Fprintf(w, "%-24s%s\n", label, fmt.Sprintf(format, args...))
 	}
+	if s.MatrixFlows > 0 {
+		closeTraffic(line, s)
+	} else {
+		closeStep(line, s)
+	}
+	line("Traffic", "%d flows, %.3f GB, send latency %s", s.Flows, float64(s.Bytes)/1e9, readableTime(result.Settings.SendLatency))
+	line("Congestion", "%d ECN marks, %d PFC pauses, %d drops, %d retransmits", s.ECNMarks, s.PFCPauses, s.Drops, s.Retransmits)
+	if s.Trims+s.OutOfOrder > 0 {
+		line("", "%d trims, %d out-of-order arrivals", s.Trims, s.OutOfOrder)
+	}
+	simulated, skipped := float64(s.PacketHops-e.Replay.SkippedHops)/1e6, float64(e.Replay.SkippedHops)/1e6
+	line("Speed", "%.2f s on %d of %d workers, %.1f M packet-hops/s simulated, %.1f M of %.1f M skipped, %d%% of flows replayed",
+		e.WallSeconds, e.Threads, e.Workers, simulated/e.WallSeconds, skipped, simulated+skipped, 100*e.Replay.Flows/max(s.Flows, e.Replay.Flows, 1))
+	for first := 0; first < len(paths); {
+		folder, names := filepath.Dir(paths[first]), []string{}
+		for ; first < len(paths) && filepath.Dir(paths[first]) == folder; first++ {
+			names = append(names, filepath.Base(paths[first]))
+		}
+		line("Files in "+folder+" ", "%s", strings.Join(names, ", "))
+	}
+}
+
+// closingLine writes a label and its figures.
+type closingLine func(label, format string, args ...any)
+
+func closeStep(line closingLine, s *report.Summary) {
 	part := func(label string, t engine.Time) {
 		if s.Complete {
 			line("  "+label, "%s (%.1f%%)", readableTime(t), 100*float64(t)/float64(max(s.Finish, 1)))
@@ -41,18 +68,23 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 	if parts.Straggler > 0 {
 		part("slower ranks", parts.Straggler)
 	}
-	line("Traffic", "%d flows, %.3f GB, send latency %s", s.Flows, float64(s.Bytes)/1e9, readableTime(result.Settings.SendLatency))
-	line("Congestion", "%d ECN marks, %d PFC pauses, %d drops, %d retransmits", s.ECNMarks, s.PFCPauses, s.Drops, s.Retransmits)
-	simulated, skipped := float64(s.PacketHops-e.Replay.SkippedHops)/1e6, float64(e.Replay.SkippedHops)/1e6
-	line("Speed", "%.2f s on %d of %d workers, %.1f M packet-hops/s simulated, %.1f M of %.1f M skipped, %d%% of flows replayed",
-		e.WallSeconds, e.Threads, e.Workers, simulated/e.WallSeconds, skipped, simulated+skipped, 100*e.Replay.Flows/max(s.Flows, e.Replay.Flows, 1))
-	for first := 0; first < len(paths); {
-		folder, names := filepath.Dir(paths[first]), []string{}
-		for ; first < len(paths) && filepath.Dir(paths[first]) == folder; first++ {
-			names = append(names, filepath.Base(paths[first]))
-		}
-		line("Files in "+folder+" ", "%s", strings.Join(names, ", "))
+}
+
+func closeTraffic(line closingLine, s *report.Summary) {
+	label := "Completion times"
+	if s.Complete {
+		line("Last flow finished", "%s on %d hosts", readableTime(s.Finish), s.GPUs)
+	} else {
+		line("Incomplete", "the run got to %s, and finished %d of %d flows", readableTime(s.Finish), s.Flows, s.MatrixFlows)
+		label = "  of those"
 	}
+	if s.FCT != nil {
+		line(label, "%s", readableFCT(s.FCT))
+	}
+}
+
+func readableFCT(t *report.CompletionTimes) string {
+	return fmt.Sprintf("mean %s, p50 %s, p99 %s, max %s", readableTime(t.Mean), readableTime(t.P50), readableTime(t.P99), readableTime(t.Max))
 }
 
 func readableTime(t engine.Time) string {

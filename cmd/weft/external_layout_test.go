@@ -77,7 +77,15 @@ func TestExternalChromiumLaysTheReportOut(t *testing.T) {
 	s.sweep(t, exitFailed, "workload: "+long+".txt\nflags: {stop-at: [null, 1ms], passes: [1, 2]}\nseed: [1, 2]\n")
 	s.weft(0, "report", "study", "stopped", "-o", "mixed.html")
 
-	for _, name := range []string{"complete.html", "stopped.html", "large.html", "study/report.html", "mixed.html"} {
+	// The completion times of this matrix need a logarithmic axis.
+	s.write("hosts.yaml", "servers: 8\ngpus_per_server: 1\nnetwork: {servers_per_leaf: 4, transport: uet, routing: spray}\n")
+	s.write(long+".cm", "Nodes 8\nConnections 4\n0->1 start 0 size 9\n4->2 start 1 size 9e6\n5->2 start 0 size 7e6\n6->2 id 123456789 start 0 size 3e5\n")
+	s.weft(0, "-w", long+".cm", "-n", "hosts.yaml", "-o", long+"-flows")
+	s.weft(exitFailed, "-w", long+".cm", "-n", "hosts.yaml", "-o", "some", "--stop-at=100us")
+	s.weft(0, "-w", long+".cm", "-n", "hosts.yaml", "-o", "ecmp", "--routing=ecmp")
+	s.weft(0, "report", long+"-flows", "ecmp", "some", "-o", "traffic.html")
+
+	for _, name := range []string{"traffic.html", "complete.html", "stopped.html", "large.html", "study/report.html", "mixed.html"} {
 		for _, fault := range b.layoutFaults(s.path(name)) {
 			t.Errorf("%s: %s", name, fault)
 		}

@@ -71,7 +71,7 @@ func networkSettings() []setting {
 // runSettings are those of every command that takes a workload.
 func runSettings() []setting {
 	return slices.Concat([]setting{
-		fileOf("workload", "w", "workload `FILE`", func(s *sim.Settings) *string { return &s.WorkloadFile }),
+		fileOf("workload", "w", "workload `FILE`, or htsim's traffic matrix", func(s *sim.Settings) *string { return &s.WorkloadFile }),
 	}, networkSettings(), systemSettings(), []setting{
 		{name: "pipeline", usage: "`MODE`: simulate the stages' traffic, or use SimAI's formula", byDefault: "simulate", set: setPipeline},
 		{name: "slow-rank", kind: repeatedSetting, usage: "multiply a rank's compute times, as `RANK:FACTOR`; may be repeated", set: addSlowRank},

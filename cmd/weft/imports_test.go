@@ -40,7 +40,7 @@ func TestImportDirections(t *testing.T) {
 		},
 		"collectives/internal/": {
 			{"invariant", "match", "tag", "placement", "program"}, {"system", "plan"}, {"bus", "schedule"},
-			{"critical", "timeline"}, {"preflight", "exec"}, {"replay"},
+			{"critical", "timeline", "traffic"}, {"preflight", "exec"}, {"replay"},
 		},
 	}
 	// The order would allow these, and they would undo a seam.

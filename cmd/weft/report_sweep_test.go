@@ -97,7 +97,9 @@ func TestReportTakesAStoppedSweep(t *testing.T) {
 	s := newScene(t, computeScene)
 	t.Chdir(s.dir)
 	folders := s.sweep(t, 0, "workload: workload.txt\nseed: [1, 2]\n")
-	s.write("study/results.partial.csv", s.read("study/results.csv")+"points/0123456789abcdef,unfinished,topology,workload.txt,3,,,,,,,,,,,,,\n")
+	table, unfinished := s.read("study/results.csv"), "points/0123456789abcdef,unfinished,topology,workload.txt,3"
+	header, _, _ := strings.Cut(table, "\n")
+	s.write("study/results.partial.csv", table+unfinished+strings.Repeat(",", strings.Count(header, ",")-strings.Count(unfinished, ","))+"\n")
 	s.wantIn(s.weft(0, "report", "study"), "also holds a later sweep that was stopped; name study/results.partial.csv")
 	s.wantIn(s.pageText("report.html"), "study, 2 points")
 

@@ -191,10 +191,13 @@ func concludeSweep(c *cli.Context, s *sweep.Sweep, stopped error) error {
 	failed := 0
 	out := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
-		if row.Failure != "" {
+		switch {
+		case row.Failure != "":
 			fmt.Fprintf(out, "%s\tfailed: %s\n", row.Label, row.Failure)
 			failed++
-		} else {
+		case row.FCT != nil:
+			fmt.Fprintf(out, "%s\t%s\tcompletion times: %s\n", row.Label, readableTime(row.Finish), readableFCT(row.FCT))
+		default:
 			fmt.Fprintf(out, "%s\t%s\n", row.Label, readableTime(row.Finish))
 		}
 	}

@@ -117,6 +117,8 @@ func (s sink) network(p *sim.Progress) {
 	s.counter("pfc_pauses_total", "Pause frames sent.", float64(c.PFCPauses))
 	s.counter("drops_total", "Packets lost on a link or refused by a switch.", float64(c.Drops))
 	s.counter("retransmits_total", "Data packets sent again.", float64(c.Retransmits))
+	s.counter("trims_total", "Data packets cut to their headers by a full switch port.", float64(c.Trims))
+	s.counter("out_of_order_total", "Data packets that a receiver kept ahead of a gap.", float64(c.OutOfOrder))
 	s.histogram("flow_duration_seconds", "Simulated time from a flow's start until its last ACK.",
 		c.FlowTimes[:], float64(c.FlowSeconds)+float64(c.FlowNanoseconds)/1e9)
 	for i, q := range p.Queues {

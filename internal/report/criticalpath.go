@@ -20,6 +20,8 @@ type CriticalPath struct {
 	Collectives []CollectiveWait    `json:"collectives"`
 	// StragglerRank computes longest beyond the median rank of its stage, if any does.
 	StragglerRank *int `json:"straggler_rank,omitempty"`
+	// Flows is the number on the path of a traffic matrix, each started by the one before.
+	Flows int `json:"flows,omitempty"`
 }
 
 // CollectiveWait is the time that one operation on one kind of group adds to a step.

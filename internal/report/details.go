@@ -41,7 +41,8 @@ type Details struct {
 	Ranks     *RankDetails   `json:"ranks,omitempty"`  // of a complete run
 	Fabric    *FabricDetails `json:"fabric,omitempty"` // of a packet fabric
 
-	Progress *Progress `json:"progress,omitempty"` // of an incomplete run
+	Progress *Progress       `json:"progress,omitempty"` // of an incomplete training step
+	Traffic  *TrafficDetails `json:"traffic,omitempty"`  // of a traffic matrix
 }
 
 // LayerTotal sums rank 0's times over the rows of one name. A wait for a call in a
@@ -92,21 +93,25 @@ type RankTotal struct {
 	Compute engine.Time `json:"compute_ns"`
 }
 
-// NewDetails sums up a run. The history holds either the first rank of every
-// stage or all ranks.
-func NewDetails(summary *Summary, h History, accounts *Accounts, run *collectives.Runtime, counters netmodel.Counters) Details {
+// NewDetails returns the details that any kind of work has.
+func NewDetails(summary *Summary, counters netmodel.Counters) Details {
 	d := Details{
 		Format: Format, Complete: summary.Complete, Finish: summary.Finish, PacketHops: summary.PacketHops,
-		Layers: layerTotals(summary.Layers, accounts.waitsByRow), Timelines: h.drawTimelines(),
-		Collectives: accounts.collectiveTotals(run, summary.Complete), Slowdowns: counters.Slowdowns[:],
+		Layers: []LayerTotal{}, Timelines: []Timeline{}, Collectives: []CollectiveTotal{}, Slowdowns: counters.Slowdowns[:],
 	}
 	for len(d.Slowdowns) > 0 && d.Slowdowns[len(d.Slowdowns)-1] == 0 {
 		d.Slowdowns = d.Slowdowns[:len(d.Slowdowns)-1]
 	}
-	if summary.Complete {
+	return d
+}
+
+// AddTraining sums up a training step. The history holds either the first rank of
+// every stage or all ranks.
+func (d *Details) AddTraining(summary *Summary, h History, accounts *Accounts, run *collectives.Runtime) {
+	d.Layers, d.Timelines = layerTotals(summary.Layers, accounts.waitsByRow), h.drawTimelines()
+	if d.Collectives = accounts.collectiveTotals(run, summary.Complete); summary.Complete {
 		d.Ranks = rankDetails(run.Totals())
 	}
-	return d
 }
 
 // WriteDetails does not indent, which would take longer than all the rest.

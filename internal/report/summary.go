@@ -52,6 +52,12 @@ type Summary struct {
 	PFCPauses   int64       `json:"pfc_pauses"`
 	Drops       int64       `json:"drops"`
 	Retransmits int64       `json:"retransmits"`
+	Trims       int64       `json:"trims"`
+	OutOfOrder  int64       `json:"out_of_order"`
+
+	// A traffic matrix has MatrixFlows in all, and FCT is of those that have finished, if any have.
+	MatrixFlows int              `json:"matrix_flows,omitempty"`
+	FCT         *CompletionTimes `json:"fct_ns,omitempty"`
 
 	CriticalPath *CriticalPath `json:"critical_path,omitempty"` // of a complete run
 	workload.Account

@@ -20,19 +20,41 @@ const TraceName = "trace.json"
 // Each rank is a process. Its first thread is the training loop, and the others
 // hold its collectives, which must not overlap within one.
 func WriteTrace(w io.Writer, h History, complete bool) error {
-	t := &trace{History: h, out: bufio.NewWriter(w), script: -1}
-	fmt.Fprintf(t.out, `{"displayTimeUnit":"ns","otherData":{"format":%d,"complete":%t},"traceEvents":[`, Format, complete)
+	t := &trace{History: h, traceFile: beginTrace(w, complete), script: -1}
 	for i := range h.Ranks {
-		t.writeRank(&h.Ranks[i], i == 0)
+		t.writeRank(&h.Ranks[i])
 	}
+	return t.end()
+}
+
+// traceFile is the syntax of a trace.
+type traceFile struct {
+	out     *bufio.Writer
+	process int // the rank plus 1, as process 0 is special to Perfetto
+}
+
+func beginTrace(w io.Writer, complete bool) *traceFile {
+	t := &traceFile{out: bufio.NewWriter(w)}
+	fmt.Fprintf(t.out, `{"displayTimeUnit":"ns","otherData":{"format":%d,"complete":%t},"traceEvents":[`, Format, complete)
+	return t
+}
+
+func (t *traceFile) beginProcess(rank int, name string) {
+	if t.process != 0 {
+		fmt.Fprint(t.out, ",")
+	}
+	t.process = rank + 1
+	fmt.Fprintf(t.out, "\n"+`{"name":"process_name","ph":"M","pid":%d,"args":{"name":%q}}`, t.process, name)
+}
+
+func (t *traceFile) end() error {
 	fmt.Fprint(t.out, "\n]}\n")
 	return t.out.Flush()
 }
 
 type trace struct {
 	History
-	out     *bufio.Writer
-	process int // the rank plus 1, as process 0 is special to Perfetto
+	*traceFile
 
 	// The ranks of a stage share their script, and so the start of each event.
 	script    int
@@ -40,8 +62,7 @@ type trace struct {
 	callHeads map[int32]string
 }
 
-func (t *trace) writeRank(timeline *collectives.History, first bool) {
-	t.process = timeline.Rank + 1
+func (t *trace) writeRank(timeline *collectives.History) {
 	stage := t.stage(timeline.Rank)
 	if stage != t.script {
 		t.script, t.stepHeads, t.callHeads = stage, make([]string, len(t.Program.Job.Scripts[stage])), map[int32]string{}
@@ -50,16 +71,13 @@ func (t *trace) writeRank(timeline *collectives.History, first bool) {
 	if len(t.Program.Job.Scripts) > 1 {
 		name += fmt.Sprintf(" (stage %d)", stage)
 	}
-	if !first {
-		fmt.Fprint(t.out, ",")
-	}
-	fmt.Fprintf(t.out, "\n"+`{"name":"process_name","ph":"M","pid":%d,"args":{"name":%q}}`, t.process, name)
+	t.beginProcess(timeline.Rank, name)
 	t.nameThread(1, "training loop")
 	t.writeLoop(timeline)
 	t.writeCalls(timeline)
 }
 
-func (t *trace) nameThread(thread int, name string) {
+func (t *traceFile) nameThread(thread int, name string) {
 	fmt.Fprintf(t.out, ",\n"+`{"name":"thread_name","ph":"M","pid":%d,"tid":%d,"args":{"name":%q}}`, t.process, thread, name)
 }
 
@@ -123,7 +141,7 @@ func eventHead(name, category string) string {
 }
 
 // writeEvent ends a line. It avoids fmt, as a stopped run has a second for its trace.
-func (t *trace) writeEvent(line []byte, thread int, span collectives.Span) {
+func (t *traceFile) writeEvent(line []byte, thread int, span collectives.Span) {
 	line = strconv.AppendInt(append(line, `,"pid":`...), int64(t.process), 10)
 	line = strconv.AppendInt(append(line, `,"tid":`...), int64(thread), 10)
 	line = appendMicroseconds(append(line, `,"ts":`...), span.Start)

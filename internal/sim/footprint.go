@@ -6,6 +6,7 @@ import (
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/internal/memory"
 	"github.com/weftsim/weft/internal/workload"
+	"github.com/weftsim/weft/netmodel"
 )
 
 // What a run keeps in use for each of its parts, fitted to the peak resident sizes
@@ -20,11 +21,18 @@ const (
 	callBytes  = 170
 	phaseBytes = 145
 
+	// A flow of a traffic matrix is kept as read, with its times and its pair of hosts, and is sorted for the results.
+	matrixFlowBytes = 150
+	triggerBytes    = 70
+
 	streamBytes = 280
 	blockBytes  = 100
 
 	// waitingFlowBytes is a flow on a fabric with its connection and its receive.
 	waitingFlowBytes = 510
+	// A flow keeps more over many paths, and under Ultra Ethernet.
+	sprayedFlowBytes = 150
+	uetFlowBytes     = 470
 	// The packets of a flow that is sending. Among many flows, most only wait.
 	sendingFlowBytes    = 350
 	mostSendingFlows    = 1 << 16
@@ -40,9 +48,16 @@ func (in Inputs) links() float64 {
 	return float64(len(in.Topology.Links))
 }
 
+func (in Inputs) matrixBytes() float64 {
+	if in.Traffic == nil {
+		return 0
+	}
+	return matrixFlowBytes*float64(len(in.Traffic.Traffic.Flows)) + triggerBytes*float64(len(in.Traffic.Traffic.Triggers))
+}
+
 // setupBytes returns what a run keeps in use before any call runs, without its schedule.
 func setupBytes(in Inputs, size workload.Size) float64 {
-	return gpuBytes*float64(in.GPUs()) + linkBytes*in.links() +
+	return gpuBytes*float64(in.GPUs()) + linkBytes*in.links() + in.matrixBytes() +
 		rowBytes*float64(size.Rows) + stepBytes*float64(size.AllSteps()) + callBytes*float64(size.AllCalls())
 }
 
@@ -70,10 +85,21 @@ func footprintOf(in Inputs, size workload.Size, peak collectives.Peak) Footprint
 	if in.Topology == nil {
 		live += analyticalFlowBytes * peak.Flows
 	} else {
-		live += waitingFlowBytes*peak.Flows + sendingFlowBytes*min(peak.Flows, mostSendingFlows) +
+		live += flowBytes(&in.Config.Network)*peak.Flows + sendingFlowBytes*min(peak.Flows, mostSendingFlows) +
 			busyLinkBytes*min(in.links(), linksAcrossServers*peak.Flows)
 	}
 	return Footprint{memory.Needed(live), peak.Flows}
+}
+
+func flowBytes(config *netmodel.Config) float64 {
+	switch {
+	case config.Transport == netmodel.UET:
+		return waitingFlowBytes + uetFlowBytes
+	case config.Routing != netmodel.ECMP:
+		return waitingFlowBytes + sprayedFlowBytes
+	default:
+		return waitingFlowBytes
+	}
 }
 
 // String returns a phrase such as "about 90 MB, with 65280 flows in flight at once".

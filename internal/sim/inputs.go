@@ -12,13 +12,17 @@ import (
 	"github.com/weftsim/weft/internal/cluster"
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/systemfile"
+	"github.com/weftsim/weft/internal/textfile"
+	"github.com/weftsim/weft/internal/trafficfile"
 	"github.com/weftsim/weft/internal/workload"
 	"github.com/weftsim/weft/netmodel"
 )
 
 // Inputs holds the content of a run's files. A run does not change it.
 type Inputs struct {
+	// The work is a Workload, or else Traffic.
 	Workload *workload.Workload
+	Traffic  *trafficfile.Matrix
 	// The network is a Topology with its Config, or else Analytical.
 	Topology   *netmodel.Topology
 	Config     fabricfile.Config
@@ -33,7 +37,7 @@ type Inputs struct {
 // all of them.
 func Load(settings Settings) (inputs Inputs, warnings []string, err error) {
 	var found findings
-	inputs.Workload = readFile(&found, settings.WorkloadFile, settings.readWorkload)
+	inputs = readFile(&found, settings.WorkloadFile, settings.readWork)
 	network := readFile(&found, settings.NetworkFile, readNetwork)
 	inputs.Topology, inputs.Analytical, inputs.Cluster = network.Topology, network.Analytical, network.Cluster
 	inputs.Config = fabricfile.DefaultConfig()
@@ -52,6 +56,27 @@ func Load(settings Settings) (inputs Inputs, warnings []string, err error) {
 
 // TooLargeError is Load's refusal of a workload that other settings may let run.
 type TooLargeError struct{ error }
+
+// readWork tells the kinds of work by their content.
+func (s *Settings) readWork(name string, r io.Reader) (work Inputs, warnings []string, err error) {
+	head, r := peek(r)
+	if textfile.Traffic.Recognises(head) {
+		work.Traffic, warnings, err = s.readTraffic(name, r)
+	} else {
+		work.Workload, warnings, err = s.readWorkload(name, r)
+	}
+	return work, warnings, err
+}
+
+// readTraffic refuses too large a matrix before it reads the flows.
+func (s *Settings) readTraffic(name string, r io.Reader) (*trafficfile.Matrix, []string, error) {
+	return trafficfile.Read(name, r, func(flows, line int) error {
+		if err := checkFitsAtLeast(s.Memory, matrixFlowBytes*float64(flows)); err != nil {
+			return TooLargeError{fmt.Errorf("%s:%d: %w", name, line, err)}
+		}
+		return nil
+	})
+}
 
 // readWorkload refuses too long a run before it reads the rows.
 func (s *Settings) readWorkload(name string, r io.Reader) (*workload.Workload, []string, error) {
@@ -84,18 +109,12 @@ func (in Inputs) requireGPU() error {
 	return in.Cluster.RequireGPU()
 }
 
-// peekBytes is room for the comments before a network file's first character.
+// peekBytes is room for the comments before a file's first character.
 const peekBytes = 64 << 10
 
 // readNetwork tells the kinds of network file by their content.
 func readNetwork(name string, r io.Reader) (network Inputs, warnings []string, err error) {
-	buffered := bufio.NewReaderSize(r, peekBytes)
-	head, _ := buffered.Peek(peekBytes) // the reader meets any error again
-	if file, isFile := r.(fs.File); isFile {
-		r = peekedFile{file, buffered}
-	} else {
-		r = buffered
-	}
+	head, r := peek(r)
 	switch {
 	case cluster.Recognise(head):
 		if network.Cluster, warnings, err = cluster.Read(name, r); err == nil {
@@ -109,6 +128,16 @@ func readNetwork(name string, r io.Reader) (network Inputs, warnings []string, e
 		network.Topology, warnings, err = fabricfile.ReadTopology(name, r)
 	}
 	return network, warnings, err
+}
+
+// peek returns the start of a file, and a reader of all of it.
+func peek(r io.Reader) (head []byte, whole io.Reader) {
+	buffered := bufio.NewReaderSize(r, peekBytes)
+	head, _ = buffered.Peek(peekBytes) // the reader meets any error again
+	if file, isFile := r.(fs.File); isFile {
+		return head, peekedFile{file, buffered}
+	}
+	return head, buffered
 }
 
 // peekedFile keeps Stat, by which a reader refuses a huge file at once.

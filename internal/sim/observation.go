@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -119,15 +120,19 @@ func ranksIn(ranges []RankRange, all int) (ranks []int) {
 	return ranks
 }
 
-// checkTrace refuses what it can before the program is compiled.
-func (o *Observation) checkTrace(ranks int, size workload.Size, passes int) error {
+func (o *Observation) checkTraceRanks(ranks int) error {
 	for _, r := range o.TraceRanks {
 		if last := ranks - 1; max(r.First, r.Last) > last {
 			return fmt.Errorf("--trace-ranks names rank %d, but the last rank is %d", max(r.First, r.Last), last)
 		}
 	}
+	return nil
+}
+
+// checkTrace refuses what it can before the program is compiled.
+func (o *Observation) checkTrace(ranks int, size workload.Size, passes int) error {
 	traced := len(o.tracedOf(ranks, size.Stages))
-	return checkTraceSteps(traced, traced*size.Steps*passes)
+	return cmp.Or(o.checkTraceRanks(ranks), checkTraceSteps(traced, traced*size.Steps*passes))
 }
 
 func checkTraceSteps(ranks, steps int) error {

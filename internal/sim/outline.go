@@ -1,8 +1,6 @@
 package sim
 
 import (
-	"slices"
-
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/workload"
@@ -39,7 +37,8 @@ const (
 
 // Outline may be called before Run.
 func (s *Simulation) Outline() Outline {
-	o := Outline{Layout: s.program.Layout, LPs: s.network.Layout().Sites, Groups: s.groupUses(), Volume: s.runtime.Volume(), Footprint: s.Footprint()}
+	o := Outline{LPs: s.network.Layout().Sites, Volume: s.runtime.Volume(), Footprint: s.Footprint()}
+	s.work.outline(&o)
 	if s.fabric != nil {
 		hops := func(flows, bytes, links float64) float64 {
 			packets := max(flows, flows/2+bytes/float64(s.inputs.Config.Network.PayloadBytes)) // the last is half full
@@ -55,20 +54,3 @@ func (s *Simulation) Outline() Outline {
 
 // Footprint may be called before Run.
 func (s *Simulation) Footprint() Footprint { return footprintOf(s.inputs, s.size, s.runtime.Peak()) }
-
-func (s *Simulation) groupUses() (uses []GroupUse) {
-	job := &s.program.Job
-	for step, turns := range collectives.Turns(job, 0) {
-		if step.Kind != collectives.Issue {
-			continue
-		}
-		name := s.program.GroupName(step.Call)
-		group := job.Calls[step.Call].Group
-		i := slices.IndexFunc(uses, func(use GroupUse) bool { return use.Name == name && use.Group == group })
-		if i < 0 {
-			i, uses = len(uses), append(uses, GroupUse{Name: name, Group: group})
-		}
-		uses[i].Calls += turns
-	}
-	return uses
-}

@@ -8,10 +8,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/report"
-	"github.com/weftsim/weft/internal/workload"
 )
 
 // Result is what a run found.
@@ -59,13 +57,10 @@ func (s *Simulation) summary(reached engine.Time, complete bool) report.Summary 
 	summary := report.Summary{
 		Format: report.Format, Complete: complete, Fidelity: report.PacketFidelity, GPUs: len(totals),
 		Flows: c.Flows, Bytes: c.Bytes, PacketHops: c.PacketHops,
-		ECNMarks: c.ECNMarks, PFCPauses: c.PFCPauses, Drops: c.Drops, Retransmits: c.Retransmits,
+		ECNMarks: c.ECNMarks, PFCPauses: c.PFCPauses, Drops: c.Drops, Retransmits: c.Retransmits, Trims: c.Trims, OutOfOrder: c.OutOfOrder,
 	}
 	if s.fabric == nil {
 		summary.Fidelity = report.AnalyticalFidelity
-	}
-	if complete {
-		summary.CriticalPath = s.accounts.CriticalPath(s.runtime.CriticalPath())
 	}
 	for rank := range totals {
 		if totals[rank].Finish > totals[summary.SlowestRank].Finish {
@@ -73,7 +68,7 @@ func (s *Simulation) summary(reached engine.Time, complete bool) report.Summary 
 		}
 	}
 	summary.Finish = min(totals[summary.SlowestRank].Finish, reached)
-	summary.Account = s.program.Account(s.history(s.program.Recorded, &summary).Ranks, summary.Finish)
+	s.work.summarise(s.runtime, &summary)
 	return summary
 }
 
@@ -93,48 +88,18 @@ func PeakBytes(usage *syscall.Rusage) int64 {
 	return usage.Maxrss << 10
 }
 
-func (s *Simulation) history(ranks []int, summary *report.Summary) report.History {
-	histories := make([]collectives.History, len(ranks))
-	for i, rank := range ranks {
-		histories[i] = s.runtime.History(rank)
-	}
-	return report.History{Program: s.program, Ranks: histories, End: summary.Finish}
-}
-
 func (s *Simulation) details(summary *report.Summary) report.Details {
-	details := report.NewDetails(summary, s.history(s.ranks.shown(), summary), s.accounts, s.runtime, s.network.Counters())
+	details := report.NewDetails(summary, s.network.Counters())
 	if s.fabric != nil {
 		details.Fabric = report.NewFabricDetails(s.fabric.Ports(), summary.Finish)
 	}
-	if !summary.Complete {
-		details.Progress = report.NewProgress(s.history(s.ranks.shown(), summary), s.runtime, s.settings.SlowRanks)
-	}
+	s.work.detail(s.runtime, summary, &details)
 	return details
-}
-
-// endToEnd returns the account for SimAI's file, whose total is read as the step
-// time. SimAI's own ends with rank 0, which is kept for the runs that SimAI can do.
-func (s *Simulation) endToEnd(summary *report.Summary) workload.Account {
-	account := summary.Account
-	if len(s.settings.SlowRanks) > 0 || account.Layout.PP > 1 {
-		account.Step = summary.Finish
-	}
-	return account
 }
 
 // resultFiles puts summary.json last, so that whoever sees it finds the rest.
 func (s *Simulation) resultFiles() []resultFile {
-	var trace []resultFile
-	if ranks := s.ranks.traced(); len(ranks) > 0 {
-		trace = []resultFile{{report.TraceName, func(w io.Writer, r *Result) error {
-			return report.WriteTrace(w, s.history(ranks, &r.Summary), r.Summary.Complete)
-		}}}
-	}
-	return append(trace, []resultFile{
-		{report.EndToEndName, func(w io.Writer, r *Result) error { return report.WriteEndToEnd(w, s.endToEnd(&r.Summary)) }},
-		{report.UtilisationName, func(w io.Writer, r *Result) error {
-			return report.WriteUtilisation(w, s.runtime.History(0).Busy, r.Summary.Rank0Finish)
-		}},
+	return append(s.work.files(s.runtime), []resultFile{
 		{report.DetailsName, func(w io.Writer, r *Result) error { return report.WriteDetails(w, s.details(&r.Summary)) }},
 		{report.ExecutionName, func(w io.Writer, r *Result) error { return report.WriteJSON(w, r.Execution) }},
 		{report.SummaryName, func(w io.Writer, r *Result) error { return report.WriteSummary(w, r.Summary) }},

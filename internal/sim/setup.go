@@ -22,7 +22,7 @@ type setup struct {
 	system   systemfile.System // with the settings applied
 	dims     []collectives.Dimension
 	size     workload.Size
-	program  *workload.Program
+	program  *workload.Program // nil for a traffic matrix
 	network  netmodel.Network
 	fabric   *netmodel.Fabric // the same network, if it is a packet fabric
 }
@@ -33,13 +33,15 @@ func (s *setup) build() (warnings []string, err error) {
 		return found.warnings, found.err
 	}
 	s.chooseSystem()
-	if found.add(idleSettings(s), s.chooseDimensions()); found.err == nil {
+	if s.inputs.Traffic != nil {
+		found.add(prepareTraffic(s))
+	} else if found.add(idleSettings(s), s.chooseDimensions()); found.err == nil {
 		found.add(nil, s.measure())
 	}
 	if err := checkSetupFits(s.settings.Memory, s.inputs, s.size); err != nil {
 		return found.warnings, errors.Join(found.err, err)
 	}
-	if found.err == nil {
+	if found.err == nil && s.inputs.Workload != nil {
 		found.add(s.compile())
 	}
 	if s.inputs.Topology != nil {

@@ -6,16 +6,13 @@ import (
 	"time"
 
 	"github.com/weftsim/weft/collectives"
-	"github.com/weftsim/weft/engine"
-	"github.com/weftsim/weft/internal/report"
 )
 
 // Simulation is one run. Several can share a process.
 type Simulation struct {
 	setup
-	ranks    rankChoice
+	work     work
 	runtime  *collectives.Runtime
-	accounts *report.Accounts
 	finished finishedCalls
 	created  time.Time
 	warnings []string // of New, for run.json
@@ -37,24 +34,21 @@ func New(inputs Inputs, settings Settings) (s *Simulation, warnings []string, er
 }
 
 func (s *Simulation) buildRuntime() (warnings []string, err error) {
-	s.ranks = rankChoice{s.program, s.settings.Observation}
-	recorded, err := s.ranks.recorded()
-	if err != nil {
-		return nil, err
-	}
-	var onDone func(int32, engine.Time)
-	if s.settings.HasMetrics() {
-		onDone = s.finished.listen(s.program)
-	}
-	s.accounts = report.NewAccounts(s.program)
-	job := s.program.Job
-	job.Slowdown = s.settings.SlowRanks
-	s.runtime, warnings, err = collectives.New(s.network, job, collectives.Options{
+	options := collectives.Options{
 		NVLS: s.settings.NVLS, NVLSTree: s.settings.NVLSTree, PXN: s.settings.PXN, Relay: s.inputs.needsRelays(), Algorithm: s.settings.Algorithm,
 		System: &s.system.System, Dimensions: s.dims, Lockstep: s.fabric == nil,
 		Replay: s.settings.Replay, Reference: s.settings.Reference, StopAt: s.settings.StopAt,
-		Record: recorded, CallName: s.program.CallName, OnDone: onDone, Accounts: s.accounts.ForRuntime(),
-	})
+	}
+	var job collectives.Job
+	if s.inputs.Traffic != nil {
+		s.work, job, err = newTraffic(s.inputs.Traffic, &s.settings.Observation, &options)
+	} else if s.work, job, err = newTraining(s.program, &s.settings, &options); s.settings.HasMetrics() {
+		options.OnDone = s.finished.listen(s.program)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.runtime, warnings, err = collectives.New(s.network, job, options)
 	return warnings, err
 }
 

@@ -28,35 +28,40 @@ const (
 func figureNames() []string {
 	return []string{
 		"finish_ns", "compute_ns", "exposed_ns", "bubble_ns", "gpus", "flows", "bytes", "packet_hops",
-		"ecn_marks", "pfc_pauses", "drops", "retransmits",
+		"ecn_marks", "pfc_pauses", "drops", "retransmits", "trims", "out_of_order",
 	}
 }
 
+// fctNames are the further columns of a sweep in which a point is a traffic matrix.
+func fctNames() []string { return []string{"fct_mean_ns", "fct_p50_ns", "fct_p99_ns", "fct_max_ns"} }
+
 // readFigures reports whether a point is finished. A run puts summary.json in
 // place last, and only when it is complete.
-func readFigures(folder string) (figures []int64, finished bool) {
+func readFigures(folder string) (o outcome, finished bool) {
 	var summary map[string]json.RawMessage
 	if readJSON(filepath.Join(folder, report.SummaryName), &summary) != nil {
-		return nil, false
+		return outcome{}, false
 	}
-	figures = make([]int64, len(figureNames()))
+	o = outcome{status: statusOK, figures: make([]int64, len(figureNames()))}
 	for i, name := range figureNames() {
-		if json.Unmarshal(summary[name], &figures[i]) != nil {
-			return nil, false
+		// An earlier release neither trimmed nor reordered, and wrote no count of them.
+		if json.Unmarshal(summary[name], &o.figures[i]) != nil && name != "trims" && name != "out_of_order" {
+			return outcome{}, false
 		}
 	}
-	return figures, true
+	return o, summary["fct_ns"] == nil || json.Unmarshal(summary["fct_ns"], &o.fct) == nil
 }
 
 type outcome struct {
 	status  string
 	figures []int64
-	failure string // on one line
+	fct     *report.CompletionTimes // of a traffic matrix
+	failure string                  // on one line
 }
 
 func outcomeOf(folder string) outcome {
-	if figures, finished := readFigures(folder); finished {
-		return outcome{status: statusOK, figures: figures}
+	if o, finished := readFigures(folder); finished {
+		return o
 	}
 	if failure, err := os.ReadFile(filepath.Join(folder, failureName)); err == nil {
 		return outcome{status: statusFailed, failure: strings.Join(strings.Fields(string(failure)), " ")}
@@ -69,6 +74,7 @@ type Row struct {
 	Label  string
 	Folder string
 	Finish engine.Time
+	FCT    *report.CompletionTimes // of a traffic matrix
 	// Failure says why the point has no result, and is empty if it has one.
 	Failure string
 }
@@ -85,17 +91,24 @@ func (s *Sweep) Collect(path string, stale ...string) (rows []Row, err error) {
 	for _, a := range s.grid.axes {
 		header = append(header, a.column)
 	}
-	fmt.Fprintln(table, strings.Join(slices.Concat(header, figureNames(), []string{"error"}), ","))
-	for _, p := range s.points {
-		row := Row{Label: p.label, Folder: filepath.Join(s.options.Dir, p.folder)}
-		o := outcomeOf(row.Folder)
+	outcomes, columns := make([]outcome, len(s.points)), figureNames()
+	for i, p := range s.points {
+		outcomes[i] = outcomeOf(filepath.Join(s.options.Dir, p.folder))
+	}
+	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.fct != nil }) {
+		columns = append(columns, fctNames()...)
+	}
+	fmt.Fprintln(table, strings.Join(slices.Concat(header, columns, []string{"error"}), ","))
+	for i, p := range s.points {
+		o := outcomes[i]
+		row := Row{Label: p.label, Folder: filepath.Join(s.options.Dir, p.folder), FCT: o.fct}
 		if o.status == statusOK {
 			row.Finish = engine.Time(o.figures[0])
 		} else {
 			row.Failure = cmp.Or(o.failure, o.status)
 		}
 		rows = append(rows, row)
-		fmt.Fprintln(table, strings.Join(cellsOf(p, o), ","))
+		fmt.Fprintln(table, strings.Join(cellsOf(p, o, len(columns)), ","))
 	}
 	return rows, atomicfile.Replace(s.options.Dir, []*atomicfile.File{table}, func() []string {
 		return slices.DeleteFunc(stale, func(path string) bool {
@@ -105,12 +118,15 @@ func (s *Sweep) Collect(path string, stale ...string) (rows []Row, err error) {
 	})
 }
 
-func cellsOf(p point, o outcome) []string {
+func cellsOf(p point, o outcome, columns int) []string {
 	cells := []string{p.folder, o.status}
 	for _, v := range p.values {
 		cells = append(cells, report.TextCell(v.String()))
 	}
-	figures := make([]string, len(figureNames()))
+	figures := make([]string, columns)
+	if t := o.fct; t != nil {
+		o.figures = append(o.figures, int64(t.Mean), int64(t.P50), int64(t.P99), int64(t.Max))
+	}
 	for i, figure := range o.figures {
 		figures[i] = fmt.Sprint(figure)
 	}

@@ -62,7 +62,7 @@ func ReadTable(path string) ([]Row, error) {
 		rows[i] = Row{Label: grid.label(values), Folder: filepath.Join(filepath.Dir(path), cells[0])}
 		switch o := outcomeOf(rows[i].Folder); {
 		case o.status == statusOK:
-			rows[i].Finish = engine.Time(o.figures[0])
+			rows[i].Finish, rows[i].FCT = engine.Time(o.figures[0]), o.fct
 		case cells[1] == statusOK:
 			rows[i].Failure = "its folder no longer holds a readable " + report.SummaryName
 		default:

@@ -1,8 +1,10 @@
 package textfile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 )
@@ -17,9 +19,13 @@ const (
 	NetworkConfig
 	System
 	Analytical
+	Traffic
 	Sweep
 	Cluster
 )
+
+const workloadFlagTakes = "-w takes a workload of SimAI, AICB or ASTRA-sim 1.0, which starts with a policy such as HYBRID_TRANSFORMER, " +
+	"or a traffic matrix of htsim, which starts with Nodes"
 
 const networkFlagTakes = `-n takes a cluster file, a topology, such as weft topo writes, or an analytical network of ASTRA-sim`
 
@@ -47,7 +53,11 @@ var kinds = [...]struct {
 }{
 	Workload: {
 		format{"a workload", "-w", regexp.MustCompile(`^(?i:HYBRID_\w+|MICRO|DATA|MODEL|DISTRIBUTED_INFERENCE)\s`)},
-		"-w takes a workload of SimAI, AICB or ASTRA-sim 1.0, which starts with a policy such as HYBRID_TRANSFORMER", maxWorkloadBytes,
+		workloadFlagTakes, maxWorkloadBytes,
+	},
+	Traffic: {
+		format{"a traffic matrix", "-w", regexp.MustCompile(`^(?i:Nodes|Connections|Triggers)\s[^:]|^\d+ ?-> ?\d`)},
+		workloadFlagTakes, MaxFileBytes,
 	},
 	Topology: {
 		format{"a topology", "-n", regexp.MustCompile(`^((\d+ ){5}\pL|\d+ \d+ \d+\n)`)},
@@ -86,7 +96,6 @@ var lookAlikes = []format{
 	{"a model's configuration from Hugging Face", "", regexp.MustCompile(jsonWith("architectures|model_type"))},
 	{"a remote-memory file of ASTRA-sim", "", regexp.MustCompile(jsonWith("memory-type"))},
 	{"a logical topology of ASTRA-sim", "--dims, as in --dims 8x4", regexp.MustCompile(jsonWith("logical-dims"))},
-	{"a traffic matrix of htsim", "", regexp.MustCompile(`^Nodes \d+\nConnections `)},
 	{"a flow file of HPCC", "", regexp.MustCompile(`^\d+\n(\d+ ){5}[\d.]+\n`)},
 	{"the output of nccl-tests", "", regexp.MustCompile(`(?m)^(\d+: )?\d+ \d+ [a-z]\w+ (none|sum|prod|min|max|avg|\d+ \d+\.\d+) `)},
 	{"a web page", "", regexp.MustCompile(`^<(?i:!doctype|html)`)},
@@ -109,6 +118,13 @@ func outline(head string) string {
 		}
 	}
 	return text.String()
+}
+
+// Recognises reports whether a file that begins with head, in any encoding that a
+// Reader takes, is of this kind.
+func (k Kind) Recognises(head []byte) bool {
+	text, _ := io.ReadAll(decode(bytes.NewReader(head), int64(len(head)))) // which cannot fail
+	return kinds[k].pattern.MatchString(outline(string(text)))
 }
 
 // check refuses a file whose outline is plainly that of another format.

@@ -26,7 +26,7 @@ func TestFilesOfAnotherKindAreNamed(t *testing.T) {
 		{`{"logical-dims": ["8"]}`, "a logical topology of ASTRA-sim, which goes to --dims, as in --dims 8x4", 0},
 		{`{"model_type": "llama"}`, "a model's configuration from Hugging Face, which Weft does not read", 0},
 		{`{"colour": "blue"}`, "some other JSON, which Weft does not read", 0},
-		{"Nodes 2\nConnections 1\n0->1 start 0 size 9", "a traffic matrix of htsim, which Weft does not read", 0},
+		{"Nodes 2\nConnections 1\n0->1 start 0 size 9", "a traffic matrix, which goes to -w", Traffic},
 		{"1\n2 1 3 100 200000 2.5\n", "a flow file of HPCC, which Weft does not read", 0},
 		{"# nThread 1\nhost: ready\n   8   2  float  sum  -1  33.1 0.00 0.00", "the output of nccl-tests, which Weft does not read", 0},
 		{"0b000001 0b000101 10000 100 9 5 3 2", "a record of flows' completion times, which Weft does not read", 0},

@@ -34,6 +34,8 @@ type GroupTimes struct {
 	EP   engine.Time `json:"ep"`
 	DPEP engine.Time `json:"dp_ep"`
 	PP   engine.Time `json:"pp"`
+	// Flows is for a traffic matrix, which has no groups.
+	Flows engine.Time `json:"flows,omitempty"`
 }
 
 // LayerAccount is the account of one row.

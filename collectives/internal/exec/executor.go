@@ -19,6 +19,7 @@ import (
 	"github.com/weftsim/weft/collectives/internal/schedule"
 	"github.com/weftsim/weft/collectives/internal/tag"
 	"github.com/weftsim/weft/collectives/internal/timeline"
+	"github.com/weftsim/weft/collectives/internal/traffic"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel"
 )
@@ -32,6 +33,7 @@ type Options struct {
 	Record    []int
 	OnDone    func(call int32, took engine.Time)
 	Tracker   *critical.Tracker // nil for none
+	Traffic   *traffic.Run      // of a job that has it
 	// NewReplayer, if not nil, is called for each site as the run begins. It may
 	// return nil.
 	NewReplayer func(ctx context.Context, site Site) Replayer
@@ -97,7 +99,11 @@ func (e *Executor) addShard(site int, byNode []*rank, ranks int) *shard {
 	if e.options.Lockstep { // so this shard is the only one
 		s.barrier = newBarrier(&e.schedule.Job)
 	}
-	s.site = e.network.Attach(site, s)
+	var client netmodel.Client = s
+	if e.options.Traffic.Watches(site) {
+		client = watchingShard{s}
+	}
+	s.site = e.network.Attach(site, client)
 	e.shards = append(e.shards, s)
 	return s
 }
@@ -107,7 +113,7 @@ var ErrStopped = errors.New("the run reached its stop time")
 
 // Run runs the schedule, once, as collectives.Runtime.Run describes.
 func (e *Executor) Run(ctx context.Context, observe func(now engine.Time) engine.Time) error {
-	lead := program.SignalLead(&e.schedule.Job)
+	lead := min(program.SignalLead(&e.schedule.Job), e.options.Traffic.SignalLead())
 	for _, s := range e.shards {
 		if lead != engine.Never {
 			s.napLead = lead
@@ -124,6 +130,9 @@ func (e *Executor) Run(ctx context.Context, observe func(now engine.Time) engine
 			started, next = true, 0
 			for id := range e.ranks {
 				e.network.WakeAt(0, e.ranks[id].gpu, tag.Script)
+				if e.options.Traffic != nil {
+					e.network.WakeAt(0, e.ranks[id].gpu, tag.OfFlow(0))
+				}
 			}
 		case next == engine.Never:
 			next = e.breakDeadlock()
@@ -202,6 +211,9 @@ func (e *Executor) Totals() []RankTotals {
 	totals := make([]RankTotals, len(e.ranks))
 	for id := range e.ranks {
 		totals[id] = e.ranks[id].script.totals
+	}
+	if e.options.Traffic != nil {
+		addSentFlows(totals, e.schedule, e.options.Traffic)
 	}
 	return totals
 }

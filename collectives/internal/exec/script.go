@@ -138,7 +138,7 @@ func (s *script) checkOnTime() {
 }
 
 func (s *script) finish() {
-	if len(s.open) > 0 {
+	if len(s.open) > 0 || s.rank.shard.options.Traffic.Awaits(s.rank.id) {
 		s.blockedOn = allCalls
 		return
 	}

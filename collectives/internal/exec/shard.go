@@ -93,20 +93,23 @@ func (s *shard) Wake(node int32, wake uint64) {
 
 // wake handles the wakes that belong to no phase.
 func (r *rank) wake(wake uint64) {
-	switch wake {
-	case tag.Script:
+	switch {
+	case wake == tag.Script:
 		r.script.resume()
-	case tag.Deadlock:
+	case wake == tag.Deadlock:
 		r.dispatcher.startOldest()
+	case tag.IsFlow(wake):
+		r.shard.options.Traffic.StartDue(r.shard.site, r.id)
 	default:
 		r.bus.Wake(r.shard.now, wake)
 	}
 }
 
-// Sent implements netmodel.Client. Nothing waits for the sends of an NVSwitch or a relay.
+// Sent implements netmodel.Client. Nothing waits for the sends of an NVSwitch or a
+// relay, or for a single flow to leave.
 func (s *shard) Sent(node int32, sent uint64) {
 	s.enter(s.site.Now())
-	if r := s.rankOn(node); r != nil && !plan.StartsAtRelay(tag.Channel(sent)) {
+	if r := s.rankOn(node); r != nil && !tag.IsFlow(sent) && !plan.StartsAtRelay(tag.Channel(sent)) {
 		r.streams.find(tag.Phase(sent)).sent(sent)
 	}
 }
@@ -114,6 +117,10 @@ func (s *shard) Sent(node int32, sent uint64) {
 // Delivered implements netmodel.Client.
 func (s *shard) Delivered(m netmodel.Message) {
 	s.enter(s.site.Now())
+	if tag.IsFlow(m.Tag) {
+		s.deliverFlow(m)
+		return
+	}
 	key := match.Key{From: m.From, To: m.To, Tag: m.Tag}
 	var waiter *block
 	r := s.rankOn(m.To)

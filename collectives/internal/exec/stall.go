@@ -63,11 +63,11 @@ func (e *Executor) stallError() error {
 		})
 	}
 	var lines []string
-	stalled := 0
+	stalled, flows := 0, awaitedFlows(e.schedule, e.options.Traffic)
 	for id := range e.ranks {
 		if r := &e.ranks[id]; r.script.blockedOn != notBlocked {
 			if stalled++; stalled <= stalledRanksShown {
-				lines = append(lines, describeRank(r, missing))
+				lines = append(lines, describeRank(r, missing, flows[r.id]))
 			}
 		}
 	}
@@ -85,7 +85,10 @@ func (e *Executor) stallError() error {
 	return errors.New(head + "\n" + strings.Join(lines, "\n"))
 }
 
-func describeRank(r *rank, missing map[*stream][]missingFlow) string {
+func describeRank(r *rank, missing map[*stream][]missingFlow, flows []int32) string {
+	if len(flows) > 0 {
+		return describeAwaitedFlows(r, flows)
+	}
 	var running []*stream
 	for i := range r.dispatcher.queues {
 		running = append(running, r.dispatcher.queues[i].running...)

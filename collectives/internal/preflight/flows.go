@@ -25,6 +25,9 @@ func Check(s *schedule.Schedule, network netmodel.Network, options Options) (sch
 	if err := checkFlowsAtOnce(s); err != nil || network.Layout().FullyConnected {
 		return schedule.Forwarding{}, err
 	}
+	if s.Job.Traffic != nil {
+		return schedule.Forwarding{}, checkTrafficRoutes(s, network)
+	}
 	return checkRoutes(s, network, options)
 }
 

@@ -18,6 +18,9 @@ type Peak struct {
 // of a backlog, which depends on the network's speed. With replay, it takes every
 // phase within a server to be replayed.
 func EstimatePeak(s *schedule.Schedule, replay bool) Peak {
+	if s.Job.Traffic != nil {
+		return trafficPeak(s.Job.Traffic)
+	}
 	total, known := Peak{Phases: float64(len(s.Phases))}, map[pattern]Peak{}
 	for _, steps := range s.Job.Scripts {
 		var most Peak

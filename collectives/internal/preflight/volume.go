@@ -24,6 +24,9 @@ type Volume struct {
 // group, and in a large set by its first members, so it is an estimate for
 // large trees and for sets that are spread unevenly over servers.
 func Estimate(s *schedule.Schedule) Volume {
+	if s.Job.Traffic != nil {
+		return trafficVolume(s.Job.Traffic)
+	}
 	issuers, issues := program.Issuers(&s.Job), program.Issues(&s.Job)
 	var total Volume
 	perRank := map[pattern]Volume{}

@@ -23,6 +23,9 @@ func Check(job *Job, gpus int, recorded []int, callName func(call int32) string)
 			return fmt.Errorf("there is no rank %d: the ranks are 0 to %d", id, job.Ranks-1)
 		}
 	}
+	if job.Traffic != nil {
+		return checkTraffic(job, callName)
+	}
 	for i := range job.Calls {
 		if err := job.Calls[i].check(job.Ranks); err != nil {
 			return fmt.Errorf("%s: %w", callName(int32(i)), err)

@@ -27,6 +27,8 @@ type Job struct {
 	// Cut, if above 1, is a number of consecutive ranks at which a logical
 	// dimension ends, whether or not the Group of any call shows it.
 	Cut int
+	// Traffic, if not nil, takes the place of calls and steps.
+	Traffic *Traffic
 }
 
 // Issuers returns the number of ranks that issue each call.

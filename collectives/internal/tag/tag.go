@@ -18,7 +18,7 @@ const MaxPhases = 1 << (64 - stepBits - channelBits)
 const (
 	Script   uint64 = iota // the script goes on
 	Deadlock               // nothing else can happen
-	FirstBus               // this and the rest are the events of a shared bus
+	FirstBus               // this and the next few are the events of a shared bus
 )
 
 // The channels of wakes that end no hop. No plan reaches them: see plan.MaxBlocks.
@@ -26,6 +26,18 @@ const (
 	ReplayChannel    = 1<<channelBits - 1 - iota // a replayed stream ends
 	ReductionChannel                             // a classic hop's data has arrived, and is to be reduced
 )
+
+// firstFlow is the tag of the first of a job's single flows. Theirs have phase 0 too.
+const firstFlow = 1 << 32
+
+// OfFlow returns the tag of a single flow's message, and of what starts it.
+func OfFlow(flow int32) uint64 { return firstFlow + uint64(flow) }
+
+// IsFlow reports whether a tag is that of a single flow.
+func IsFlow(tag uint64) bool { return tag/firstFlow == 1 }
+
+// Flow undoes OfFlow.
+func Flow(tag uint64) int32 { return int32(tag - firstFlow) }
 
 // Make returns the tag of a step.
 func Make(phase uint32, channel, step int) uint64 {

@@ -67,6 +67,24 @@ func (c *comparison) HasPasses() bool {
 	return slices.ContainsFunc(c.Ranked, func(e *entry) bool { return e.Passes > 1 })
 }
 
+// HasTrims reports whether a ranked run trimmed or reordered any packet.
+func (c *comparison) HasTrims() bool {
+	return slices.ContainsFunc(c.Ranked, func(e *entry) bool { return e.Trims+e.OutOfOrder > 0 })
+}
+
+// HasTraffic reports whether a ranked run is of a traffic matrix.
+func (c *comparison) HasTraffic() bool {
+	return slices.ContainsFunc(c.Ranked, func(e *entry) bool { return e.MatrixFlows > 0 })
+}
+
+// span names the time by which runs are ranked.
+func (c *comparison) span() string {
+	if c.HasTraffic() {
+		return "run"
+	}
+	return "step"
+}
+
 // Heading returns the noun as it stands over a column.
 func (c *comparison) Heading() string { return capitalised(c.Noun) }
 
@@ -82,11 +100,11 @@ func (c *comparison) Verdict() (sentences []string) {
 	shortest := duration(fastest[0].StepTime())
 	switch {
 	case len(c.Ranked) == 1:
-		sentences = append(sentences, fmt.Sprintf("Only “%s” finished, with a step of %s.", fastest[0].Label, shortest))
+		sentences = append(sentences, fmt.Sprintf("Only “%s” finished, with a %s of %s.", fastest[0].Label, c.span(), shortest))
 	case len(fastest) == len(c.Ranked):
-		sentences = append(sentences, fmt.Sprintf("All %s have the same step time, %s.", counted(len(fastest), "complete "+c.Noun), shortest))
+		sentences = append(sentences, fmt.Sprintf("All %s have the same %s time, %s.", counted(len(fastest), "complete "+c.Noun), c.span(), shortest))
 	default:
-		sentences = append(sentences, fmt.Sprintf("%s the shortest step, %s.", holders(fastest), shortest))
+		sentences = append(sentences, fmt.Sprintf("%s the shortest %s, %s.", holders(fastest), c.span(), shortest))
 	}
 	if largest, _ := fastest[0].limits(); largest != "" {
 		sentences = append(sentences, ofFirst(fastest, largest))
@@ -129,6 +147,10 @@ func ofFirst(tied []*entry, sentence string) string {
 
 // difference names the part that grew the most from one run to another.
 func difference(from, to *run) string {
+	if from.FCT != nil && to.FCT != nil {
+		return fmt.Sprintf("The mean completion time goes from %s to %s, and the 99th percentile from %s to %s.",
+			duration(from.FCT.Mean), duration(to.FCT.Mean), duration(from.FCT.P99), duration(to.FCT.P99))
+	}
 	before, after, most := perPass(from, from.allParts()), perPass(to, to.allParts()), 0
 	for i := range before {
 		if after[i].Time-before[i].Time > after[most].Time-before[most].Time {
@@ -151,7 +173,9 @@ func (c *comparison) Legend() []part {
 			used[p.Key] = true
 		}
 	}
-	return slices.DeleteFunc(c.Ranked[0].allParts(), func(p part) bool { return !used[p.Key] })
+	// Beside a training step, compute keeps its name.
+	namer := max(slices.IndexFunc(c.Ranked, func(e *entry) bool { return e.MatrixFlows == 0 }), 0)
+	return slices.DeleteFunc(c.Ranked[namer].allParts(), func(p part) bool { return !used[p.Key] })
 }
 
 // bandwidthRow holds one shape's bus bandwidth in each run that is shown, or 0.

@@ -52,6 +52,10 @@ func (r *run) allParts() []part {
 	for i, time := range []engine.Time{by.TP, by.DP, by.EP, by.DPEP, by.PP, d.Bubble} {
 		parts = append(parts, part{groupActivities()[i], time})
 	}
+	parts = append(parts, part{activity{report.FlowsGroup, "the flows of a traffic matrix"}, by.Flows})
+	if r.MatrixFlows > 0 { // which computes nothing
+		parts[0].Name = "the wait for a start time"
+	}
 	var tail engine.Time
 	if r.CriticalPath == nil {
 		tail = r.Finish - r.Step

@@ -39,6 +39,9 @@ func (r *run) perPass(t engine.Time) engine.Time { return t / engine.Time(max(r.
 
 // Whole names what the run was to simulate.
 func (r *run) Whole() string {
+	if r.MatrixFlows > 0 {
+		return "the run"
+	}
 	if r.Passes > 1 {
 		return fmt.Sprintf("the %s passes", count(r.Passes))
 	}
@@ -46,6 +49,9 @@ func (r *run) Whole() string {
 }
 
 func (r *run) cluster() string {
+	if r.MatrixFlows > 0 {
+		return counted(r.GPUs, "host")
+	}
 	l := r.Layout
 	text := fmt.Sprintf("%s GPU%s (tp %d, dp %d, pp %d", count(r.GPUs), plural(int64(r.GPUs)), l.TP, l.DP, l.PP)
 	if l.EP > 1 {
@@ -59,6 +65,9 @@ func (r *run) Settings() []setting { return readableSettings(r.Execution.Setting
 
 // Stopped returns what the page says of an incomplete run.
 func (r *run) Stopped() stopped { return stopped{r} }
+
+// Traffic returns what the page says of a traffic matrix.
+func (r *run) Traffic() traffic { return traffic{r} }
 
 func readRuns(sources []Source) (runs []*run, warnings []string, err error) {
 	sweep := commonSweep(sources)

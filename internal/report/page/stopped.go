@@ -15,16 +15,25 @@ type stopped struct{ *run }
 
 // Verdict says how far the run got, why it ended and what was running.
 func (s stopped) Verdict() []string {
-	sentences := []string{fmt.Sprintf("This run on %s ended after %s, before %s did.", s.cluster(), duration(s.Finish), s.Whole())}
-	for line := range strings.Lines(s.Reason()) {
-		sentences = append(sentences, strings.TrimSuffix(capitalised(strings.TrimSpace(line)), ".")+".")
-	}
+	sentences := s.ending(s.Whole())
 	if p := s.Details.Progress; p != nil && len(p.Ranks) > 0 {
 		sentences = append(sentences, s.reach(p), s.running(p))
 	}
 	if s.ECNMarks+s.PFCPauses+s.Drops > 0 {
 		sentences = append(sentences, fmt.Sprintf("By then the fabric had seen %s, %s and %s.",
 			counted(int(s.ECNMarks), "ECN mark"), counted(int(s.PFCPauses), "PFC pause"), counted(int(s.Drops), "dropped packet")))
+	}
+	if s.Trims+s.OutOfOrder > 0 {
+		sentences = append(sentences, fmt.Sprintf("It had trimmed %s, and delivered %s out of order.", counted(int(s.Trims), "packet"), count(s.OutOfOrder)))
+	}
+	return sentences
+}
+
+// ending says when the run ended, before what, and why.
+func (s stopped) ending(unfinished string) []string {
+	sentences := []string{fmt.Sprintf("This run on %s ended after %s, before %s did.", s.cluster(), duration(s.Finish), unfinished)}
+	for line := range strings.Lines(s.Reason()) {
+		sentences = append(sentences, strings.TrimSuffix(capitalised(strings.TrimSpace(line)), ".")+".")
 	}
 	return sentences
 }

@@ -26,7 +26,7 @@ func (r *run) Verdict() []string {
 	if parts := r.partsByTime(); len(parts) > 0 && parts[0].Key == stragglerKey {
 		causes = []string{largest, r.straggler(), next}
 	}
-	sentences := slices.Concat([]string{r.overview()}, causes, []string{r.congestion(), r.formula()})
+	sentences := slices.Concat([]string{r.overview()}, causes, []string{r.congestion(), r.reordering(), r.formula()})
 	return slices.DeleteFunc(sentences, func(s string) bool { return s == "" })
 }
 
@@ -83,7 +83,7 @@ func (r *run) partsByTime() []part {
 // limits names the two largest parts of the step.
 func (r *run) limits() (largest, next string) {
 	parts := r.partsByTime()
-	if len(parts) == 0 {
+	if len(parts) == 0 || r.MatrixFlows > 0 {
 		return "", ""
 	}
 	describe := func(p part) string {
@@ -131,20 +131,27 @@ func (r *run) congestion() string {
 		text = fmt.Sprintf("The link from %s is busy for %s of %s. ", linkName(busiest), percent(busiest.Utilisation), r.Whole())
 	}
 	var signs []string
-	for i, n := range []int64{r.ECNMarks, r.PFCPauses, r.Drops, r.Retransmits} {
+	for i, n := range []int64{r.ECNMarks, r.PFCPauses, r.Drops, r.Trims, r.Retransmits} {
 		if n > 0 {
-			signs = append(signs, count(n)+" "+[...]string{"ECN mark", "PFC pause", "dropped packet", "retransmit"}[i]+plural(n))
+			signs = append(signs, count(n)+" "+[...]string{"ECN mark", "PFC pause", "dropped packet", "trimmed packet", "retransmit"}[i]+plural(n))
 		}
 	}
 	if len(signs) == 0 {
 		return text + "No packet was marked, paused or dropped."
 	}
-	text += "The fabric shows " + strings.Join(signs, " and ")
+	text += "The fabric shows " + strings.TrimPrefix(strings.Join(signs[:len(signs)-1], ", ")+" and "+signs[len(signs)-1], " and ")
 	deepest := slices.MaxFunc(fabric.Links, func(a, b report.Link) int { return cmp.Compare(a.PeakQueueBytes, b.PeakQueueBytes) })
 	if r.ECNMarks+r.PFCPauses > 0 {
 		text += fmt.Sprintf("; the deepest queue, %s, is on the link from %s", size(deepest.PeakQueueBytes), linkName(deepest))
 	}
 	return text + "."
+}
+
+func (r *run) reordering() string {
+	if r.OutOfOrder == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Receivers took %s out of order.", counted(int(r.OutOfOrder), "packet"))
 }
 
 func (r *run) formula() string {

@@ -1,0 +1,90 @@
+package sim
+
+import (
+	"io"
+	"slices"
+
+	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/internal/report"
+	"github.com/weftsim/weft/internal/workload"
+)
+
+// training is the work of a workload file.
+type training struct {
+	rankChoice
+	accounts  *report.Accounts
+	slowRanks map[int]float64
+}
+
+// newTraining also sets the options by which the run keeps what the results need.
+func newTraining(program *workload.Program, settings *Settings, options *collectives.Options) (t *training, job collectives.Job, err error) {
+	t = &training{rankChoice{program, settings.Observation}, report.NewAccounts(program), settings.SlowRanks}
+	options.CallName, options.Accounts = program.CallName, t.accounts.ForRuntime()
+	options.Record, err = t.recorded()
+	job = program.Job
+	job.Slowdown = settings.SlowRanks
+	return t, job, err
+}
+
+func (t *training) outline(o *Outline) {
+	o.Layout = t.program.Layout
+	job := &t.program.Job
+	for step, turns := range collectives.Turns(job, 0) {
+		if step.Kind != collectives.Issue {
+			continue
+		}
+		name := t.program.GroupName(step.Call)
+		group := job.Calls[step.Call].Group
+		i := slices.IndexFunc(o.Groups, func(use GroupUse) bool { return use.Name == name && use.Group == group })
+		if i < 0 {
+			i, o.Groups = len(o.Groups), append(o.Groups, GroupUse{Name: name, Group: group})
+		}
+		o.Groups[i].Calls += turns
+	}
+}
+
+func (t *training) summarise(run *collectives.Runtime, summary *report.Summary) {
+	if summary.Complete {
+		summary.CriticalPath = t.accounts.CriticalPath(run.CriticalPath())
+	}
+	summary.Account = t.program.Account(t.history(run, t.program.Recorded, summary).Ranks, summary.Finish)
+}
+
+func (t *training) history(run *collectives.Runtime, ranks []int, summary *report.Summary) report.History {
+	histories := make([]collectives.History, len(ranks))
+	for i, rank := range ranks {
+		histories[i] = run.History(rank)
+	}
+	return report.History{Program: t.program, Ranks: histories, End: summary.Finish}
+}
+
+func (t *training) detail(run *collectives.Runtime, summary *report.Summary, details *report.Details) {
+	details.AddTraining(summary, t.history(run, t.shown(), summary), t.accounts, run)
+	if !summary.Complete {
+		details.Progress = report.NewProgress(t.history(run, t.shown(), summary), run, t.slowRanks)
+	}
+}
+
+// endToEnd returns the account for SimAI's file, whose total is read as the step
+// time. SimAI's own ends with rank 0, which is kept for the runs that SimAI can do.
+func (t *training) endToEnd(summary *report.Summary) workload.Account {
+	account := summary.Account
+	if len(t.slowRanks) > 0 || account.Layout.PP > 1 {
+		account.Step = summary.Finish
+	}
+	return account
+}
+
+func (t *training) files(run *collectives.Runtime) (files []resultFile) {
+	if ranks := t.traced(); len(ranks) > 0 {
+		files = []resultFile{{report.TraceName, func(w io.Writer, r *Result) error {
+			return report.WriteTrace(w, t.history(run, ranks, &r.Summary), r.Summary.Complete)
+		}}}
+	}
+	return append(files, []resultFile{
+		{report.EndToEndName, func(w io.Writer, r *Result) error { return report.WriteEndToEnd(w, t.endToEnd(&r.Summary)) }},
+		{report.UtilisationName, func(w io.Writer, r *Result) error {
+			return report.WriteUtilisation(w, run.History(0).Busy, r.Summary.Rank0Finish)
+		}},
+	}...)
+}
