@@ -13,15 +13,6 @@ func firstFatal(f *Fabric) (first lp.Fatal) {
 	return first
 }
 
-// runOut is the pause of a run that has failed. The other sites have gone on to
-// the end of that window, wherever it was, so all now go on to a time that no
-// window could have passed. That keeps the partial results the same on every run.
-func runOut(fatal lp.Fatal) engine.Pause {
-	return func(next engine.Time) (engine.Time, bool) { return endAfter(fatal), next < endAfter(fatal) }
-}
-
-func endAfter(fatal lp.Fatal) engine.Time { return fatal.At + lp.LongestHoldBack }
-
 // Diagnose implements network.Diagnoser.
 func (f *Fabric) Diagnose() (at engine.Time, cause string) {
 	if fatal := firstFatal(f); fatal.Err != nil {

@@ -7,12 +7,12 @@ import (
 	"slices"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/blueprint"
 	"github.com/weftsim/weft/netmodel/internal/config"
 	"github.com/weftsim/weft/netmodel/internal/invariant"
 	"github.com/weftsim/weft/netmodel/internal/lp"
 	"github.com/weftsim/weft/netmodel/internal/network"
 	"github.com/weftsim/weft/netmodel/internal/packet"
-	"github.com/weftsim/weft/netmodel/internal/route"
 	"github.com/weftsim/weft/netmodel/internal/topology"
 	"github.com/weftsim/weft/netmodel/internal/transport"
 	"github.com/weftsim/weft/partition"
@@ -39,15 +39,15 @@ type Options struct {
 // changes.
 type Fabric struct {
 	directory lp.Directory
+	blueprint *blueprint.Blueprint
 	layout    network.Layout
 	params    *transport.Params
-	tiers     []int // by node
-	byID      nodesByID
+	tiers     []int  // by node
 	sites     []site // those of the layout, and then the slices of ToRs
 	divider   divider
 	project   int
 	tallies   []lp.Tally // by worker
-	failures  failures
+	failures  blueprint.Failures
 	skips     bool // by fast-forward
 	engine    *engine.Engine[packet.Packet]
 }
@@ -55,24 +55,11 @@ type Fabric struct {
 // New builds a fabric. The warnings tell of settings that it had to adapt to the
 // topology.
 func New(t *topology.Topology, c config.Config, options Options) (f *Fabric, warnings []string, err error) {
-	if err := errors.Join(topology.Check(t), config.Check(&c)); err != nil {
-		return nil, nil, err
-	}
-	graph := topology.Graph(t)
-	graph.Salt = c.HashSeed
-	byID, err := topology.NodesByID(t)
+	b, err := blueprint.New(t, c)
 	if err != nil {
 		return nil, nil, err
 	}
-	if c.Failures, err = nodesByID(byID).locate(c.Failures, graph); err != nil {
-		return nil, nil, err
-	}
-	routes, err := route.New(graph)
-	if err != nil {
-		return nil, nil, err
-	}
-	f, warnings = blueprint{t, &c, options, graph, routes, routes.Extremes(int64(c.PayloadBytes))}.build()
-	f.byID = byID
+	f, warnings = build(b, options)
 	return f, warnings, nil
 }
 
@@ -88,16 +75,7 @@ func (f *Fabric) site(node int32) *site { return &f.sites[f.directory.SiteOf[nod
 func (f *Fabric) Reaches(from, to int32) bool { return f.directory.Routes.Reaches(from, to) }
 
 // NVSwitches implements Network.
-func (f *Fabric) NVSwitches(rank int32) []int32 {
-	var nodes []int32
-	for _, port := range f.directory.Graph.Ports[rank] {
-		if f.directory.Kinds[port.Peer] == topology.NVSwitch {
-			nodes = append(nodes, port.Peer)
-		}
-	}
-	slices.Sort(nodes)
-	return slices.Compact(nodes)
-}
+func (f *Fabric) NVSwitches(rank int32) []int32 { return f.blueprint.NVSwitches(rank) }
 
 // Largest returns the longest round trip between two GPUs, and the largest
 // bandwidth-delay product, which is every flow's window.
@@ -163,9 +141,9 @@ func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
 			checkAccounts(f, next == engine.Never && fatal.Err == nil)
 		}
 		if fatal.Err != nil {
-			return f.failures.pause(next, runOut(fatal))
+			return f.failures.Pause(next, fatal.RunOut)
 		}
-		return f.failures.pause(next, pause)
+		return f.failures.Pause(next, pause)
 	}
 	if f.skips {
 		options.Interlude, everyPause = withFastForward(f, everyPause)
@@ -173,5 +151,5 @@ func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
 	options.Interlude = f.divider.around(options.Interlude)
 	f.engine = engine.New(processes, options)
 	err := f.engine.Run(everyPause)
-	return errors.Join(err, firstFatal(f).Err, f.failures.err)
+	return errors.Join(err, firstFatal(f).Err, f.failures.Err)
 }

@@ -17,7 +17,7 @@ func (w wiring) setMultipath() {
 	if !w.params.Multipath || hostRate == 0 {
 		return
 	}
-	queueBytes := w.largest.BDP
+	queueBytes := w.blueprint.Largest.BDP
 	if w.config.Transport == config.UET {
 		queueBytes = w.setUET(hostRate)
 	} else {
@@ -44,7 +44,7 @@ func (w wiring) hostRate() (rate int64) {
 
 // setUET returns the size of a port's queue.
 func (w wiring) setUET(hostRate int64) (queueBytes int64) {
-	longest := w.routes.Extremes(0)
+	longest := w.blueprint.Routes.Extremes(0)
 	p := uet.NewParams(w.config, hostRate, longest.RTT, max(longest.Links, 1))
 	for i := range w.sites {
 		w.sites[i].hosts.Multipath = uet.New(&w.sites[i].Context, p)

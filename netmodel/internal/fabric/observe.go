@@ -43,29 +43,19 @@ func (f *Fabric) TakeRecords(flows []network.FlowRecord, pauses []network.PauseR
 	for i := range f.tallies {
 		flows, pauses = f.tallies[i].Take(flows, pauses)
 	}
-	putIDs(f.directory.Graph, flows[oldFlows:], pauses[oldPauses:])
+	f.blueprint.PutIDs(flows[oldFlows:], pauses[oldPauses:])
 	return flows, pauses
 }
 
 // Ports yields every port, by node and port, during a pause or after Run.
 func (f *Fabric) Ports() iter.Seq[network.PortState] {
-	return func(yield func(network.PortState) bool) {
-		for id := range int32(len(f.tiers)) {
-			node := f.byID.node(id)
-			s, kind := f.site(node), f.directory.Kinds[node]
-			for i, port := range f.directory.Graph.Ports[node] {
-				state := network.PortState{Node: id, Peer: f.directory.Graph.ID(port.Peer), Port: int32(i) + 1, Kind: kind, Tier: f.tiers[node], Rate: topology.Rate(port.Rate)}
-				if kind == topology.GPU {
-					state.SentBytes = s.hosts.PortsOf(node)[i].SentBytes
-				} else {
-					s.switches.PortsOf(node)[i].Describe(&state)
-				}
-				if !yield(state) {
-					return
-				}
-			}
+	return f.blueprint.Ports(func(node int32, port int, state *network.PortState) {
+		if s := f.site(node); state.Kind == topology.GPU {
+			state.SentBytes = s.hosts.PortsOf(node)[port].SentBytes
+		} else {
+			s.switches.PortsOf(node)[port].Describe(state)
 		}
-	}
+	})
 }
 
 // Flows yields the running flows that are being simulated, port by port, during

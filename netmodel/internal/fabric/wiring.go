@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/blueprint"
 	"github.com/weftsim/weft/netmodel/internal/config"
 	"github.com/weftsim/weft/netmodel/internal/congestion"
 	"github.com/weftsim/weft/netmodel/internal/link"
@@ -23,53 +24,43 @@ import (
 // site is cold whenever its turn comes.
 const coldFabricLinks = 4096
 
-// blueprint is all that a fabric is built from, checked.
-type blueprint struct {
-	topology *topology.Topology
-	config   *config.Config
-	options  Options
-	graph    *route.Graph
-	routes   *route.Table
-	largest  route.Extremes
-}
-
 // wiring is a fabric while it is being built.
 type wiring struct {
-	blueprint
 	*Fabric
+	topology *topology.Topology
+	config   *config.Config
+	graph    *route.Graph
+	options  Options
 	switches []*switching.Switch // by node
 }
 
-func (b blueprint) build() (*Fabric, []string) {
-	t, parts := b.topology, topology.Cut(b.topology, b.graph)
-	mayLose := len(b.config.Failures) > 0 || slices.ContainsFunc(t.Links, b.mayLose)
-	workers, allSlices := max(b.options.Workers, b.options.Project), 0
-	for _, count := range slicesByNode(t, b.graph, workers) {
+func build(b *blueprint.Blueprint, options Options) (*Fabric, []string) {
+	t, parts := b.Topology, b.Sites
+	w := wiring{topology: t, config: b.Config, graph: b.Graph, options: options, switches: make([]*switching.Switch, len(t.Nodes))}
+	mayLose := len(b.Config.Failures) > 0 || slices.ContainsFunc(t.Links, w.mayLose)
+	workers, allSlices := max(options.Workers, options.Project), 0
+	for _, count := range slicesByNode(t, b.Graph, workers) {
 		allSlices += count
 	}
 	f := &Fabric{
-		project: b.options.Project,
+		project: options.Project,
 		directory: lp.Directory{
-			Graph: b.graph, Routes: b.routes, Kinds: t.Nodes, SiteOf: parts.Of, Nodes: make([]lp.Node, len(t.Nodes)),
-			LongFlowBytes: math.MaxInt64, Lookahead: parts.Lookahead, HoldBack: lp.LongestHoldBack, Seed: b.config.Seed, RoutesChange: len(b.config.Failures) > 0,
-			Reference: b.options.Reference, RecordFlows: b.options.RecordFlows, RecordPauses: b.options.RecordPauses, EmptyQueue: packet.NewQueue(),
+			Graph: b.Graph, Routes: b.Routes, Kinds: t.Nodes, SiteOf: parts.Of, Nodes: make([]lp.Node, len(t.Nodes)),
+			LongFlowBytes: math.MaxInt64, Lookahead: parts.Lookahead, HoldBack: lp.LongestHoldBack, Seed: b.Config.Seed, RoutesChange: len(b.Config.Failures) > 0,
+			Reference: options.Reference, RecordFlows: options.RecordFlows, RecordPauses: options.RecordPauses, EmptyQueue: packet.NewQueue(),
 		},
-		layout: network.Layout{
-			Ranks: int(b.graph.GPUs), RanksPerServer: t.GPUsPerServer, Sites: parts.Count,
-			FullyConnected: b.routes.JoinsAll(), NVLS: t.GPUType == "H100" || t.GPUType == "H800",
-		},
-		params: transport.NewParams(b.config, b.largest, mayLose, b.options.Reference), tiers: topology.Tiers(t, b.graph),
-		sites: make([]site, parts.Count, parts.Count+allSlices), tallies: make([]lp.Tally, max(1, min(b.options.Workers, parts.Count+allSlices))),
+		blueprint: b, layout: b.Layout(),
+		params: transport.NewParams(b.Config, b.Largest, mayLose, options.Reference), tiers: b.Tiers,
+		sites: make([]site, parts.Count, parts.Count+allSlices), tallies: make([]lp.Tally, max(1, min(options.Workers, parts.Count+allSlices))),
 	}
 	// After a failure, a pair's own window may be larger than any that fast-forward allows for.
-	f.skips = b.options.FastForward && f.params.Repeats && (!b.config.PerPairWindow || len(b.config.Failures) == 0)
-	if b.options.Reference {
+	f.skips = options.FastForward && f.params.Repeats && (!b.Config.PerPairWindow || len(b.Config.Failures) == 0)
+	if options.Reference {
 		f.directory.HoldBack = 1
 	}
-	f.failures = failures{fabric: f, coming: slices.SortedStableFunc(slices.Values(b.config.Failures), func(a, b config.Failure) int { return cmp.Compare(a.At, b.At) })}
-	f.directory.Horizon = f.failures.horizon()
+	w.Fabric, f.failures = f, failuresOf(f)
+	f.directory.Horizon = f.failures.Horizon()
 
-	w := wiring{b, f, make([]*switching.Switch, len(t.Nodes))}
 	w.makeSites()
 	w.makeNodes()
 	w.makeWires()
@@ -81,28 +72,22 @@ func (b blueprint) build() (*Fabric, []string) {
 	return f, warnings
 }
 
-func (b blueprint) loss(l topology.Link) float64 { return cmp.Or(l.Loss, b.config.Loss) }
+func (w wiring) loss(l topology.Link) float64 { return cmp.Or(l.Loss, w.config.Loss) }
 
 // mayLose reports whether a link has losses, or can overflow a switch's buffer.
-func (b blueprint) mayLose(l topology.Link) bool {
-	a, z := b.topology.Nodes[l.A], b.topology.Nodes[l.B]
-	return b.loss(l) > 0 || min(a, z) == topology.Switch && max(a, z) == topology.NVSwitch
+func (w wiring) mayLose(l topology.Link) bool {
+	a, z := w.topology.Nodes[l.A], w.topology.Nodes[l.B]
+	return w.loss(l) > 0 || min(a, z) == topology.Switch && max(a, z) == topology.NVSwitch
 }
 
-// stager returns replay.Server.Stage.
-func stager(b blueprint) func(*topology.Topology) (network.Network, *replay.Server) {
-	c, largest, fastForward, exactRates := *b.config, b.largest, b.options.FastForward, b.topology.ExactRates
-	c.Failures = nil
-	return func(t *topology.Topology) (network.Network, *replay.Server) {
-		t.ExactRates = exactRates
-		graph := topology.Graph(t)
-		routes, err := route.New(graph)
-		if err != nil {
-			return nil, nil
-		}
-		stage, _ := blueprint{t, &c, Options{RecordFlows: true, FastForward: fastForward}, graph, routes, largest}.build()
-		return stage, &stage.sites[0].replay
+// stage is replay.Server.Stage.
+func (w wiring) stage(t *topology.Topology) (network.Network, *replay.Server) {
+	b := w.blueprint.Stage(t)
+	if b == nil {
+		return nil, nil
 	}
+	stage, _ := build(b, Options{RecordFlows: true, FastForward: w.options.FastForward})
+	return stage, &stage.sites[0].replay
 }
 
 // makeSites numbers the hosts and ports of each site, and makes room for them.
@@ -119,7 +104,7 @@ func (w wiring) makeSites() {
 			count.FirstSwitchPort += uint32(len(ports))
 		}
 	}
-	stage := stager(w.blueprint)
+	stage := w.stage
 	for id, count := range next {
 		s, control := &w.sites[id], w.params.NewController()
 		s.Context = lp.Context{Directory: &w.directory, ID: int32(id)}
@@ -145,7 +130,7 @@ func (w wiring) makeNodes() {
 
 func (w wiring) makeWires() {
 	failAt := map[[2]int]engine.Time{}
-	for _, failure := range slices.Backward(w.failures.coming) {
+	for _, failure := range slices.Backward(w.failures.Coming) {
 		failAt[[2]int{min(failure.A, failure.B), max(failure.A, failure.B)}] = failure.At
 	}
 	nextPort := make([]int, len(w.topology.Nodes))

@@ -11,13 +11,23 @@ import (
 type Fatal struct {
 	Err  error
 	At   engine.Time
-	conn packet.ConnID
+	Conn packet.ConnID
 }
 
 // KeepFirst keeps the earlier of two, and of simultaneous ones the lowest sender's.
 func (f *Fatal) KeepFirst(other Fatal) {
 	if other.Err != nil && (f.Err == nil || cmp.Or(
-		cmp.Compare(other.At, f.At), cmp.Compare(other.conn.Sender(), f.conn.Sender()), cmp.Compare(other.conn.Receiver(), f.conn.Receiver())) < 0) {
+		cmp.Compare(other.At, f.At), cmp.Compare(other.Conn.Sender(), f.Conn.Sender()), cmp.Compare(other.Conn.Receiver(), f.Conn.Receiver())) < 0) {
 		*f = other
 	}
 }
+
+// RunOut is the pause of a run that has failed. The other sites have gone on to
+// the end of that window, wherever it was, so all now go on to a time that no
+// window could have passed. That keeps the partial results the same on every run.
+func (f *Fatal) RunOut(next engine.Time) (until engine.Time, proceed bool) {
+	return f.End(), next < f.End()
+}
+
+// End returns the time to which RunOut goes.
+func (f *Fatal) End() engine.Time { return f.At + LongestHoldBack }

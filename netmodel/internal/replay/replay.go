@@ -15,7 +15,6 @@ import (
 	"github.com/weftsim/weft/netmodel/internal/route"
 	"github.com/weftsim/weft/netmodel/internal/switching"
 	"github.com/weftsim/weft/netmodel/internal/topology"
-	"github.com/weftsim/weft/netmodel/internal/transport"
 )
 
 // Server replays for one site. It has the methods of netmodel.Replayer that need the links.
@@ -28,13 +27,7 @@ type Server struct {
 	// failures, and flow records. It returns it with that site's server, or nil.
 	Stage func(*topology.Topology) (network.Network, *Server)
 
-	running []running
-}
-
-// running is a replay whose counters are still to be added.
-type running struct {
-	end       engine.Time
-	recording *Recording
+	running Running
 }
 
 // nvlink is a rank's link to its NVSwitch.
@@ -65,7 +58,7 @@ func (s *Server) Horizon() engine.Time { return s.Site.Horizon }
 // the ranks' links can be replayed.
 func (s *Server) Describe(ranks []int32, key []byte) ([]byte, bool) {
 	previous, found := s.nvlink(ranks[0])
-	if !found || !s.isServersOwn(previous.up.Peer, ranks[0]) {
+	if !found || !IsServersOwn(s.Site.Graph, previous.up.Peer, ranks[0], s.RanksPerServer) {
 		return key, false
 	}
 	for _, rank := range ranks {
@@ -86,10 +79,10 @@ func (s *Server) Describe(ranks []int32, key []byte) ([]byte, bool) {
 	return key, true
 }
 
-// isServersOwn reports whether an NVSwitch's GPUs are all in one rank's server.
-func (s *Server) isServersOwn(nvSwitch, rank int32) bool {
-	first := rank - rank%s.RanksPerServer
-	return !slices.ContainsFunc(s.Site.Graph.Ports[nvSwitch], func(p route.Port) bool { return p.Peer < first || p.Peer >= first+s.RanksPerServer })
+// IsServersOwn reports whether an NVSwitch's GPUs are all in one rank's server.
+func IsServersOwn(graph *route.Graph, nvSwitch, rank, ranksPerServer int32) bool {
+	first := rank - rank%ranksPerServer
+	return !slices.ContainsFunc(graph.Ports[nvSwitch], func(p route.Port) bool { return p.Peer < first || p.Peer >= first+ranksPerServer })
 }
 
 // Rehearse lets play run a copy of the ranks and their NVSwitch, and records it.
@@ -98,26 +91,13 @@ func (s *Server) Rehearse(ranks []int32, play func(network.Network) bool) *Recor
 	if played == nil || !play(stage) {
 		return nil
 	}
-	r := &Recording{counters: stage.Counters()}
-	flows, _ := played.Site.Tally.Take(make([]network.FlowRecord, 0, r.counters.Flows), nil)
-	for i := range flows {
-		flows[i].SourcePort -= transport.FirstSourcePort
-		r.length = max(r.length, flows[i].Start+flows[i].Duration)
-	}
+	r := Record(played.Site.Tally, &played.Hosts.Sender.Peers, s.Site.RecordFlows)
 	if played.Hosts.LastPacingTimer > r.length { // it would outlive the flows
 		return nil
 	}
-	if s.Site.RecordFlows {
-		r.flows = flows
-	}
-	for ends, used := range played.Hosts.Sender.Peers.Used() { // applied in any order
-		r.peers = append(r.peers, recordedPeer{ends.Sender(), ends.Receiver(), used})
-	}
 	for i := range int32(len(ranks)) {
 		link, _ := played.nvlink(i)
-		r.links = append(r.links, recordedLink{
-			link.up.SentBytes, link.down.SentBytes, link.down.LongestWait, *link.up.LastServed(), *link.endpoint.LastServed(),
-		})
+		AddLink(r, Link{link.up.SentBytes, link.down.SentBytes, link.down.LongestWait, *link.up.LastServed(), *link.endpoint.LastServed()})
 	}
 	return r
 }
@@ -145,42 +125,23 @@ func (s *Server) copyLinks(ranks []int32) (network.Network, *Server) {
 // Replay applies a recording from now. Nothing else uses the ports within its
 // span, so their state can change at once; the counters wait for its end.
 func (s *Server) Replay(ranks []int32, r *Recording) {
-	site, peers, now := s.Site, &s.Hosts.Sender.Peers, s.Site.Now
+	site, now := s.Site, s.Site.Now
 	site.Took(lp.Replay)
 	first, _ := s.nvlink(ranks[0])
-	var buffer [16]int32
-	nodes := append(append(buffer[:0], ranks...), first.up.Peer)
-	for _, flow := range r.flows {
-		flow.From, flow.To = nodes[flow.From], nodes[flow.To]
-		flow.SourcePort += peers.Of(flow.From, flow.To).NextPort
-		flow.Start += now
-		site.Tally.Keep(flow)
-	}
+	links := s.running.Begin(r, now, ranks, first.up.Peer, &s.Hosts.Sender.Peers, site.Tally)
 	// Records count as work, so that the engine pauses before many pile up. The
 	// site reports its next time when it ends its run.
 	site.Engine.Report(int64(len(r.flows)), now)
-	for _, p := range r.peers {
-		peers.Of(nodes[p.from], nodes[p.to]).NextPort += p.flows
-	}
 	for i, rank := range ranks {
 		link, _ := s.nvlink(rank)
-		recorded := &r.links[i]
-		link.up.SentBytes += recorded.upBytes
-		link.down.SentBytes += recorded.downBytes
+		recorded := &links[i]
+		link.up.SentBytes += recorded.UpBytes
+		link.down.SentBytes += recorded.DownBytes
 		link.down.LongestWait = max(link.down.LongestWait, recorded.longestWait)
 		*link.up.LastServed(), *link.endpoint.LastServed() = recorded.upServed, recorded.endpointServed
 	}
-	s.running = append(s.running, running{now + r.length, r})
 	*site.Engine.Schedule(now + r.length) = packet.Packet{Head: packet.Settle}
 }
 
 // Settle adds the counters of the replays that end now.
-func (s *Server) Settle() {
-	s.running = slices.DeleteFunc(s.running, func(r running) bool {
-		if r.end == s.Site.Now {
-			network.Add(&s.Site.Tally.Counters, &r.recording.counters)
-			s.Site.Tally.SkippedHops += r.recording.counters.PacketHops
-		}
-		return r.end == s.Site.Now
-	})
-}
+func (s *Server) Settle() { s.running.Settle(s.Site.Now, s.Site.Tally) }

@@ -41,7 +41,8 @@ type hostPeers struct {
 	byNode    map[int32]uint32
 }
 
-func newPeers(nodes []lp.Node, hosts int) Peers {
+// NewPeers returns the pairs of a site with a number of hosts.
+func NewPeers(nodes []lp.Node, hosts int) Peers {
 	return Peers{nodes: nodes, hosts: make([]hostPeers, hosts), paths: make([]route.Path, 1), pathIndex: map[route.Path]uint32{}}
 }
 

@@ -12,8 +12,11 @@ import (
 	"github.com/weftsim/weft/netmodel/internal/route"
 )
 
-// idealHeaderBytes is the header that SimAI's ideal time assumes in every mode.
-const idealHeaderBytes = 52
+// IdealTime returns how long a flow's bytes take at a rate, as SimAI reckons it in every mode.
+func IdealTime(bytes, payloadBytes, rate int64) engine.Time {
+	const headerBytes = 52
+	return route.SendTime(bytes+headerBytes*((bytes+payloadBytes-1)/payloadBytes), rate)
+}
 
 // Sender holds the connections that begin in one site.
 type Sender struct {
@@ -29,7 +32,7 @@ type Sender struct {
 
 // NewSender returns the sender of a site with a number of hosts.
 func NewSender(site *lp.Context, params *Params, control congestion.Controller, hosts int) Sender {
-	return Sender{site: site, params: params, control: control, Peers: newPeers(site.Nodes, hosts), limits: map[congestion.Limits]*congestion.Limits{}}
+	return Sender{site: site, params: params, control: control, Peers: NewPeers(site.Nodes, hosts), limits: map[congestion.Limits]*congestion.Limits{}}
 }
 
 // At returns the connection that a packet or a timer refers to. Another may have
@@ -173,8 +176,7 @@ func (s *Sender) Complete(c *Connection) {
 // rate is the most that it could have had.
 func (s *Sender) Record(c *Connection, id packet.ConnID, bytes, rate int64) {
 	site, started, from, to := s.site, c.Message.started, id.Sender(), id.Receiver()
-	packets := (bytes + s.params.PayloadBytes - 1) / s.params.PayloadBytes
-	took, ideal := site.Now-started, route.SendTime(bytes+idealHeaderBytes*packets, rate)
+	took, ideal := site.Now-started, IdealTime(bytes, s.params.PayloadBytes, rate)
 	if max(from, to) < site.Graph.GPUs {
 		ideal += s.Peers.paths[s.Peer(c).path].RTT
 	}

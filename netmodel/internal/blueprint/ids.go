@@ -1,4 +1,4 @@
-package fabric
+package blueprint
 
 import (
 	"fmt"
@@ -9,7 +9,7 @@ import (
 	"github.com/weftsim/weft/netmodel/internal/route"
 )
 
-// Inside a fabric a node is its place in Topology.Nodes. The functions of this
+// Inside a network a node is its place in Topology.Nodes. The functions of this
 // file convert from and to the ids by which its user knows it.
 
 // nodesByID is nil where the two are the same.
@@ -38,7 +38,9 @@ func (n nodesByID) locate(failures []config.Failure, graph *route.Graph) ([]conf
 	return located, nil
 }
 
-func putIDs(graph *route.Graph, flows []network.FlowRecord, pauses []network.PauseRecord) {
+// PutIDs turns the nodes of records into ids.
+func (b *Blueprint) PutIDs(flows []network.FlowRecord, pauses []network.PauseRecord) {
+	graph := b.Graph
 	if graph.IDs == nil {
 		return
 	}
