@@ -13,6 +13,7 @@ import (
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/fabricfile"
+	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
 	"github.com/weftsim/weft/netmodel"
@@ -52,6 +53,7 @@ func networkSettings() []setting {
 		{name: "workers", alias: "t", usage: "use up to `N` cores; results do not depend on it", byDefault: "all", set: setWorkers},
 		{name: "max-memory", usage: "refuse or stop a run that needs more memory than `SIZE` (16G)", byDefault: "what the machine, cgroup and ulimit -v allow", set: setMaxMemory},
 		{name: "seed", usage: "seed `N` of ECN marking, loss and the routings that draw paths", byDefault: "1", set: setSeed},
+		{name: "fidelity", usage: "simulate every packet, or each message as a flow: `NAME` is packet or flow", byDefault: "packet", set: setFidelity},
 		{name: "hash-seed", usage: "salt the switches' hash with `N`", byDefault: "0", set: setHashSeed},
 		{name: "routing", usage: "choose among equal paths by `NAME`: ecmp, spray, reps or adaptive", byDefault: "the cluster's, or ecmp", set: setRouting},
 		{name: "send-latency", env: "AS_SEND_LAT", usage: "`MICROSECONDS` before each flow starts", byDefault: "6; 0 on Ultra Ethernet", set: setSendLatency},
@@ -164,6 +166,13 @@ func setSeed(s *sim.Settings, value string) error {
 	seed, err := textfile.Whole(value, 0, math.MaxInt64)
 	s.Seed = uint64(seed)
 	return err
+}
+
+func setFidelity(s *sim.Settings, value string) error {
+	if s.Fidelity = strings.ToLower(value); s.Fidelity != report.PacketFidelity && s.Fidelity != report.FlowFidelity {
+		return errors.New("expected packet or flow")
+	}
+	return nil
 }
 
 func setHashSeed(s *sim.Settings, value string) error {

@@ -35,8 +35,8 @@ func TestImportDirections(t *testing.T) {
 	layers := map[string][][]string{
 		"": {{"engine", "examples"}, {"partition"}, {"netmodel"}, {"collectives"}, {"internal"}, {"bench"}, {"cmd"}},
 		"netmodel/internal/": {
-			{"route", "attachment", "invariant"}, {"congestion", "packet"}, {"topology", "snapshot"}, {"config", "network"}, {"lp", "analytical"},
-			{"link", "multipath"}, {"transport", "switching"}, {"nic", "uet"}, {"replay", "fastforward"}, {"fabric"},
+			{"route", "attachment", "invariant", "timeheap"}, {"congestion", "packet", "fairshare"}, {"topology", "snapshot"}, {"config", "network"}, {"lp", "analytical", "blueprint"},
+			{"link", "multipath"}, {"transport", "switching"}, {"nic", "uet"}, {"replay", "fastforward"}, {"fabric", "fluid"},
 		},
 		"collectives/internal/": {
 			{"invariant", "match", "tag", "placement", "program"}, {"system", "plan"}, {"bus", "schedule"},

@@ -66,11 +66,16 @@ func hasFailed(writers ...*bufio.Writer) bool {
 // Failed reports whether an earlier Collect has learnt of a write error.
 func (l *RecordLog) Failed() bool { return l.failed }
 
-// Collect takes a paused fabric's records. All before now has happened.
-func (l *RecordLog) Collect(fabric *netmodel.Fabric, now engine.Time) {
+// Recorder is a network that keeps records: a Fabric or a Fluid.
+type Recorder interface {
+	TakeRecords([]netmodel.FlowRecord, []netmodel.PauseRecord) ([]netmodel.FlowRecord, []netmodel.PauseRecord)
+}
+
+// Collect takes a paused network's records. All before now has happened.
+func (l *RecordLog) Collect(network Recorder, now engine.Time) {
 	batch := <-l.empty
 	l.failed = batch.failed
-	batch.flows, batch.pauses = fabric.TakeRecords(batch.flows[:0], batch.pauses[:0])
+	batch.flows, batch.pauses = network.TakeRecords(batch.flows[:0], batch.pauses[:0])
 	batch.now = now
 	l.full <- batch
 }

@@ -32,6 +32,7 @@ const Format = 1
 // The values of Summary.Fidelity.
 const (
 	PacketFidelity     = "packet"
+	FlowFidelity       = "flow"
 	AnalyticalFidelity = "analytical"
 )
 
@@ -41,6 +42,8 @@ type Summary struct {
 	Format   int    `json:"format"`
 	Complete bool   `json:"complete"`
 	Fidelity string `json:"fidelity"`
+	// ContendedShare is netmodel.Fluid's, and nil at any other fidelity.
+	ContendedShare *float64 `json:"contended_share,omitempty"`
 	// Finish is the slowest rank's, or how far an incomplete run got.
 	Finish      engine.Time `json:"finish_ns"`
 	SlowestRank int         `json:"slowest_rank"`

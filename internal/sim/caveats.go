@@ -15,7 +15,7 @@ func networkWarnings(s *setup, finish engine.Time, complete bool) (warnings []st
 	if s.network.Counters().Bytes == math.MaxInt64 {
 		warnings = append(warnings, fmt.Sprintf("the ranks sent more bytes than can be counted; the total stops at %d", math.MaxInt64))
 	}
-	if s.fabric == nil {
+	if s.wired == nil {
 		return warnings
 	}
 	for _, failure := range slices.Concat(s.inputs.Config.Network.Failures, s.settings.Failures) {
@@ -27,7 +27,7 @@ func networkWarnings(s *setup, finish engine.Time, complete bool) (warnings []st
 	if s.inputs.Topology.ExactRates {
 		return warnings
 	}
-	return append(warnings, roundingWarnings(s.fabric)...)
+	return append(warnings, roundingWarnings(s.wired)...)
 }
 
 // toleratedGain is how far a link may beat its rate without a warning.
@@ -35,7 +35,7 @@ const toleratedGain = 0.03
 
 // roundingWarnings names the rates of the used links on which a whole packet gains
 // too much from having its time rounded down.
-func roundingWarnings(fabric *netmodel.Fabric) (warnings []string) {
+func roundingWarnings(fabric wiredNetwork) (warnings []string) {
 	used := map[netmodel.Rate]bool{}
 	for port := range fabric.Ports() {
 		if port.SentBytes > 0 {

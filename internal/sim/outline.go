@@ -39,12 +39,12 @@ const (
 func (s *Simulation) Outline() Outline {
 	o := Outline{LPs: s.network.Layout().Sites, Volume: s.runtime.Volume(), Footprint: s.Footprint()}
 	s.work.outline(&o)
-	if s.fabric != nil {
+	if s.wired != nil {
 		hops := func(flows, bytes, links float64) float64 {
 			packets := max(flows, flows/2+bytes/float64(s.inputs.Config.Network.PayloadBytes)) // the last is half full
 			return 2 * packets * links                                                         // each has its ACK
 		}
-		o.RTT, o.BDPBytes = s.fabric.Largest()
+		o.RTT, o.BDPBytes = s.wired.Largest()
 		v := o.Volume
 		o.ServerPacketHops = hops(v.ServerFlows, v.ServerBytes, linksInServer)
 		o.PacketHops = o.ServerPacketHops + hops(v.Flows-v.ServerFlows, v.Bytes-v.ServerBytes, linksAcrossServers)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/weftsim/weft/internal/atomicfile"
 	"github.com/weftsim/weft/internal/report"
-	"github.com/weftsim/weft/netmodel"
 )
 
 // Output is the set of files that one run writes. None appears under its name
@@ -20,7 +19,7 @@ type Output struct {
 	files []*atomicfile.File // begun
 	paths []string           // of the files that have appeared
 
-	fabric   *netmodel.Fabric
+	recorder report.Recorder
 	records  *report.RecordLog
 	monitors *report.Monitors
 }
@@ -36,7 +35,7 @@ func openOutput(plan *outputPlan, s *setup) (*Output, error) {
 			return nil, fmt.Errorf("--metrics-file: %w", err)
 		}
 	}
-	o := &Output{outputPlan: plan, fabric: s.fabric}
+	o := &Output{outputPlan: plan, recorder: s.wired}
 	if err := o.openStreams(s); err != nil {
 		o.discard()
 		return nil, err

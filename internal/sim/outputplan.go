@@ -57,7 +57,7 @@ func planOutput(dir string, results []resultFile, s *setup, others []string) (p 
 			err = errors.Join(err, fmt.Errorf("--metrics-file: %w", claimErr))
 		}
 	}
-	if s.fabric != nil {
+	if s.wired != nil {
 		err = errors.Join(err, p.planStreams(s))
 	} else if s.settings.Monitors {
 		p.warnings = append(p.warnings, "--monitors writes nothing, as an analytical network has no ports or packets")
@@ -76,7 +76,7 @@ func (p *outputPlan) planStreams(s *setup) (err error) {
 	}
 	config := s.inputs.Config
 	p.streams.fct, p.streams.pfc = place("FCT_OUTPUT_FILE", config.FCTFile), place("PFC_OUTPUT_FILE", config.PFCFile)
-	if m := config.Monitors; s.settings.Monitors {
+	if m := config.Monitors; s.settings.Monitors && s.fabric != nil {
 		p.streams.queue = place("QLEN_MON_FILE", cmp.Or(m.QueueFile, "qlen.txt"))
 		p.streams.bandwidth = place("BW_MON_FILE", cmp.Or(m.BandwidthFile, "bw.txt"))
 		p.streams.rate = place("RATE_MON_FILE", cmp.Or(m.RateFile, "rate.txt"))

@@ -59,7 +59,9 @@ func (s *Simulation) summary(reached engine.Time, complete bool) report.Summary 
 		Flows: c.Flows, Bytes: c.Bytes, PacketHops: c.PacketHops,
 		ECNMarks: c.ECNMarks, PFCPauses: c.PFCPauses, Drops: c.Drops, Retransmits: c.Retransmits, Trims: c.Trims, OutOfOrder: c.OutOfOrder,
 	}
-	if s.fabric == nil {
+	if s.fluid != nil {
+		summary.Fidelity, summary.ContendedShare = report.FlowFidelity, new(s.fluid.ContendedShare())
+	} else if s.fabric == nil {
 		summary.Fidelity = report.AnalyticalFidelity
 	}
 	for rank := range totals {
@@ -90,8 +92,8 @@ func PeakBytes(usage *syscall.Rusage) int64 {
 
 func (s *Simulation) details(summary *report.Summary) report.Details {
 	details := report.NewDetails(summary, s.network.Counters())
-	if s.fabric != nil {
-		details.Fabric = report.NewFabricDetails(s.fabric.Ports(), summary.Finish)
+	if s.wired != nil {
+		details.Fabric = report.NewFabricDetails(s.wired.Ports(), summary.Finish)
 	}
 	s.work.detail(s.runtime, summary, &details)
 	return details

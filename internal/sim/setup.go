@@ -3,13 +3,16 @@ package sim
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"math"
 	"runtime"
 	"slices"
 
 	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/fabricfile"
+	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/systemfile"
 	"github.com/weftsim/weft/internal/workload"
 	"github.com/weftsim/weft/netmodel"
@@ -24,7 +27,19 @@ type setup struct {
 	size     workload.Size
 	program  *workload.Program // nil for a traffic matrix
 	network  netmodel.Network
-	fabric   *netmodel.Fabric // the same network, if it is a packet fabric
+	// The same network, if it has a topology, and if it is one of packets or of flows.
+	wired  wiredNetwork
+	fabric *netmodel.Fabric
+	fluid  *netmodel.Fluid
+}
+
+// wiredNetwork is what a Fabric and a Fluid both show.
+type wiredNetwork interface {
+	netmodel.Network
+	report.Recorder
+	Ports() iter.Seq[netmodel.PortState]
+	Largest() (rtt engine.Time, bdpBytes int64)
+	PacketBytes() int64
 }
 
 func (s *setup) build() (warnings []string, err error) {
@@ -97,16 +112,22 @@ func (s *setup) buildFabric() (warnings []string, err error) {
 	config := s.inputs.Config.Network
 	config.SendLatency, config.Seed, config.PerPairWindow = s.settings.SendLatency, s.settings.Seed, s.settings.PerPairWindow
 	config.Failures = slices.Concat(config.Failures, s.settings.Failures)
+	// Workers beyond the cores could only take turns at every barrier.
+	workers, recordFlows := min(s.settings.Workers, runtime.GOMAXPROCS(0)), s.inputs.Config.FCTFile != ""
+	if s.settings.Fidelity == report.FlowFidelity {
+		s.fluid, err = netmodel.NewFluid(s.inputs.Topology, config, netmodel.FluidOptions{Workers: workers, RecordFlows: recordFlows, Reference: s.settings.Reference})
+		s.network, s.wired = s.fluid, s.fluid
+		return idleOnFabric(&config, s.inputs.Topology), err
+	}
 	s.fabric, warnings, err = netmodel.NewFabric(s.inputs.Topology, config, netmodel.FabricOptions{
-		// Workers beyond the cores could only take turns at every barrier.
-		Workers:      min(s.settings.Workers, runtime.GOMAXPROCS(0)),
-		RecordFlows:  s.inputs.Config.FCTFile != "",
+		Workers:      workers,
+		RecordFlows:  recordFlows,
 		RecordPauses: s.inputs.Config.PFCFile != "",
 		Reference:    s.settings.Reference,
 		Project:      s.settings.Project,
 		FastForward:  s.settings.Replay,
 	})
-	s.network = s.fabric
+	s.network, s.wired = s.fabric, s.fabric
 	return append(warnings, idleOnFabric(&config, s.inputs.Topology)...), err
 }
 

@@ -39,7 +39,7 @@ func (o *Output) openStreams(s *setup) (err error) {
 		o.records = report.NewRecordLog(fct, pfc, max(1, min(s.settings.Workers, runtime.GOMAXPROCS(0))))
 	}
 	if monitors.Queue != nil {
-		o.monitors = report.NewMonitors(o.fabric, s.inputs.Config.Monitors, monitors)
+		o.monitors = report.NewMonitors(s.fabric, s.inputs.Config.Monitors, monitors)
 	}
 	return nil
 }
@@ -49,7 +49,7 @@ func (o *Output) openStreams(s *setup) (err error) {
 func (o *Output) collect(now engine.Time) (due engine.Time, failed bool) {
 	due = engine.Never
 	if o != nil && o.records != nil {
-		o.records.Collect(o.fabric, now)
+		o.records.Collect(o.recorder, now)
 		failed = o.records.Failed()
 	}
 	if o != nil && o.monitors != nil {

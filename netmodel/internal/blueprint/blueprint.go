@@ -22,7 +22,8 @@ type Blueprint struct {
 	Routes   *route.Table
 	Largest  route.Extremes
 	Sites    partition.Parts
-	Tiers    []int // by node
+	Tiers    []int  // by node
+	IsNIC    []bool // by node; see Topology.NICs
 	byID     nodesByID
 }
 
@@ -48,7 +49,11 @@ func draw(t *topology.Topology, c *config.Config) (*Blueprint, error) {
 	graph := topology.Graph(t)
 	graph.Salt = c.HashSeed
 	routes, err := route.New(graph)
-	return &Blueprint{Topology: t, Config: c, Graph: graph, Routes: routes, Sites: topology.Cut(t, graph), Tiers: topology.Tiers(t, graph)}, err
+	isNIC := make([]bool, len(t.Nodes))
+	for _, node := range t.NICs {
+		isNIC[node] = true
+	}
+	return &Blueprint{Topology: t, Config: c, Graph: graph, Routes: routes, Sites: topology.Cut(t, graph), Tiers: topology.Tiers(t, graph), IsNIC: isNIC}, err
 }
 
 // Stage returns the blueprint of a rehearsal on a copy of some links, with this one's

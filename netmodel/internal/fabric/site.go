@@ -133,9 +133,9 @@ func (s *site) runEvent(p packet.Packet) {
 	case packet.Wake:
 		s.client.Wake(p.Conn.Sender(), uint64(p.Seq))
 	case packet.Delivered:
-		s.client.Delivered(messageOf(&p))
+		s.client.Delivered(network.MessageOf(&p))
 	case packet.Arrived:
-		s.client.(network.ArrivalClient).Arrived(messageOf(&p))
+		s.client.(network.ArrivalClient).Arrived(network.MessageOf(&p))
 	case packet.Finished:
 		s.client.(network.FinishClient).Finished(p.Conn.Sender(), uint64(p.Seq))
 	case packet.Wrapped:
@@ -150,10 +150,6 @@ func (s *site) runEvent(p packet.Packet) {
 	default: // a parcel that was held back
 		s.sortIn([]packet.Arrival{{At: s.Now + s.HoldBack, Event: p}})
 	}
-}
-
-func messageOf(p *packet.Packet) network.Message {
-	return network.Message{From: p.Conn.Sender(), To: p.Conn.Receiver(), Bytes: p.DeliveredBytes(), Tag: uint64(p.Seq), Note: p.Ref.Value()}
 }
 
 // warm reads what a site is about to need.

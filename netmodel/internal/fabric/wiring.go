@@ -245,13 +245,9 @@ func (w wiring) setSubwindows() {
 
 func (w wiring) setThresholds() (warnings []string) {
 	thresholds := switching.Thresholds{Config: w.config, FullDataBytes: w.params.FullHead.Bytes()}
-	isNIC := make([]bool, len(w.topology.Nodes))
-	for _, node := range w.topology.NICs {
-		isNIC[node] = true
-	}
 	for node, kind := range w.topology.Nodes {
 		if kind == topology.Switch && w.config.Transport == config.RoCE {
-			thresholds.Limit(w.switches[node], !isNIC[node])
+			thresholds.Limit(w.switches[node], !w.blueprint.IsNIC[node])
 		}
 	}
 	return thresholds.Warnings()

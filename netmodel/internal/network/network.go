@@ -2,7 +2,10 @@
 // that it keeps. Package netmodel exports these types.
 package network
 
-import "github.com/weftsim/weft/engine"
+import (
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/packet"
+)
 
 // Message is what one node sends to another. The nodes are ranks, or a rank
 // and one of its NVSwitches.
@@ -16,6 +19,11 @@ type Message struct {
 	// Lane, if not negative, keeps the message on one of a server's NVSwitches.
 	// Otherwise they share it. It does not reach the receiver.
 	Lane int32
+}
+
+// MessageOf returns the message of a Delivered or an Arrived.
+func MessageOf(p *packet.Packet) Message {
+	return Message{From: p.Conn.Sender(), To: p.Conn.Receiver(), Bytes: p.DeliveredBytes(), Tag: uint64(p.Seq), Note: p.Ref.Value()}
 }
 
 // Network carries messages. It is divided into sites, each one LP of the

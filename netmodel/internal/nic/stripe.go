@@ -4,13 +4,8 @@ import (
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/network"
 	"github.com/weftsim/weft/netmodel/internal/packet"
-	"github.com/weftsim/weft/netmodel/internal/route"
 	"github.com/weftsim/weft/netmodel/internal/transport"
 )
-
-// leastStripeBytes is the largest payload of one NVLink transaction. A message
-// that has less for each NVSwitch takes just one.
-const leastStripeBytes = 256
 
 // stripes spreads a site's messages over the NVSwitches of a server, as NVLink
 // does. Each switch carries a stripe, on a connection of its own and in proportion
@@ -18,7 +13,7 @@ const leastStripeBytes = 256
 type stripes struct {
 	messages []stripedMessage // by transport.Message.Whole, less 1
 	free     []uint32
-	rates    []int64 // scratch
+	shares   []int64 // scratch
 }
 
 type stripedMessage struct {
@@ -33,11 +28,11 @@ func (s *stripes) send(h *Hosts, m network.Message) bool {
 	if m.Lane >= 0 || h.site.SiteOf[m.To] != h.site.ID {
 		return false
 	}
-	s.rates = h.site.Routes.NVSwitchRates(m.From, m.To, s.rates[:0])
-	count := len(s.rates)
-	if count < 2 || m.Bytes < int64(count)*leastStripeBytes {
+	var rate int64
+	if s.shares, rate = h.site.Routes.Stripes(m.From, m.To, m.Bytes, s.shares); len(s.shares) == 0 {
 		return false
 	}
+	count := len(s.shares)
 	if len(s.free) == 0 {
 		s.messages = append(s.messages, stripedMessage{})
 		s.free = append(s.free, uint32(len(s.messages)))
@@ -45,16 +40,9 @@ func (s *stripes) send(h *Hosts, m network.Message) bool {
 	handle := s.free[len(s.free)-1]
 	s.free = s.free[:len(s.free)-1]
 	whole := &s.messages[handle-1]
-	*whole = stripedMessage{bytes: m.Bytes, unsent: count, unarrived: count, unfinished: count}
-	for _, rate := range s.rates {
-		whole.rate += rate
-	}
-	// Each stripe has a byte for sure, and its share of the rest.
-	bytesLeft, rateLeft := m.Bytes-int64(count), whole.rate
-	for index, rate := range s.rates {
-		share := route.Scale(bytesLeft, rate, rateLeft)
-		bytesLeft, rateLeft = bytesLeft-share, rateLeft-rate
-		m.Lane, m.Bytes = int32(index), share+1
+	*whole = stripedMessage{bytes: m.Bytes, rate: rate, unsent: count, unarrived: count, unfinished: count}
+	for index, share := range s.shares {
+		m.Lane, m.Bytes = int32(index), share
 		c := h.open(m)
 		if c.Message.Whole = handle; index == 0 {
 			whole.firstID = c.ID

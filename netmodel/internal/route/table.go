@@ -130,9 +130,9 @@ func (t *Table) HostPort(h Header, nvSwitch int32) int {
 	return h.pick(hostSeed, ports)
 }
 
-// NVSwitchRates appends the slowest rate on the way through each NVSwitch that
+// nvSwitchRates appends the slowest rate on the way through each NVSwitch that
 // HostPort can choose, from the lowest.
-func (t *Table) NVSwitchRates(from, to int32, rates []int64) []int64 {
+func (t *Table) nvSwitchRates(from, to int32, rates []int64) []int64 {
 	var buffer [8]uint16
 	for _, i := range slices.Backward(t.graph.preferNVSwitches(from, t.nearest(from, to, buffer[:0]))) {
 		if port := &t.graph.Ports[from][i]; t.graph.NVSwitch[port.Peer] {
@@ -140,6 +140,31 @@ func (t *Table) NVSwitchRates(from, to int32, rates []int64) []int64 {
 		}
 	}
 	return rates
+}
+
+// leastStripeBytes is the largest payload of one NVLink transaction. A message
+// that has less for each NVSwitch takes just one.
+const leastStripeBytes = 256
+
+// Stripes divides a message among the NVSwitches between its ends, in proportion to
+// their rates. It returns the bytes of each in a buffer, or none if the message goes in one
+// piece, and the sum of the rates.
+func (t *Table) Stripes(from, to int32, bytes int64, buffer []int64) (stripes []int64, rate int64) {
+	stripes = t.nvSwitchRates(from, to, buffer[:0])
+	count := int64(len(stripes))
+	if count < 2 || bytes < count*leastStripeBytes {
+		return stripes[:0], 0
+	}
+	for _, own := range stripes {
+		rate += own
+	}
+	// Each stripe has a byte for sure, and its share of the rest.
+	bytesLeft, rateLeft := bytes-count, rate
+	for i, own := range stripes {
+		share := Scale(bytesLeft, own, rateLeft)
+		stripes[i], bytesLeft, rateLeft = share+1, bytesLeft-share, rateLeft-own
+	}
+	return stripes, rate
 }
 
 // Reaches reports whether one endpoint has a route to another.

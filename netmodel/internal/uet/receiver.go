@@ -6,8 +6,8 @@ import (
 	"github.com/weftsim/weft/netmodel/internal/transport"
 )
 
-// ackAfterBytes is how much may arrive without an ACK.
-const ackAfterBytes = 16384
+// AckAfterBytes is how much may arrive without an ACK.
+const AckAfterBytes = 16384
 
 type receiver struct {
 	*common
@@ -76,5 +76,5 @@ func (r *receiver) take(in *inbound, number int64, data *packet.Packet) (due boo
 	if in.pending = in.pending || head.Has(packet.FlagWantAck); in.pending && inOrder && in.held.Above == 0 {
 		in.pending, due = false, true
 	}
-	return due || in.unackedBytes >= ackAfterBytes
+	return due || in.unackedBytes >= AckAfterBytes
 }

@@ -1,0 +1,29 @@
+// Package fairshare shares links among fluid flows max-min fairly, and tells when each
+// flow ends. It knows no topology: a flow is some work, a peak rate and a list of links.
+//
+// # Reach
+//
+// A link is overloaded if its flows' peaks may add up to more than it carries. No other
+// link can hold a flow back. So a set is the flows that overloaded links join, and a
+// start or an end has only its own set solved again, once for all changes of an instant.
+//
+// # Patience
+//
+// In a set of more than CrowdFlows, a start or an end may wait for other changes before
+// the set is solved, by 1/Patience of that flow's own duration. The flow itself is not
+// late by this: an end is told on time, and a newcomer has its rate from its start. To
+// the others, it is as if the flow were that much shorter or longer.
+//
+// # The same bytes
+//
+// A result depends on the flows of the set and on differences of times, and not on the
+// order of flows or links, nor on which sets share a Solver. Links whose shares tie
+// are filled in one round at one level, so rounding errors fall alike in any order.
+// Products are converted before they are added, which forbids fused multiply-adds.
+package fairshare
+
+// The constants of patience.
+const (
+	CrowdFlows = 512
+	Patience   = 256
+)

@@ -1,0 +1,144 @@
+package fluid
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/blueprint"
+	"github.com/weftsim/weft/netmodel/internal/config"
+	"github.com/weftsim/weft/netmodel/internal/lp"
+	"github.com/weftsim/weft/netmodel/internal/network"
+	"github.com/weftsim/weft/netmodel/internal/packet"
+	"github.com/weftsim/weft/netmodel/internal/topology"
+	"github.com/weftsim/weft/netmodel/internal/transport"
+	"github.com/weftsim/weft/partition"
+)
+
+// Options holds the choices that change no result.
+type Options struct {
+	Workers int
+	// RecordFlows keeps records for Fluid.TakeRecords.
+	RecordFlows bool
+	// Reference turns off every short cut, and keeps all regions in one.
+	Reference bool
+}
+
+// Fluid is the network of flows. Package netmodel exports it, with its methods.
+//
+// While LPs run, its own fields are only read.
+type Fluid struct {
+	links                        *links
+	options                      Options
+	layout                       network.Layout
+	lead, shift                  engine.Time // see the package comment
+	tellsArrivals, tellsFinishes bool
+	hosts                        []host // by node
+	sites                        []site
+	regions                      regions
+	tallies                      []tally // by worker
+	failures                     blueprint.Failures
+	engine                       *engine.Engine[event]
+}
+
+// host is what a site keeps of a node that can be the end of a flow.
+type host struct {
+	region     int32 // its home: that of its first link that has one, or inSite
+	localFlows int32 // to or from it, that have not ended
+}
+
+// New builds a network of flows.
+func New(t *topology.Topology, c config.Config, options Options) (*Fluid, error) {
+	b, err := blueprint.New(t, c)
+	if err != nil {
+		return nil, err
+	}
+	return build(b, options), nil
+}
+
+func build(b *blueprint.Blueprint, options Options) *Fluid {
+	n := &Fluid{links: newLinks(b), options: options, layout: b.Layout(), hosts: make([]host, len(b.Graph.Ports)), sites: make([]site, b.Sites.Count)}
+	n.regions, n.failures = newRegions(n), failuresOf(n)
+	n.tallies = make([]tally, max(1, min(options.Workers, len(n.sites)+len(n.regions.all))))
+	nodes, hostsOfSite, shortest := make([]lp.Node, len(n.hosts)), make([]int, len(n.sites)), engine.Never
+	for node, ports := range b.Graph.Ports {
+		n.hosts[node].region = inSite
+		for i, port := range slices.Backward(ports) {
+			if owner := n.links.ownerOf[n.links.at(end{int32(node), int32(i)}).link/2]; owner != inSite {
+				n.hosts[node].region, shortest = owner, min(shortest, port.Delay)
+			}
+		}
+		if id := b.Sites.Of[node]; b.Topology.Nodes[node] != topology.Switch {
+			nodes[node].Host = uint32(hostsOfSite[id])
+			hostsOfSite[id]++
+		}
+	}
+	for id := range n.sites {
+		n.sites[id] = site{network: n, id: int32(id)}
+		if hostsOfSite[id] > 0 {
+			n.sites[id].peers = transport.NewPeers(nodes, hostsOfSite[id])
+		}
+	}
+	const leads = 3
+	latency := max(b.Config.SendLatency, min(shortest, lp.LongestHoldBack), leads)
+	n.lead, n.shift = min(latency/leads, lp.LongestHoldBack), latency-b.Config.SendLatency
+	return n
+}
+
+// Layout implements Network.
+func (n *Fluid) Layout() network.Layout { return n.layout }
+
+// SiteOf implements Network.
+func (n *Fluid) SiteOf(node int32) int { return int(n.links.Sites.Of[node]) }
+
+// NVSwitches implements Network.
+func (n *Fluid) NVSwitches(rank int32) []int32 { return n.links.NVSwitches(rank) }
+
+// Reaches implements Network.
+func (n *Fluid) Reaches(from, to int32) bool { return n.links.Routes.Reaches(from, to) }
+
+// Attach implements Network. The site is also a Replayer.
+func (n *Fluid) Attach(site int, client network.Client) network.Site {
+	_, arrivals := client.(network.ArrivalClient)
+	_, finishes := client.(network.FinishClient)
+	n.sites[site].client, n.tellsArrivals, n.tellsFinishes = client, n.tellsArrivals || arrivals, n.tellsFinishes || finishes
+	return &n.sites[site]
+}
+
+// WakeAt implements Network.
+func (n *Fluid) WakeAt(at engine.Time, node int32, tag uint64) {
+	n.engine.Inject(n.links.Sites.Of[node], at, event{Packet: packet.Callback(packet.Wake, node, tag).Wrap()})
+}
+
+// Run implements Network.
+func (n *Fluid) Run(signalLead engine.Time, pause engine.Pause) error {
+	var processes []engine.Process[event]
+	var tiers []int
+	for i := range n.sites {
+		processes, tiers = append(processes, &n.sites[i]), append(tiers, 0)
+	}
+	for i := range n.regions.all {
+		processes, tiers = append(processes, &n.regions.all[i]), append(tiers, 1)
+	}
+	n.engine = engine.New(processes, engine.Options{
+		Lookahead: min(n.lead, signalLead), Workers: len(n.tallies), Spread: partition.Spreader(tiers),
+		Interlude: func(s engine.Standing) (engine.Time, bool) {
+			if s.Asked {
+				n.regions.settleStrays()
+			}
+			return engine.Never, false
+		},
+	})
+	if pause == nil {
+		pause = func(engine.Time) (engine.Time, bool) { return engine.Never, true }
+	}
+	err := n.engine.Run(func(next engine.Time) (engine.Time, bool) {
+		n.regions.settleStrays()
+		n.regions.part()
+		if fatal := n.firstFatal(); fatal.Err != nil {
+			return n.failures.Pause(next, fatal.RunOut)
+		}
+		return n.failures.Pause(next, pause)
+	})
+	return errors.Join(err, n.firstFatal().Err, n.failures.Err)
+}

@@ -1,0 +1,158 @@
+package fluid
+
+import (
+	"github.com/weftsim/weft/netmodel/internal/blueprint"
+	"github.com/weftsim/weft/netmodel/internal/fairshare"
+	"github.com/weftsim/weft/netmodel/internal/route"
+	"github.com/weftsim/weft/netmodel/internal/topology"
+)
+
+// links is the table of all that flows share. A cable is the links 2i and 2i+1, of which
+// the first leads up. The cables of the topology come first, and then the pools.
+type links struct {
+	*blueprint.Blueprint
+	all       []fairshare.Link[message]
+	firstPort []int32    // by node, in ports
+	ports     []portLink // by node and port
+	pools     []pool
+	// ownerOf gives each cable the region that it begins in, or inSite.
+	ownerOf []int32
+	regions int
+	framing [2]framing // of NVLink and of the network
+}
+
+const (
+	inSite = -1
+	noPool = -1
+)
+
+type portLink struct {
+	link, pool int32
+	index      int32 // in the pool
+}
+
+// end is a port of a node.
+type end struct{ node, port int32 }
+
+func newLinks(b *blueprint.Blueprint) *links {
+	l := &links{Blueprint: b, firstPort: make([]int32, len(b.Graph.Ports)+1), framing: framings(b.Config)}
+	for node, ports := range b.Graph.Ports {
+		l.firstPort[node+1] = l.firstPort[node] + int32(len(ports))
+	}
+	l.ports = make([]portLink, 2*len(b.Topology.Links))
+	cables := make([]end, 0, len(b.Topology.Links)) // their lower ends
+	for node, ports := range b.Graph.Ports {
+		for i, port := range ports {
+			if lower := (end{int32(node), int32(i)}); l.isBelow(lower.node, port.Peer) {
+				up := int32(2 * len(cables))
+				*l.at(lower), *l.at(l.far(lower)) = portLink{link: up, pool: noPool}, portLink{link: up + 1, pool: noPool}
+				cables = append(cables, lower)
+			}
+		}
+	}
+	l.pools = findPools(l, cables)
+	l.all = make([]fairshare.Link[message], 2*(len(cables)+len(l.pools)))
+	l.findOwners(cables)
+	for _, lower := range cables {
+		alone, shared := l.capacity(lower)
+		l.set(l.at(lower).link, lower, alone, shared)
+	}
+	for i := range l.pools {
+		l.pools[i].attach(l, int32(2*(len(cables)+i)))
+	}
+	return l
+}
+
+func (l *links) at(e end) *portLink { return &l.ports[l.firstPort[e.node]+e.port] }
+
+func (l *links) port(e end) *route.Port { return &l.Graph.Ports[e.node][e.port] }
+
+func (l *links) far(e end) end { return end{l.port(e).Peer, l.port(e).PeerPort} }
+
+func (l *links) isSwitch(node int32) bool { return l.Topology.Nodes[node] == topology.Switch }
+
+func (l *links) isBelow(a, b int32) bool {
+	return l.Tiers[a] < l.Tiers[b] || l.Tiers[a] == l.Tiers[b] && a < b
+}
+
+// findOwners gives a site the cables that no path from elsewhere can use. Any other goes
+// to the region of its lowest switch.
+func (l *links) findOwners(cables []end) {
+	isNetwork := make([]bool, len(l.Graph.Ports))
+	for _, switches := range l.Graph.Components() {
+		found := false
+		for _, node := range switches {
+			found = found || l.isSwitch(node)
+		}
+		for _, node := range switches {
+			isNetwork[node] = found
+		}
+	}
+	regionOf := map[int32]int32{}
+	own := func(lower end) int32 {
+		node, peer := lower.node, l.port(lower).Peer
+		if !isNetwork[node] && !isNetwork[peer] && l.Sites.Of[node] == l.Sites.Of[peer] {
+			return inSite
+		}
+		if node < l.Graph.GPUs {
+			node = peer
+		}
+		if _, known := regionOf[node]; !known {
+			regionOf[node] = int32(len(regionOf))
+		}
+		return regionOf[node]
+	}
+	for _, lower := range cables {
+		l.ownerOf = append(l.ownerOf, own(lower))
+	}
+	for _, p := range l.pools {
+		l.ownerOf = append(l.ownerOf, own(p.cables[0]))
+	}
+	l.regions = len(regionOf)
+}
+
+func (l *links) framingOf(e end) *framing {
+	if l.isSwitch(e.node) || l.isSwitch(l.port(e).Peer) {
+		return &l.framing[1]
+	}
+	return &l.framing[0]
+}
+
+// timeOf returns the nanoseconds for which bytes occupy a link.
+func (l *links) timeOf(bytes, rate int64) float64 {
+	if l.Topology.ExactRates {
+		return float64(bytes) * 8e9 / float64(rate)
+	}
+	return float64(route.SendTime(bytes, rate))
+}
+
+// leastPacketTime stands for a time that is rounded down to nothing.
+const leastPacketTime = 1.0 / 1024
+
+// capacity returns a cable's packets a nanosecond, without and with an equal flow's ACKs.
+func (l *links) capacity(e end) (alone, shared float64) {
+	f, rate := l.framingOf(e), l.port(e).Rate
+	packet := max(l.timeOf(f.payloadBytes+f.headerBytes, rate), leastPacketTime)
+	return 1 / packet, 1 / (packet + l.timeOf(f.ackBytes, rate)/f.packetsPerAck)
+}
+
+// set gives both directions their capacities.
+func (l *links) set(up int32, lower end, alone, shared float64) {
+	l.all[up].Set(alone, shared, l.queues(lower.node))
+	l.all[up+1].Set(alone, shared, l.queues(l.port(lower).Peer))
+}
+
+// queues reports whether a node is a network switch, and no shared NIC.
+func (l *links) queues(node int32) bool { return l.isSwitch(node) && !l.IsNIC[node] }
+
+// sentBytes returns what the flows that have ended took through a port.
+func (l *links) sentBytes(e end) int64 {
+	p := l.at(e)
+	bytes := l.all[p.link].Bytes
+	if p.pool != noPool {
+		bytes += int64(float64(l.all[p.pool].Bytes) * l.poolOf(p.pool).parts[p.index])
+	}
+	return bytes
+}
+
+func (l *links) poolOf(link int32) *pool { return &l.pools[int(link)/2-len(l.Topology.Links)] }

@@ -1,0 +1,173 @@
+package fluid
+
+import (
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/lp"
+	"github.com/weftsim/weft/netmodel/internal/network"
+	"github.com/weftsim/weft/netmodel/internal/packet"
+	"github.com/weftsim/weft/netmodel/internal/replay"
+	"github.com/weftsim/weft/netmodel/internal/transport"
+)
+
+// site is the LP of a server. It runs the client and the flows on its own links, and is
+// the client's network.Site.
+type site struct {
+	network *Fluid
+	engine  *engine.Context[event] // valid while the site runs, as is tally
+	tally   *tally
+	client  network.Client
+	now     engine.Time
+	id      int32
+	peers   transport.Peers
+	local   *carrier // nil until it has a flow
+	replays replay.Running
+}
+
+// tally is where one worker counts.
+type tally struct {
+	networkBytes, slowedBytes int64
+	strayed                   []*region // those with strays
+	lp.Tally
+}
+
+// Run implements engine.Process. In one nanosecond flows end, then come the callbacks,
+// and then flows start.
+func (s *site) Run(c *engine.Context[event]) {
+	s.engine, s.tally = c, &s.network.tallies[c.Worker()]
+	for _, parcels := range c.Parcels() {
+		for i := range parcels {
+			s.callBack(parcels[i].At, parcels[i].Event)
+		}
+	}
+	for due := s.due(); min(due, c.Peek()) < c.WindowEnd(); due = s.due() {
+		if s.now = min(due, c.Peek()); due == s.now {
+			s.endFlows()
+		}
+		for c.Peek() == s.now {
+			s.runEvent(c.Next())
+		}
+		if due == s.now || s.due() == s.now {
+			s.local.start(s.now)
+		}
+	}
+	c.Report(0, s.due())
+}
+
+func (s *site) due() engine.Time {
+	if s.local == nil || s.local.isIdle() {
+		return engine.Never
+	}
+	return s.local.next()
+}
+
+func (s *site) callBack(at engine.Time, e event) { *s.engine.ScheduleKeyed(at, e.Key()) = e }
+
+func (s *site) endFlows() {
+	for _, f := range s.local.solver.End(s.now) {
+		m := &f.User
+		if s.callBack(s.now, m.toSender(packet.Sent)); s.network.tellsArrivals {
+			s.callBack(s.now+m.toArrive, m.arrived())
+		}
+		if s.callBack(s.now+m.toFinish, m.delivered(0)); s.network.tellsFinishes {
+			s.callBack(s.now+m.toFinish, m.toSender(packet.Finished))
+		}
+		s.countLocal(m.delivery.Conn, -1)
+		s.local.retire(f)
+	}
+}
+
+func (s *site) countLocal(conn packet.ConnID, change int32) {
+	s.network.hosts[conn.Sender()].localFlows += change
+	s.network.hosts[conn.Receiver()].localFlows += change
+}
+
+func (s *site) runEvent(e *event) {
+	switch e.Head.Kind() {
+	case packet.Sent:
+		s.client.Sent(e.Conn.Sender(), uint64(e.Seq))
+	case packet.Wake:
+		s.client.Wake(e.Conn.Sender(), uint64(e.Seq))
+	case packet.Delivered:
+		if e.Ref&isFlow != 0 {
+			s.record(e)
+		}
+		s.client.Delivered(network.MessageOf(&e.Packet))
+	case packet.Arrived:
+		if client, hears := s.client.(network.ArrivalClient); hears {
+			client.Arrived(network.MessageOf(&e.Packet))
+		}
+	case packet.Finished:
+		if client, hears := s.client.(network.FinishClient); hears {
+			client.Finished(e.Conn.Sender(), uint64(e.Seq))
+		}
+	case packet.Wrapped:
+		p := e.Unwrap()
+		p.Ref = packet.MakeRef(0, p.Ref.Value())
+		s.callBack(s.now, event{Packet: p})
+	case packet.Settle:
+		s.replays.Settle(s.now, &s.tally.Tally)
+	}
+}
+
+func (s *site) record(e *event) {
+	bytes, t := e.DeliveredBytes(), s.tally
+	if network.AddFlow(&t.Counters, bytes, s.now-e.start, e.ideal); e.Ref&crossed != 0 {
+		t.networkBytes += bytes
+	}
+	if e.Ref&slowed != 0 {
+		t.slowedBytes += bytes
+	}
+	if s.network.options.RecordFlows {
+		t.Keep(network.FlowRecord{
+			From: e.Conn.Sender(), To: e.Conn.Receiver(), SourcePort: e.Conn.SourcePort(), Bytes: bytes, Start: e.start, Duration: s.now - e.start, Ideal: e.ideal,
+		})
+	}
+}
+
+// Now implements network.Site.
+func (s *site) Now() engine.Time { return s.now }
+
+// Send implements network.Site.
+func (s *site) Send(m network.Message) {
+	n, peer := s.network, s.peers.Of(m.From, m.To)
+	e := event{packet.Delivery(packet.Connect(m.From, m.To, peer.NextPort), max(m.Bytes, 1), m.Tag, m.Note), s.now + s.SendLatency(), engine.Time(m.Lane)}
+	peer.NextPort++
+	s.tally.FlowsStarted++
+	home := n.hosts[m.From].region
+	if (n.links.Sites.Of[m.To] == s.id || home == inSite) && s.sendLocally(&e) {
+		return
+	}
+	box := s.engine.Box(n.regions.lpOf(home))
+	*box = append(*box, engine.Parcel[event]{At: e.start + n.shift - 2*n.lead, Event: e})
+}
+
+// sendLocally reports false if the message is for a region.
+func (s *site) sendLocally(e *event) bool {
+	n := s.network
+	if s.local == nil {
+		s.local = new(newCarrier(n.links, n.options.Reference))
+	}
+	f := s.local.newFlow(e)
+	switch {
+	case !s.local.chart(f):
+		s.tally.Fatal.KeepFirst(n.noRoute(f, s.now))
+		s.engine.RequestPause()
+	case n.links.ownerOf[f.Hops[0].Link/2] != inSite:
+		s.local.spare = append(s.local.spare, f)
+		return false
+	default:
+		s.countLocal(e.Conn, 1)
+		s.local.waiting.Push(e.start, f)
+	}
+	return true
+}
+
+// Signal implements network.Site.
+func (s *site) Signal(at engine.Time, m network.Message) {
+	*s.engine.Post(s.network.links.Sites.Of[m.To], at) = event{Packet: packet.Delivery(packet.Connect(m.From, m.To, 0), m.Bytes, m.Tag, m.Note).Wrap()}
+}
+
+// WakeAt implements network.Site.
+func (s *site) WakeAt(at engine.Time, node int32, tag uint64) {
+	s.callBack(at, event{Packet: packet.Callback(packet.Wake, node, tag)})
+}
