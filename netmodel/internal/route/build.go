@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// Limits on a table's memory and on the time to build it. A two-tier fabric of
-// 131,072 GPUs needs a thirtieth of the first and an eighth of the second.
+// Limits on a table's memory and on the time to build it, if it could share nothing.
+// A three-tier fabric of 131,072 GPUs needs a third of the first and half of the second.
 const (
 	maxEntries     = 1 << 27
 	maxSearchSteps = 1 << 32
@@ -22,6 +22,9 @@ type builder struct {
 	neighbours   [][]neighbour // of each switch, in search order
 	nearNVSwitch []bool        // whether each switch has one among them
 	links        []uint16      // of each switch, to the class being searched for
+	hops         []nextHops    // likewise
+	lists        portLists
+	ports        []uint16
 	queue        []int32
 	entries      int
 	steps        int
@@ -41,6 +44,8 @@ func New(g *Graph) (*Table, error) {
 		neighbours:   make([][]neighbour, switches),
 		nearNVSwitch: make([]bool, switches),
 		links:        make([]uint16, switches),
+		hops:         make([]nextHops, switches),
+		lists:        portLists{known: map[string]uint32{}},
 	}
 	for gpu := range g.GPUs {
 		b.hostOrder[gpu] = g.searchOrder(gpu)
@@ -56,6 +61,9 @@ func New(g *Graph) (*Table, error) {
 			return nil, err
 		}
 	}
+	for i := range b.routers {
+		b.routers[i].pool = b.lists.pool
+	}
 	return b.Table, nil
 }
 
@@ -69,18 +77,51 @@ func (b *builder) addComponent(index int32) error {
 	if b.entries > maxEntries || b.steps > maxSearchSteps || len(c.switches) >= math.MaxUint16 {
 		return errTooLarge
 	}
-	for _, node := range c.switches {
-		router := b.Router(node)
-		router.attachments, router.next = attachments, make([]nextHops, len(c.classes))
-	}
+	rows, previous := newRows(len(c.switches), len(c.classes)), int32(None)
 	for class, members := range c.classes {
-		b.search(index, members[0])
-		b.storeNextHops(class)
-		if b.entries > maxEntries {
+		only := attachments[members[0]].node
+		if !b.moveToTwin(previous, only) {
+			b.search(index, members[0])
+			for _, reached := range b.queue {
+				b.findNextHops(reached)
+			}
+		}
+		if b.entries+len(b.lists.pool)/4 > maxEntries {
 			return errTooLarge
 		}
+		for i, node := range c.switches {
+			if node != only { // which finds its own GPUs by their attachments
+				rows.set(i, class, b.hops[node-b.graph.GPUs])
+			}
+		}
+		previous = only
+	}
+	for i, node := range c.switches {
+		router := b.Router(node)
+		router.attachments, router.next = attachments, rows.all[rows.of[i]]
 	}
 	return nil
+}
+
+// moveToTwin turns the routes to one switch into those to another with the same
+// neighbours, such as the next leaf of a pod. Only the two and their neighbours
+// see a difference. It reports whether the switches are such twins.
+func (b *builder) moveToTwin(from, to int32) bool {
+	if from == None || to == None {
+		return false
+	}
+	from, to = from-b.graph.GPUs, to-b.graph.GPUs
+	shared := b.neighbours[to]
+	if len(shared) == 0 || !slices.EqualFunc(b.neighbours[from], shared, func(x, y neighbour) bool { return x.peer == y.peer }) {
+		return false
+	}
+	b.links[from], b.links[to] = b.links[to], b.links[from]
+	b.findNextHops(from)
+	b.findNextHops(to)
+	for _, n := range shared {
+		b.findNextHops(n.peer)
+	}
+	return true
 }
 
 // survey lists the switches' neighbours, and returns their GPUs and the number
@@ -159,7 +200,7 @@ func (t *Table) portsInto(component, gpu int32) func(yield func(*Port) bool) {
 // in queue and their distances in links.
 func (b *builder) search(component, gpu int32) {
 	for _, reached := range b.queue {
-		b.links[reached] = 0
+		b.links[reached], b.hops[reached] = 0, nextHops{}
 	}
 	queue, links := b.queue[:0], b.links
 	for port := range b.portsInto(component, gpu) {
@@ -179,32 +220,24 @@ func (b *builder) search(component, gpu int32) {
 	b.queue = queue
 }
 
-func (b *builder) storeNextHops(class int) {
-	var ports []uint16
-	for _, reached := range b.queue {
-		router, links := &b.routers[reached], b.links[reached]
-		router.next[class].links = links
-		if links == 1 {
-			continue
-		}
-		ports = ports[:0]
-		for _, n := range b.neighbours[reached] {
-			if b.links[n.peer] == links-1 {
-				ports = append(ports, n.port)
-			}
-		}
-		if b.nearNVSwitch[reached] {
-			ports = b.graph.preferNVSwitches(router.node, ports)
-		}
-		if len(ports) == 1 {
-			router.next[class].first, router.next[class].count = uint32(ports[0]), 1
-			continue
-		}
-		// Consecutive classes mostly leave by the same ports: all the uplinks.
-		if !slices.Equal(router.pool[max(0, len(router.pool)-len(ports)):], ports) {
-			router.pool = append(router.pool, ports...)
-			b.entries += len(ports) / 4
-		}
-		router.next[class].first, router.next[class].count = uint32(len(router.pool)-len(ports)), uint16(len(ports))
+// findNextHops sets the hops of a switch that the search has reached.
+func (b *builder) findNextHops(reached int32) {
+	links, ports := b.links[reached], b.ports[:0]
+	if links == 1 {
+		b.hops[reached] = nextHops{links: 1}
+		return
 	}
+	for _, n := range b.neighbours[reached] {
+		if b.links[n.peer] == links-1 {
+			ports = append(ports, n.port)
+		}
+	}
+	if b.ports = ports; b.nearNVSwitch[reached] {
+		ports = b.graph.preferNVSwitches(reached+b.graph.GPUs, ports)
+	}
+	first := uint32(ports[0])
+	if len(ports) > 1 {
+		first = b.lists.add(ports)
+	}
+	b.hops[reached] = nextHops{first, uint16(len(ports)), links}
 }

@@ -47,24 +47,53 @@ func (t *Table) Path(from, to int32, payloadBytes int64) Path {
 }
 
 func (t *Table) follow(port *Port, to int32, payloadBytes int64) Path {
-	path := Path{Slowest: math.MaxInt64}
-	for {
-		path.RTT += 2*port.Delay + SendTime(payloadBytes, port.Rate)
-		path.Links++
-		path.Slowest = min(path.Slowest, port.Rate)
-		if port.Peer == to {
-			return path
-		}
-		router := t.Router(port.Peer)
-		if hops := router.towards(to); hops.count == 1 {
-			port = &t.graph.Ports[router.node][hops.first]
-		} else if hops.count > 1 {
-			port = &t.graph.Ports[router.node][router.pool[hops.first]]
-		} else {
-			var buffer [8]uint16
-			port = &t.graph.Ports[router.node][t.graph.portsTo(router.node, to, buffer[:0])[0]]
-		}
+	path := pathOver(port, payloadBytes)
+	for port.Peer != to {
+		port = t.firstPortOut(port.Peer, to)
+		path = path.then(pathOver(port, payloadBytes))
 	}
+	return path
+}
+
+func pathOver(port *Port, payloadBytes int64) Path {
+	return Path{2*port.Delay + SendTime(payloadBytes, port.Rate), port.Rate, 1}
+}
+
+func (p Path) then(rest Path) Path {
+	return Path{p.RTT + rest.RTT, min(p.Slowest, rest.Slowest), p.Links + rest.Links}
+}
+
+// firstPortOut returns the first listed port of a switch towards a GPU that it reaches.
+func (t *Table) firstPortOut(node, to int32) *Port {
+	router, ports := t.Router(node), t.graph.Ports[node]
+	switch hops := router.towards(to); hops.count {
+	case 0:
+		var buffer [8]uint16
+		return &ports[t.graph.portsTo(node, to, buffer[:0])[0]]
+	case 1:
+		return &ports[hops.first]
+	default:
+		return &ports[router.pool[hops.first]]
+	}
+}
+
+// tail is the path to some GPU from a switch. The paths from neighbouring classes
+// mostly meet at their second switch, and from there on are followed only once.
+type tail struct {
+	from int32 // 0, which is no switch, at first
+	Path
+}
+
+func (t *Table) followUsing(known *tail, port *Port, to int32, payloadBytes int64) Path {
+	second := t.firstPortOut(port.Peer, to)
+	path := pathOver(port, payloadBytes).then(pathOver(second, payloadBytes))
+	if second.Peer == to {
+		return path
+	}
+	if known.from != second.Peer {
+		*known = tail{second.Peer, t.follow(t.firstPortOut(second.Peer, to), to, payloadBytes)}
+	}
+	return path.then(known.Path)
 }
 
 // Extremes holds the largest round trip and the largest bandwidth-delay product
@@ -96,13 +125,14 @@ func (t *Table) Extremes(payloadBytes int64) Extremes {
 	}
 	// Higher switches are listed first, so their paths are the likelier to count.
 	for index, c := range slices.Backward(t.components) {
+		tails := make([]tail, len(c.classes))
 		for _, sources := range c.classes {
-			for _, targets := range c.classes {
+			for class, targets := range c.classes {
 				port := t.firstPortInto(int32(index), sources[0], targets[0])
 				if port == nil {
 					continue
 				}
-				path := t.follow(port, targets[0], payloadBytes)
+				path := t.followUsing(&tails[class], port, targets[0], payloadBytes)
 				if (path.RTT > e.RTT || path.BDP() > e.BDP) && t.anyPairUses(port.Peer, sources, targets) {
 					e.include(path)
 				}

@@ -33,11 +33,13 @@ type attachment struct {
 // Router holds one switch's routes.
 type Router struct {
 	attachments []attachment
-	next        []nextHops // by class
-	pool        []uint16
-	node        int32
-	component   int32
-	graph       *Graph
+	// next is by class, and shared with other switches. It says nothing of the GPUs
+	// that have their only link to this one.
+	next      []nextHops
+	pool      []uint16
+	node      int32
+	component int32
+	graph     *Graph
 }
 
 // nextHops is a run of Router.pool, empty at a class's own switches. A single
@@ -96,7 +98,10 @@ func (r *Router) Ports(gpu int32, buffer []uint16) []uint16 {
 }
 
 func (r *Router) towards(gpu int32) nextHops {
-	if a := &r.attachments[gpu]; a.component == r.component {
+	switch a := &r.attachments[gpu]; {
+	case a.node == r.node:
+		return nextHops{links: 1}
+	case a.component == r.component:
 		return r.next[a.class]
 	}
 	return nextHops{}
