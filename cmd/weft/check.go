@@ -95,6 +95,7 @@ func writeOutline(w io.Writer, inputs sim.Inputs, o sim.Outline, settings sim.Se
 	}
 	line("Cluster", "%s", describeCluster(inputs))
 	if inputs.Topology != nil {
+		writeFabric(line, inputs, o)
 		line("Largest path", "round trip %d ns, bandwidth-delay product %d bytes", o.RTT, o.BDPBytes)
 	}
 	line("Workload", "%s", describeWork(inputs, o))
@@ -151,6 +152,9 @@ func describeCluster(inputs sim.Inputs) string {
 			sizes = append(sizes, dimension.Size)
 		}
 		return fmt.Sprintf("%d ranks of an analytical network with the dimensions %v", inputs.GPUs(), sizes)
+	}
+	if c := inputs.Cluster; c != nil {
+		return fmt.Sprintf("%d GPUs, %d to a server; tiers: %d", inputs.GPUs(), c.GPUsPerServer, c.Network.Tiers)
 	}
 	return fmt.Sprintf("%d GPUs, %d to a server; %d NVSwitches, %d network switches, %d links",
 		inputs.GPUs(), t.GPUsPerServer, t.Count(netmodel.NVSwitch), t.Count(netmodel.Switch), len(t.Links))

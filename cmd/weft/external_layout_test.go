@@ -61,7 +61,7 @@ func TestExternalChromiumLaysTheReportOut(t *testing.T) {
 	details.Slowdowns = slices.Repeat([]int64{40}, 32)
 	for i := range details.Fabric.Links {
 		link := &details.Fabric.Links[i]
-		link.Node, link.Peer, link.ECNMarks, link.PFCPauses = 131_072, 147_456, 1_234_567_890, 123_456_789
+		link.NodeName, link.PeerName, link.ECNMarks, link.PFCPauses = "gpu131071", "spine4095", 1_234_567_890, 123_456_789
 	}
 	for i := range details.Collectives {
 		details.Collectives[i].Op, details.Collectives[i].Ranks, details.Collectives[i].Calls = "reduce_scatter", 16_384, 100_000
@@ -85,7 +85,10 @@ func TestExternalChromiumLaysTheReportOut(t *testing.T) {
 	s.weft(0, "-w", long+".cm", "-n", "hosts.yaml", "-o", "ecmp", "--routing=ecmp")
 	s.weft(0, "report", long+"-flows", "ecmp", "some", "-o", "traffic.html")
 
-	for _, name := range []string{"traffic.html", "complete.html", "stopped.html", "large.html", "study/report.html", "mixed.html"} {
+	s.write("costs.yaml", "workload: "+long+".cm\nnetwork: hosts.yaml\ncluster: {oversubscription: [1, 2, 4], servers_per_leaf: [2, 4], routing: [ecmp, spray]}\n")
+	s.weft(0, "sweep", "costs.yaml", "-o", "costs")
+
+	for _, name := range []string{"costs/report.html", "traffic.html", "complete.html", "stopped.html", "large.html", "study/report.html", "mixed.html"} {
 		for _, fault := range b.layoutFaults(s.path(name)) {
 			t.Errorf("%s: %s", name, fault)
 		}

@@ -16,7 +16,6 @@ import (
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
-	"github.com/weftsim/weft/netmodel"
 )
 
 // Limits on flags.
@@ -62,7 +61,7 @@ func networkSettings() []setting {
 		switchOf("pxn", "AS_PXN_ENABLE", "change rails over NVLink, in rings and where there is no route", func(s *sim.Settings) *bool { return &s.PXN }),
 		{name: "algorithm", usage: "use `NAME` wherever it can run: ring, tree, nvls or nvls-tree", set: setAlgorithm},
 		switchOf("per-pair-window", "", "size each flow's window by its own path", func(s *sim.Settings) *bool { return &s.PerPairWindow }),
-		{name: "fail-link", kind: repeatedSetting, usage: "take a link down, as `A-B@TIME` (3-17@250us); may be repeated", set: addFailure},
+		{name: "fail-link", kind: repeatedSetting, usage: "take a link down, as `A-B@TIME` (leaf3-spine1@250us, or by numbers); may be repeated", set: addFailure},
 		switchOf("replay", "", "simulate what repeats only once: collectives inside a server, and the middle of long flows; results do not depend on it",
 			func(s *sim.Settings) *bool { return &s.Replay }),
 		switchOf("reference", "", "take no short cut, replay included; many times slower, with the same results",
@@ -225,10 +224,12 @@ func addFailure(s *sim.Settings, value string) error {
 	if !hasTime || !hasEnds {
 		return textfile.Unexpected(value, "A-B@TIME, such as 3-17@250us")
 	}
-	a, errA := textfile.Whole(first, 0, fabricfile.MaxNodes)
-	b, errB := textfile.Whole(second, 0, fabricfile.MaxNodes)
-	at, errAt := parseTime(when)
-	s.Failures = append(s.Failures, netmodel.Failure{A: int(a), B: int(b), At: at})
+	var f sim.LinkFailure
+	var errA, errB, errAt error
+	f.A, f.AName, errA = parseNode(first)
+	f.B, f.BName, errB = parseNode(second)
+	f.At, errAt = parseTime(when)
+	s.Failures = append(s.Failures, f)
 	return errors.Join(errA, errB, errAt)
 }
 
@@ -237,7 +238,7 @@ func addSlowRank(s *sim.Settings, value string) error {
 	if !found {
 		return textfile.Unexpected(value, "RANK:FACTOR, such as 3:1.5")
 	}
-	rank, errRank := textfile.Whole(first, 0, fabricfile.MaxNodes)
+	rank, errRank := parseRank(first, 0)
 	factor, errFactor := textfile.Real(second, 1/maxSlowdown, maxSlowdown)
 	if err := errors.Join(errRank, errFactor); err != nil {
 		return err

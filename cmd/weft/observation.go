@@ -6,7 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
 )
@@ -49,8 +48,8 @@ func setTraceRanks(s *sim.Settings, value string) error {
 		if !isRange {
 			to = from
 		}
-		first, errFirst := textfile.Whole(strings.TrimSpace(from), 0, fabricfile.MaxNodes)
-		last, errLast := textfile.Whole(strings.TrimSpace(to), first, fabricfile.MaxNodes)
+		first, errFirst := parseRank(strings.TrimSpace(from), 0)
+		last, errLast := parseRank(strings.TrimSpace(to), first)
 		if errors.Join(errFirst, errLast) != nil {
 			return textfile.Unexpected(value, "ranks and rising ranges between commas, such as 0,8-15, or all")
 		}

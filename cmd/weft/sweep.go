@@ -35,6 +35,10 @@ func sweepCommand() *cli.Command {
    flags: {nvls: true}
    seed: [1, 2, 3]
 
+In place of topology it may have a cluster's keys, alone or over the file that network names:
+
+   cluster: {gpu: H100, servers: 16, network: {oversubscription: [1, 2, 4]}}
+
 Writes results.csv and report.html. Points that DIR holds already are not run again.
 
 Examples:
@@ -191,14 +195,18 @@ func concludeSweep(c *cli.Context, s *sweep.Sweep, stopped error) error {
 	failed := 0
 	out := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
+		figures := readableTime(row.Finish)
+		if h := row.Hardware; h != nil {
+			figures += fmt.Sprintf("\tswitches %d\tports %d\tcables %d", h.Switches, h.Ports, h.Cables)
+		}
 		switch {
 		case row.Failure != "":
 			fmt.Fprintf(out, "%s\tfailed: %s\n", row.Label, row.Failure)
 			failed++
 		case row.FCT != nil:
-			fmt.Fprintf(out, "%s\t%s\tcompletion times: %s\n", row.Label, readableTime(row.Finish), readableFCT(row.FCT))
+			fmt.Fprintf(out, "%s\t%s\tcompletion times: %s\n", row.Label, figures, readableFCT(row.FCT))
 		default:
-			fmt.Fprintf(out, "%s\t%s\n", row.Label, readableTime(row.Finish))
+			fmt.Fprintf(out, "%s\t%s\n", row.Label, figures)
 		}
 	}
 	warnings, err := page.Write(html, sweepSources(c.String("output"), rows))

@@ -108,12 +108,18 @@ func (c *Census) Name(node int) string {
 		return strconv.Itoa(node)
 	}
 	index, _ := slices.BinarySearch(c.members[c.roles[node]], int32(node))
-	return prefixes()[c.roles[node]] + strconv.Itoa(index)
+	return Name(c.roles[node], index)
 }
 
-// Span names all nodes of a role, as in "leaf0 to leaf7". It is empty if there are none.
-func (c *Census) Span(role Role) string {
-	switch prefix, count := prefixes()[role], len(c.members[role]); count {
+// Name is the inverse of ParseName.
+func Name(role Role, index int) string { return prefixes()[role] + strconv.Itoa(index) }
+
+// Span names all nodes of a role.
+func (c *Census) Span(role Role) string { return Span(role, len(c.members[role])) }
+
+// Span names the first nodes of a role, as in "leaf0 to leaf7". It is empty for none.
+func Span(role Role, count int) string {
+	switch prefix := prefixes()[role]; count {
 	case 0:
 		return ""
 	case 1:

@@ -74,10 +74,11 @@ func namesOf(keys []key) (names []string) {
 type decoder struct {
 	textfile.Report
 	lines map[string]int
+	words map[string][]string // the values as typed, by path
 }
 
 func newDecoder(name string) *decoder {
-	return &decoder{textfile.Report{File: name}, map[string]int{}}
+	return &decoder{textfile.Report{File: name}, map[string]int{}, map[string][]string{}}
 }
 
 func (d *decoder) keys(root *yamlfile.Node) (keys Keys) {
@@ -104,6 +105,11 @@ func (d *decoder) section(section key, node *yamlfile.Node, to reflect.Value) {
 			d.lines[k.path] = e.Line
 			if err := k.set(to.Field(i).Addr().Interface(), e.Value); err != nil {
 				d.Errorf(e.Line, "%s: %v", k.path, err)
+			}
+			for _, item := range e.Value.AsList() {
+				if item.Kind == yamlfile.Scalar {
+					d.words[k.path] = append(d.words[k.path], item.Text)
+				}
 			}
 		}
 	}
@@ -240,14 +246,20 @@ func parseRatios(node *yamlfile.Node) (r ratios, err error) {
 	return r, nil
 }
 
+var variableSyntax = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
+
+func variableName(key string) string { return strings.ToUpper(strings.ReplaceAll(key, "-", "_")) }
+
 func parseVariables(node *yamlfile.Node) (map[string]string, error) {
 	if node.Kind == yamlfile.Scalar || node.Kind == yamlfile.List {
 		return nil, fmt.Errorf("found %s, expected variables with their values, as in {NCCL_ALGO: Ring}", node.Describe())
 	}
 	variables := map[string]string{}
 	for _, e := range node.Entries {
-		name := strings.ToUpper(strings.ReplaceAll(e.Key, "-", "_"))
-		if _, repeated := variables[name]; repeated {
+		name := variableName(e.Key)
+		if !variableSyntax.MatchString(e.Key) {
+			return nil, textfile.Unexpected(e.Key, "a variable such as NCCL_ALGO")
+		} else if _, repeated := variables[name]; repeated {
 			return nil, fmt.Errorf("found %s twice, expected it once", textfile.Quote(name))
 		} else if e.Value.Kind != yamlfile.Scalar {
 			return nil, fmt.Errorf("found %s for %s, expected one value", e.Value.Describe(), textfile.Quote(name))

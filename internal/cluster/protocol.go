@@ -15,6 +15,8 @@ const (
 	payloadKey = "PACKET_PAYLOAD_SIZE"
 )
 
+const uet = "uet"
+
 // modes returns the CC_MODE of each word of network.congestion.
 func modes() map[string]int {
 	return map[string]int{"none": 0, "dcqcn": 1, "hpcc": 3, "timely": 7, "dctcp": 8, "hpcc-pint": 10, "pint": 10}
@@ -40,7 +42,7 @@ func (c *Cluster) Configure(config *fabricfile.Config, routing *netmodel.Routing
 		config.Changes = config.Changes.Without(configKey)
 	}
 	choose(payloadKey, &network.PayloadBytes, mtuKey, int(n.MTU))
-	if n.Transport == "uet" {
+	if n.Transport == uet {
 		network.Transport, network.Congestion.Mode = netmodel.UET, modes()["none"] // which then holds for NVLink alone
 		return report.Warnings(), nil
 	}

@@ -1,38 +1,25 @@
 package report
 
 import (
+	"cmp"
+	"fmt"
 	"iter"
 	"math"
 	"slices"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/census"
 	"github.com/weftsim/weft/netmodel"
 )
-
-// TopTier stands for every tier of switches from there up, so that no list
-// grows with a topology.
-const TopTier = 3
 
 // maxLinks is the number of links that FabricDetails keeps by each measure.
 const maxLinks = 4
 
-// level is a kind of node: a GPU, an NVSwitch, or a switch of some tier.
-type level uint8
+const roles = int(census.Core) + 1
 
-const levels = 2 + TopTier
-
-func levelOf(p *netmodel.PortState) level {
-	switch p.Kind {
-	case netmodel.GPU:
-		return 0
-	case netmodel.NVSwitch:
-		return 1
-	default:
-		return level(1 + min(max(p.Tier, 1), TopTier))
-	}
+func roleName(role census.Role) string {
+	return [roles]string{"GPU", "NVSwitch", "NIC", "ToR", "spine", "core"}[role]
 }
-
-func (l level) String() string { return [levels]string{"GPU", "NVSwitch", "ToR", "spine", "core"}[l] }
 
 // FabricDetails says where a packet fabric's load was. A link here is one
 // direction of a cable, and its figures are those of the sending port.
@@ -68,12 +55,19 @@ type Link struct {
 	Port int32         `json:"port"`
 	Peer int32         `json:"peer"`
 	Rate netmodel.Rate `json:"rate_bps"`
+	// The names are empty in a result that was written without them.
+	NodeName string `json:"node_name"`
+	PeerName string `json:"peer_name"`
 }
 
-// NewFabricDetails reads the ports, which come by node, of a run of this length.
-func NewFabricDetails(ports iter.Seq[netmodel.PortState], length engine.Time) *FabricDetails {
-	levelsByNode := nodeLevels(ports)
-	classes := make([]LinkClass, 2*levels*levels)
+// Ends returns what a person calls the link's two nodes.
+func (l Link) Ends() [2]string {
+	return [2]string{cmp.Or(l.NodeName, fmt.Sprint(l.From, "\u00a0", l.Node)), cmp.Or(l.PeerName, fmt.Sprint(l.To, "\u00a0", l.Peer))}
+}
+
+// NewFabricDetails reads the ports of a run of this length.
+func NewFabricDetails(ports iter.Seq[netmodel.PortState], nodes *census.Census, length engine.Time) *FabricDetails {
+	classes := make([]LinkClass, 2*roles*roles)
 	measures := [...]largest[Link]{
 		{limit: maxLinks, key: func(l *Link) float64 { return l.Utilisation }},
 		{limit: maxLinks, key: func(l *Link) float64 { return float64(l.PeakQueueBytes) }},
@@ -81,11 +75,11 @@ func NewFabricDetails(ports iter.Seq[netmodel.PortState], length engine.Time) *F
 	}
 	var link Link // outside the loop, as offer makes it escape
 	for p := range ports {
-		from, to := levelsByNode[p.Node], levelsByNode[p.Peer]
+		from, to := nodes.Role(int(p.Node)), nodes.Role(int(p.Peer))
 		utilisation := float64(p.SentBytes) * 8e9 / float64(p.Rate) / float64(max(length, 1))
-		load := Load{from.String(), to.String(), rounded(utilisation), max(p.PeakQueueBytes, p.QueueBytes), p.ECNMarks, p.PFCPauses}
+		load := Load{roleName(from), roleName(to), rounded(utilisation), max(p.PeakQueueBytes, p.QueueBytes), p.ECNMarks, p.PFCPauses}
 		classes[classOf(from, to)].add(&load)
-		if link = (Link{load, p.Node, p.Port, p.Peer, p.Rate}); max(from, to) > 1 && p.SentBytes > 0 {
+		if link = (Link{Load: load, Node: p.Node, Port: p.Port, Peer: p.Peer, Rate: p.Rate}); max(from, to) > census.NVSwitch && p.SentBytes > 0 {
 			for i := range measures {
 				measures[i].offer(&link)
 			}
@@ -93,20 +87,12 @@ func NewFabricDetails(ports iter.Seq[netmodel.PortState], length engine.Time) *F
 	}
 	d := &FabricDetails{Classes: usedClasses(classes), Links: []Link{}}
 	for _, link := range slices.Concat(measures[0].items, measures[1].items, measures[2].items) {
+		link.NodeName, link.PeerName = nodes.Name(int(link.Node)), nodes.Name(int(link.Peer))
 		if !slices.Contains(d.Links, link) {
 			d.Links = append(d.Links, link)
 		}
 	}
 	return d
-}
-
-func nodeLevels(ports iter.Seq[netmodel.PortState]) (byNode []level) {
-	for p := range ports {
-		for len(byNode) <= int(p.Node) {
-			byNode = append(byNode, levelOf(&p))
-		}
-	}
-	return byNode
 }
 
 // add keeps a sum in MeanUtilisation.
@@ -130,9 +116,9 @@ func usedClasses(classes []LinkClass) []LinkClass {
 func rounded(share float64) float64 { return math.Round(share*1e6) / 1e6 }
 
 // classOf numbers the classes so that a cable's two directions are neighbours.
-func classOf(from, to level) int {
+func classOf(from, to census.Role) int {
 	if from > to {
 		return classOf(to, from) + 1
 	}
-	return 2 * int(from*levels+to)
+	return 2 * (int(from)*roles + int(to))
 }

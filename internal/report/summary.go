@@ -8,6 +8,7 @@ import (
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/atomicfile"
+	"github.com/weftsim/weft/internal/census"
 	"github.com/weftsim/weft/internal/workload"
 )
 
@@ -47,6 +48,7 @@ type Summary struct {
 	// Finish is the slowest rank's, or how far an incomplete run got.
 	Finish      engine.Time `json:"finish_ns"`
 	SlowestRank int         `json:"slowest_rank"`
+	SlowestNode string      `json:"slowest_node,omitempty"` // its name in a packet fabric
 	GPUs        int         `json:"gpus"`
 	Flows       int64       `json:"flows"`
 	Bytes       int64       `json:"bytes"`
@@ -62,7 +64,8 @@ type Summary struct {
 	MatrixFlows int              `json:"matrix_flows,omitempty"`
 	FCT         *CompletionTimes `json:"fct_ns,omitempty"`
 
-	CriticalPath *CriticalPath `json:"critical_path,omitempty"` // of a complete run
+	Hardware     *census.Hardware `json:"hardware,omitempty"`      // of a packet fabric
+	CriticalPath *CriticalPath    `json:"critical_path,omitempty"` // of a complete run
 	workload.Account
 }
 

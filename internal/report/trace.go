@@ -11,6 +11,7 @@ import (
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/census"
 )
 
 // TraceName is the name of the file that WriteTrace writes.
@@ -45,6 +46,7 @@ func (t *traceFile) beginProcess(rank int, name string) {
 	}
 	t.process = rank + 1
 	fmt.Fprintf(t.out, "\n"+`{"name":"process_name","ph":"M","pid":%d,"args":{"name":%q}}`, t.process, name)
+	fmt.Fprintf(t.out, ",\n"+`{"name":"process_labels","ph":"M","pid":%d,"args":{"labels":%q}}`, t.process, census.Name(census.GPU, rank))
 }
 
 func (t *traceFile) end() error {

@@ -169,7 +169,7 @@ func (c *Collective) Run(ctx context.Context) (Timing, error) {
 		return engine.Never
 	}); err != nil {
 		c.keepCaveats(reached, false)
-		return Timing{}, err
+		return Timing{}, withNodeNames(err, c.setup.nodes)
 	}
 	timing := Timing{Bytes: c.bytes}
 	for _, rank := range c.runtime.Totals() {

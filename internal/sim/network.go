@@ -2,9 +2,21 @@ package sim
 
 import (
 	"github.com/weftsim/weft/internal/census"
+	"github.com/weftsim/weft/internal/cluster"
 	"github.com/weftsim/weft/internal/fabricfile"
+	"github.com/weftsim/weft/internal/textfile"
 	"github.com/weftsim/weft/netmodel"
 )
+
+// LoadCluster reads a network file that must be a cluster's.
+func LoadCluster(path string) (*cluster.Cluster, []string, error) {
+	var found findings
+	network := readFile(&found, path, readNetwork)
+	if found.err == nil && network.Cluster == nil {
+		return nil, nil, &textfile.Problem{File: path, Cause: "found no servers key, expected a cluster file"}
+	}
+	return network.Cluster, found.warnings, found.err
+}
 
 // configureFabric settles the protocols of a packet fabric from the cluster file, the
 // config file and the flags. Both arguments then say what the run will do.
@@ -32,12 +44,8 @@ func configureFabric(in *Inputs, settings *Settings) (warnings []string, err err
 	return warnings, in.Config.CheckRouting()
 }
 
-// Census names the nodes of a packet fabric and counts its hardware. It is nil for
-// any other network.
-func (in Inputs) Census() *census.Census {
-	if in.Topology == nil {
-		return nil
-	}
+// census names the nodes of a packet fabric and counts its hardware.
+func (in Inputs) census() *census.Census {
 	nodes := census.Of(in.Topology)
 	if in.Cluster != nil {
 		nodes.Hardware = in.Cluster.Hardware()

@@ -3,7 +3,9 @@ package sim
 import (
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/census"
 	"github.com/weftsim/weft/internal/workload"
+	"github.com/weftsim/weft/netmodel"
 )
 
 // Outline is what can be said of a run without simulating it.
@@ -19,6 +21,9 @@ type Outline struct {
 	// The largest of a fabric, which SimAI prints as maxRtt and maxBdp.
 	RTT      engine.Time
 	BDPBytes int64
+	// A fabric's nodes, and its settings once the cluster and the flags have had their say.
+	Nodes     *census.Census
+	Protocols netmodel.Config
 }
 
 // GroupUse says how often rank 0 communicates in one kind of group.
@@ -45,6 +50,7 @@ func (s *Simulation) Outline() Outline {
 			return 2 * packets * links                                                         // each has its ACK
 		}
 		o.RTT, o.BDPBytes = s.wired.Largest()
+		o.Nodes, o.Protocols = s.nodes, s.inputs.Config.Network
 		v := o.Volume
 		o.ServerPacketHops = hops(v.ServerFlows, v.ServerBytes, linksInServer)
 		o.PacketHops = o.ServerPacketHops + hops(v.Flows-v.ServerFlows, v.Bytes-v.ServerBytes, linksAcrossServers)

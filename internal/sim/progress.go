@@ -7,6 +7,7 @@ import (
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/census"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/workload"
 	"github.com/weftsim/weft/netmodel"
@@ -96,7 +97,7 @@ func (w *watcher) snapshot(now engine.Time) Progress {
 		w.volume = new(w.runtime.Volume())
 	}
 	if began := time.Now(); w.settings.HasMetrics() && w.fabric != nil && !began.Before(w.nextScan) {
-		w.queues = deepestQueues(w.fabric)
+		w.queues = deepestQueues(w.fabric, w.nodes)
 		w.nextScan = began.Add(scanRest * time.Since(began))
 	}
 	counters, status := w.network.Counters(), w.runtime.Status()
@@ -119,9 +120,9 @@ func shareDone(job collectives.Volume, finishedBytes int64, status collectives.S
 	return (simulated + replayCost*replayed) / max(toSimulate+replayCost*toReplay, 1)
 }
 
-func deepestQueues(fabric *netmodel.Fabric) (tiers []TierQueues) {
+func deepestQueues(fabric *netmodel.Fabric, nodes *census.Census) (tiers []TierQueues) {
 	for port := range fabric.Ports() {
-		tier := min(port.Tier, report.TopTier)
+		tier := int(max(nodes.Role(int(port.Node)), census.NIC) - census.NIC)
 		for len(tiers) < tier {
 			tiers = append(tiers, TierQueues{})
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/census"
 	"github.com/weftsim/weft/internal/report"
 )
 
@@ -69,6 +70,9 @@ func (s *Simulation) summary(reached engine.Time, complete bool) report.Summary 
 			summary.SlowestRank = rank
 		}
 	}
+	if s.nodes != nil {
+		summary.Hardware, summary.SlowestNode = &s.nodes.Hardware, census.Name(census.GPU, summary.SlowestRank)
+	}
 	summary.Finish = min(totals[summary.SlowestRank].Finish, reached)
 	s.work.summarise(s.runtime, &summary)
 	return summary
@@ -93,7 +97,7 @@ func PeakBytes(usage *syscall.Rusage) int64 {
 func (s *Simulation) details(summary *report.Summary) report.Details {
 	details := report.NewDetails(summary, s.network.Counters())
 	if s.wired != nil {
-		details.Fabric = report.NewFabricDetails(s.wired.Ports(), summary.Finish)
+		details.Fabric = report.NewFabricDetails(s.wired.Ports(), s.nodes, summary.Finish)
 	}
 	s.work.detail(s.runtime, summary, &details)
 	return details

@@ -34,7 +34,7 @@ func (s *Simulation) Run(ctx context.Context, output *Output, watch func(Progres
 		watcher.pause(now)
 		return due
 	})
-	runErr = errors.Join(runErr, output.closeStreams(runErr == nil))
+	runErr = errors.Join(withNodeNames(runErr, s.nodes), output.closeStreams(runErr == nil))
 	result := s.result(reached, runErr)
 	watcher.end(&result.Summary)
 	return result, output.finish(result, runErr)

@@ -40,10 +40,10 @@ type Settings struct {
 	ComputeScale   float64 `json:"compute_scale"`
 	InjectionScale float64 `json:"injection_scale"`
 
-	PipelineFormula bool               `json:"pipeline_formula"`
-	SlowRanks       map[int]float64    `json:"slow_ranks,omitempty"`
-	Failures        []netmodel.Failure `json:"fail_links,omitempty"`
-	StopAt          engine.Time        `json:"stop_at_ns,omitempty"`
+	PipelineFormula bool            `json:"pipeline_formula"`
+	SlowRanks       map[int]float64 `json:"slow_ranks,omitempty"`
+	Failures        []LinkFailure   `json:"fail_links,omitempty"`
+	StopAt          engine.Time     `json:"stop_at_ns,omitempty"`
 
 	Observation
 }

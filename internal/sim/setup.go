@@ -11,6 +11,7 @@ import (
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/census"
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/systemfile"
@@ -31,6 +32,7 @@ type setup struct {
 	wired  wiredNetwork
 	fabric *netmodel.Fabric
 	fluid  *netmodel.Fluid
+	nodes  *census.Census // of the topology
 }
 
 // wiredNetwork is what a Fabric and a Fluid both show.
@@ -109,15 +111,19 @@ func (s *setup) workloadOptions() workload.Options {
 }
 
 func (s *setup) buildFabric() (warnings []string, err error) {
+	s.nodes = s.inputs.census()
+	if s.settings.Failures, err = locateFailures(s.settings.Failures, s.nodes); err != nil {
+		return nil, err
+	}
 	config := s.inputs.Config.Network
 	config.SendLatency, config.Seed, config.PerPairWindow = s.settings.SendLatency, s.settings.Seed, s.settings.PerPairWindow
-	config.Failures = slices.Concat(config.Failures, s.settings.Failures)
+	config.Failures = failures(&s.inputs, &s.settings)
 	// Workers beyond the cores could only take turns at every barrier.
 	workers, recordFlows := min(s.settings.Workers, runtime.GOMAXPROCS(0)), s.inputs.Config.FCTFile != ""
 	if s.settings.Fidelity == report.FlowFidelity {
 		s.fluid, err = netmodel.NewFluid(s.inputs.Topology, config, netmodel.FluidOptions{Workers: workers, RecordFlows: recordFlows, Reference: s.settings.Reference})
 		s.network, s.wired = s.fluid, s.fluid
-		return idleOnFabric(&config, s.inputs.Topology), err
+		return idleOnFabric(&config, s.inputs.Topology), withNodeNames(err, s.nodes)
 	}
 	s.fabric, warnings, err = netmodel.NewFabric(s.inputs.Topology, config, netmodel.FabricOptions{
 		Workers:      workers,
@@ -128,7 +134,7 @@ func (s *setup) buildFabric() (warnings []string, err error) {
 		FastForward:  s.settings.Replay,
 	})
 	s.network, s.wired = s.fabric, s.fabric
-	return append(warnings, idleOnFabric(&config, s.inputs.Topology)...), err
+	return append(warnings, idleOnFabric(&config, s.inputs.Topology)...), withNodeNames(err, s.nodes)
 }
 
 func (s *setup) buildAnalytical() (err error) {

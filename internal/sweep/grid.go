@@ -33,6 +33,7 @@ type axisKind uint8
 const (
 	fileAxis axisKind = iota
 	topologyAxis
+	clusterAxis
 	configAxis
 	flagAxis
 )
@@ -47,7 +48,7 @@ type axis struct {
 }
 
 // value has no words if it leaves the default, and several only for a flag that
-// may be repeated.
+// may be repeated or a key that takes a list.
 type value struct {
 	words []string
 	line  int

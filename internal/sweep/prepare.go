@@ -195,6 +195,7 @@ func (p *preparer) addPoint(values []value) error {
 func (p *preparer) recipeOf(values []value) (r recipe, err error) {
 	r = recipe{inputs: map[string]input{}, settings: p.options.Settings}
 	topology, generated := topogen.Options{}, true
+	clusterValues := map[string][]string{}
 	var configFile string
 	var configLines []string
 	for i, a := range p.grid.axes {
@@ -202,6 +203,8 @@ func (p *preparer) recipeOf(values []value) (r recipe, err error) {
 		case len(v.words) == 0:
 		case a.kind == topologyAxis:
 			topology[a.name] = v.String()
+		case a.kind == clusterAxis:
+			clusterValues[clusterPath(a)] = v.words
 		case a.kind == configAxis:
 			configLines = append(configLines, a.name+" "+v.String()+"\n")
 		case a.kind == flagAxis:
@@ -224,7 +227,9 @@ func (p *preparer) recipeOf(values []value) (r recipe, err error) {
 	if slices.Sort(configLines); configFile != "" || len(configLines) > 0 {
 		r.inputs[configKey], err = p.store.addConfig(configFile, strings.Join(configLines, ""), r.settings.Monitors)
 	}
-	if generated && err == nil {
+	if err == nil && slices.ContainsFunc(p.grid.axes, func(a axis) bool { return a.kind == clusterAxis }) {
+		r.inputs[networkKey], err = storeCluster(&p.store, r.inputs[networkKey].origin, clusterValues)
+	} else if generated && err == nil {
 		r.inputs[networkKey], err = p.generate(topology, values)
 	}
 	return r, err
@@ -253,6 +258,9 @@ func (p *preparer) generate(options topogen.Options, values []value) (input, err
 // err, and one in how the inputs fit together as misfit. Whether the flows fit
 // the memory is left to that process, which may be on another machine.
 func (p *preparer) check(r recipe) (misfit, err error) {
+	if misfit := clusterMisfit(p.options.Dir, r.inputs[networkKey]); misfit != nil {
+		return misfit, nil
+	}
 	settings := r.settings
 	var names []string
 	for flag, field := range map[string]*string{
@@ -263,7 +271,9 @@ func (p *preparer) check(r recipe) (misfit, err error) {
 			names = append(names, *field, in.origin)
 		}
 	}
-	asTheUserNamesThem := strings.NewReplacer(names...).Replace
+	asTheUserNamesThem := func(message string) string {
+		return strings.NewReplacer(names...).Replace(withoutAmendedLines(p.options.Dir, r.inputs[networkKey], message))
+	}
 	inputs, warnings, err := sim.Load(settings)
 	if _, tooLarge := errors.AsType[sim.TooLargeError](err); tooLarge {
 		return errors.New(asTheUserNamesThem(err.Error())), nil

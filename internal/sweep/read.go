@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/weftsim/weft/internal/cluster"
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
@@ -30,6 +31,7 @@ const (
 	configKey   = "config"
 	systemKey   = "system"
 	topologyKey = "topology"
+	clusterKey  = "cluster"
 	settingsKey = "config-keys"
 	flagsKey    = "flags"
 	seedKey     = "seed"
@@ -58,10 +60,12 @@ func (r *reader) readGrid(root *yamlfile.Node) {
 	case r.Failed():
 	case r.lines[workloadKey] == 0:
 		r.Errorf(0, "found no workload key, expected one that names a file or a list of files")
-	case r.lines[topologyKey] == 0 && r.lines[networkKey] == 0:
-		r.Errorf(0, "found neither topology (the flags of weft topo) nor network (a file), expected one of them")
+	case r.lines[topologyKey] == 0 && r.lines[networkKey] == 0 && r.lines[clusterKey] == 0:
+		r.Errorf(0, "found neither topology (the flags of weft topo) nor network (a file) nor cluster (the keys of a cluster file), expected one of them")
 	case r.lines[topologyKey] != 0 && r.lines[networkKey] != 0:
 		r.Errorf(r.lines[networkKey], "found both network and topology, expected one of them")
+	case r.lines[topologyKey] != 0 && r.lines[clusterKey] != 0:
+		r.Errorf(r.lines[clusterKey], "found both cluster and topology, expected one of them")
 	}
 }
 
@@ -83,7 +87,7 @@ func (r *reader) eachEntry(node *yamlfile.Node, what string, add func(yamlfile.E
 }
 
 func (r *reader) addKey(e yamlfile.Entry) error {
-	keys := []string{workloadKey, networkKey, configKey, systemKey, topologyKey, settingsKey, flagsKey, seedKey}
+	keys := []string{workloadKey, networkKey, configKey, systemKey, topologyKey, clusterKey, settingsKey, flagsKey, seedKey}
 	i, err := yamlfile.Key(e.Key, keys, "a key of a sweep")
 	if err != nil {
 		// Anchors need a place to stand, and a sweep has no key for that.
@@ -93,16 +97,20 @@ func (r *reader) addKey(e yamlfile.Entry) error {
 		return err
 	}
 	name := keys[i]
-	section := map[string]func(yamlfile.Entry) error{topologyKey: r.addTopologyFlag, settingsKey: r.addConfigKey, flagsKey: r.addFlag}[name]
+	section := map[string]func(yamlfile.Entry) error{
+		topologyKey: r.addTopologyFlag, clusterKey: clusterKeyAdder(r, ""), settingsKey: r.addConfigKey, flagsKey: r.addFlag,
+	}[name]
 	switch {
 	case name == seedKey:
 		return r.addFlagAxis("", e)
 	case section == nil && e.Value.Kind == yamlfile.Mapping:
-		return fmt.Errorf("%s: found keys with values, expected a file; settings go under %s or %s", name, topologyKey, settingsKey)
+		return fmt.Errorf("%s: found keys with values, expected a file; settings go under %s, %s or %s", name, clusterKey, topologyKey, settingsKey)
 	case section == nil:
 		return r.addAxis(axis{kind: fileAxis, name: name, column: name}, e)
 	case name == topologyKey && e.Value.Kind != yamlfile.Mapping:
 		return fmt.Errorf("topology: found %s, expected the flags of weft topo, as in g: 64; a file goes under network", e.Value.Describe())
+	case name == clusterKey && len(e.Value.Entries) == 0:
+		return fmt.Errorf("cluster: found %s, expected the keys of a cluster file, as in servers: [8, 16]; a file goes under network", e.Value.Describe())
 	}
 	if err = r.claim(name, e.Line); err == nil && e.Value.Kind != yamlfile.Null {
 		r.eachEntry(e.Value, name, section)
@@ -185,7 +193,7 @@ func (r *reader) addAxis(a axis, e yamlfile.Entry) error {
 
 func (r *reader) readValue(a axis, node *yamlfile.Node) (v value, err error) {
 	v.line = node.Line
-	if v.words, err = readWords(node, a.flag.Repeated || a.kind == configAxis); err != nil {
+	if v.words, err = readWords(node, a.flag.Repeated || a.kind == configAxis || a.kind == clusterAxis); err != nil {
 		return v, err
 	}
 	switch {
@@ -193,6 +201,8 @@ func (r *reader) readValue(a axis, node *yamlfile.Node) (v value, err error) {
 		return v, errors.New("found null, expected a file")
 	case len(v.words) == 0:
 		return v, nil
+	case a.kind == clusterAxis:
+		return v, cluster.CheckValue(clusterPath(a), node)
 	case a.kind == configAxis:
 		return v, r.checkConfigValue(a.name, v)
 	case a.flag.Switch:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/atomicfile"
+	"github.com/weftsim/weft/internal/census"
 	"github.com/weftsim/weft/internal/report"
 )
 
@@ -35,6 +36,9 @@ func figureNames() []string {
 // fctNames are the further columns of a sweep in which a point is a traffic matrix.
 func fctNames() []string { return []string{"fct_mean_ns", "fct_p50_ns", "fct_p99_ns", "fct_max_ns"} }
 
+// hardwareNames are the last of the figures, and are empty without a packet fabric.
+func hardwareNames() []string { return []string{"switches", "ports", "cables"} }
+
 // readFigures reports whether a point is finished. A run puts summary.json in
 // place last, and only when it is complete.
 func readFigures(folder string) (o outcome, finished bool) {
@@ -49,14 +53,18 @@ func readFigures(folder string) (o outcome, finished bool) {
 			return outcome{}, false
 		}
 	}
+	if summary["hardware"] != nil && json.Unmarshal(summary["hardware"], &o.hardware) != nil {
+		return outcome{}, false
+	}
 	return o, summary["fct_ns"] == nil || json.Unmarshal(summary["fct_ns"], &o.fct) == nil
 }
 
 type outcome struct {
-	status  string
-	figures []int64
-	fct     *report.CompletionTimes // of a traffic matrix
-	failure string                  // on one line
+	status   string
+	figures  []int64
+	hardware *census.Hardware
+	fct      *report.CompletionTimes // of a traffic matrix
+	failure  string                  // on one line
 }
 
 func outcomeOf(folder string) outcome {
@@ -71,10 +79,11 @@ func outcomeOf(folder string) outcome {
 
 // Row is what became of one point.
 type Row struct {
-	Label  string
-	Folder string
-	Finish engine.Time
-	FCT    *report.CompletionTimes // of a traffic matrix
+	Label    string
+	Folder   string
+	Finish   engine.Time
+	FCT      *report.CompletionTimes // of a traffic matrix
+	Hardware *census.Hardware        // of a packet fabric
 	// Failure says why the point has no result, and is empty if it has one.
 	Failure string
 }
@@ -98,10 +107,10 @@ func (s *Sweep) Collect(path string, stale ...string) (rows []Row, err error) {
 	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.fct != nil }) {
 		columns = append(columns, fctNames()...)
 	}
-	fmt.Fprintln(table, strings.Join(slices.Concat(header, columns, []string{"error"}), ","))
+	fmt.Fprintln(table, strings.Join(slices.Concat(header, columns, hardwareNames(), []string{"error"}), ","))
 	for i, p := range s.points {
 		o := outcomes[i]
-		row := Row{Label: p.label, Folder: filepath.Join(s.options.Dir, p.folder), FCT: o.fct}
+		row := Row{Label: p.label, Folder: filepath.Join(s.options.Dir, p.folder), FCT: o.fct, Hardware: o.hardware}
 		if o.status == statusOK {
 			row.Finish = engine.Time(o.figures[0])
 		} else {
@@ -130,5 +139,9 @@ func cellsOf(p point, o outcome, columns int) []string {
 	for i, figure := range o.figures {
 		figures[i] = fmt.Sprint(figure)
 	}
-	return append(append(cells, figures...), report.TextCell(o.failure))
+	counts := make([]string, len(hardwareNames()))
+	if h := o.hardware; h != nil {
+		counts = []string{fmt.Sprint(h.Switches), fmt.Sprint(h.Ports), fmt.Sprint(h.Cables)}
+	}
+	return append(slices.Concat(cells, figures, counts), report.TextCell(o.failure))
 }

@@ -33,6 +33,8 @@ type input struct {
 	hash   string
 	path   string // from the output folder
 	origin string // what messages call it
+	// isAmended marks a cluster file into which the sweep has put its values.
+	isAmended bool
 }
 
 // hashOf returns 64 bits, which is ample for the points of one folder.
@@ -65,7 +67,7 @@ func (s *store) add(key, origin string, write func(io.Writer) error) (input, err
 	if err != nil {
 		return input{}, err
 	}
-	in := input{hash, filepath.Join(inputsFolder, hash, filepath.Base(origin)), origin}
+	in := input{hash: hash, path: filepath.Join(inputsFolder, hash, filepath.Base(origin)), origin: origin}
 	err = writeFile(filepath.Join(s.dir, in.path), func(w io.Writer) error {
 		again, err := hashOf(func(hash io.Writer) error { return write(io.MultiWriter(w, hash)) })
 		if err == nil && again != hash {

@@ -117,10 +117,7 @@ func readRecords(path string) (header []string, records [][]string, err error) {
 func gridOf(header []string, records [][]string) *Grid {
 	g := &Grid{}
 	for column := firstAxisColumn; header[column] != figureNames()[0]; column++ {
-		a := axis{name: header[column], values: make([]value, 1)}
-		if _, name, inSection := strings.Cut(a.name, "."); inSection {
-			a.name = name
-		}
+		a := axis{name: axisName(header[column]), values: make([]value, 1)}
 		if slices.ContainsFunc(records, func(cells []string) bool { return cells[column] != records[0][column] }) {
 			a.values = make([]value, 2)
 		}

@@ -33,6 +33,8 @@ func settingForms() []settingForm {
 		{"config", "Network config", nil},
 		{"system", "System file", nil},
 		{"seed", "Seed", nil},
+		{"hash_seed", "Hash seed", nil},
+		{"routing", "Routing", nil},
 		{"passes", "Passes", nil},
 		{"slow_ranks", "Slow ranks", decoded(slowRanks)},
 		{"fail_links", "Link failures", decoded(failures)},
@@ -134,8 +136,17 @@ func slowRanks(factors map[int]float64) string {
 	return joined(slices.Sorted(maps.Keys(factors)), ", ", func(rank int) string { return fmt.Sprintf("rank %d at %s", rank, factor(factors[rank])) })
 }
 
-func failures(list []netmodel.Failure) string {
-	return joined(list, ", ", func(f netmodel.Failure) string { return fmt.Sprintf("%d–%d at %s", f.A, f.B, duration(f.At)) })
+// linkFailure is sim.LinkFailure.
+type linkFailure struct {
+	netmodel.Failure
+	AName string `json:"a_name"`
+	BName string `json:"b_name"`
+}
+
+func failures(list []linkFailure) string {
+	return joined(list, ", ", func(f linkFailure) string {
+		return fmt.Sprintf("%s–%s at %s", cmp.Or(f.AName, fmt.Sprint(f.A)), cmp.Or(f.BName, fmt.Sprint(f.B)), duration(f.At))
+	})
 }
 
 func pipelineMode(formula bool) string {

@@ -162,7 +162,7 @@ func (r *run) formula() string {
 }
 
 func linkName(l report.Link) string {
-	return fmt.Sprintf("%s\u00a0%d to %s\u00a0%d", l.From, l.Node, l.To, l.Peer)
+	return l.Ends()[0] + " to " + l.Ends()[1]
 }
 
 func plural(n int64) string {

@@ -76,6 +76,44 @@ func drawGraph(t *rapid.T) *route.Graph {
 	return g
 }
 
+// drawTree draws a fabric of three tiers, whose leaves are twins and whose switches
+// share routes until a link that is down, or a stray one, sets them apart.
+func drawTree(t *rapid.T) *route.Graph {
+	count := func(label string) int32 { return rapid.Int32Range(1, 3).Draw(t, label) }
+	perLeaf, perPod, pods, uplinks := count("GPUs on a leaf"), count("leaves in a pod"), count("pods"), count("uplinks")
+	leaves := perLeaf * perPod * pods
+	spines := leaves + perPod*pods
+	cores := spines + pods*uplinks
+	nodes := cores + 2*uplinks
+	g := &route.Graph{GPUs: leaves, NVSwitch: make([]bool, nodes), Ports: make([][]route.Port, nodes)}
+	join := func(a, b int32) {
+		fate := rapid.IntRange(0, 40).Draw(t, "fate")
+		port := route.Port{Rate: 400e9, Delay: 500, Down: fate == 20}
+		if fate == 21 {
+			port.Rate = 100e9
+		}
+		back := port
+		port.Peer, port.PeerPort, back.Peer, back.PeerPort = b, int32(len(g.Ports[b])), a, int32(len(g.Ports[a]))
+		g.Ports[a], g.Ports[b] = append(g.Ports[a], port), append(g.Ports[b], back)
+	}
+	for gpu := range g.GPUs {
+		join(gpu, leaves+gpu/perLeaf)
+	}
+	for up := range uplinks {
+		for leaf := range perPod * pods {
+			join(leaves+leaf, spines+leaf/perPod*uplinks+up)
+		}
+		for pod := range pods {
+			join(spines+pod*uplinks+up, cores+up)
+			join(spines+pod*uplinks+up, cores+uplinks+up)
+		}
+	}
+	if stray := rapid.Int32Range(0, 2*nodes).Draw(t, "stray link"); stray < spines-1 {
+		join(stray, spines-1)
+	}
+	return g
+}
+
 // search is the plain way to route: one search from each destination.
 type search struct {
 	*route.Graph
@@ -159,8 +197,13 @@ func checkSwitch(t *rapid.T, router *route.Router, s search, node int32) {
 }
 
 func TestRoutesEqualASearchFromEachDestination(t *testing.T) {
+	t.Run("any graph", func(t *testing.T) { checkRoutes(t, drawGraph) })
+	t.Run("tree", func(t *testing.T) { checkRoutes(t, drawTree) })
+}
+
+func checkRoutes(t *testing.T, draw func(*rapid.T) *route.Graph) {
 	seeded.Check(t, 400, func(t *rapid.T) {
-		g := drawGraph(t)
+		g := draw(t)
 		table, err := route.New(g)
 		if err != nil {
 			t.Fatal(err)

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/weftsim/weft/internal/census"
+	"github.com/weftsim/weft/internal/fabricfile"
+	"github.com/weftsim/weft/internal/sim"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// writeFabric adds what weft check says of a packet fabric: a drawing if it is a
+// cluster's, the hardware and the protocols.
+func writeFabric(line func(label, format string, args ...any), inputs sim.Inputs, o sim.Outline) {
+	if inputs.Cluster != nil {
+		label := "Fabric"
+		for _, text := range inputs.Cluster.Draw() {
+			line(label, "%s", text)
+			label = ""
+		}
+	} else {
+		var spans []string
+		for role := census.GPU; role <= census.Core; role++ {
+			if span := o.Nodes.Span(role); span != "" {
+				spans = append(spans, span)
+			}
+		}
+		line("Nodes", "%s", strings.Join(spans, ", "))
+	}
+	h := o.Nodes.Hardware
+	line("Hardware", "switches %d (leaves %d, spines %d, cores %d), ports %d, cables %d", h.Switches, h.Leaves, h.Spines, h.Cores, h.Ports, h.Cables)
+	transport := "Ultra Ethernet"
+	if o.Protocols.Transport == netmodel.RoCE {
+		transport = "RoCE with PFC and " + fabricfile.ControllerName(o.Protocols.Congestion.Mode)
+	}
+	line("Protocols", "%s, routing %s, payload %d bytes", transport, fabricfile.RoutingName(o.Protocols.Routing), o.Protocols.PayloadBytes)
+}

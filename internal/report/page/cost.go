@@ -1,0 +1,138 @@
+package page
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/census"
+)
+
+// costs sets the hardware of a comparison's runs against their step times.
+type costs struct {
+	Time     string // what the y axes show
+	Sentence string
+	Plots    []costPlot
+}
+
+// costPlot has one count along its x axis, and the step time up its y axis.
+type costPlot struct {
+	Title          string
+	Dots           []costDot
+	XTicks, YTicks []costTick
+}
+
+// costTick and costDot have their places in percent, from the left or the bottom.
+type costTick struct {
+	At    float64
+	Label string
+}
+
+type costDot struct {
+	X, Y  float64
+	Title string
+	// Place is set if no other run is as cheap and quicker, or as quick and cheaper.
+	Place string
+}
+
+// HasHardware reports whether a ranked run has its counts.
+func (c *comparison) HasHardware() bool {
+	return slices.ContainsFunc(c.Ranked, func(e *entry) bool { return e.Hardware != nil })
+}
+
+// Costs plots each count in which the runs differ, and is nil if there is none.
+func (c *comparison) Costs() *costs {
+	runs := slices.DeleteFunc(slices.Clone(c.Ranked), func(e *entry) bool { return e.Hardware == nil })
+	var found *costs
+	for _, m := range []measure{
+		{"switches", func(h *census.Hardware) int { return h.Switches }},
+		{"ports", func(h *census.Hardware) int { return h.Ports }},
+		{"cables", func(h *census.Hardware) int { return h.Cables }},
+	} {
+		if !slices.ContainsFunc(runs, func(e *entry) bool { return m.of(e) != m.of(runs[0]) }) {
+			continue
+		}
+		front := m.front(runs)
+		if found == nil {
+			found = &costs{Time: map[bool]string{false: "step time", true: "time to finish"}[c.HasTraffic()], Sentence: m.tradeOff(front)}
+		}
+		found.Plots = append(found.Plots, m.plot(runs, front))
+	}
+	return found
+}
+
+// measure is one way to count a fabric's cost. Its methods take runs by rising step time.
+type measure struct {
+	noun  string
+	count func(*census.Hardware) int
+}
+
+func (m measure) of(e *entry) int { return m.count(e.Hardware) }
+
+// front returns the runs that are cheaper than every one as quick, from the quickest.
+func (m measure) front(runs []*entry) (front []*entry) {
+	for _, e := range runs {
+		switch last := len(front) - 1; {
+		case last >= 0 && m.of(e) >= m.of(front[last]):
+		case last >= 0 && e.StepTime() == front[last].StepTime():
+			front[last] = e
+		default:
+			front = append(front, e)
+		}
+	}
+	return front
+}
+
+func (m measure) tradeOff(front []*entry) string {
+	quickest, cheapest := front[0], front[len(front)-1]
+	if quickest == cheapest {
+		return fmt.Sprintf("“%s” is the quickest, and has the fewest %s, %s.", quickest.Label, m.noun, count(m.of(quickest)))
+	}
+	return fmt.Sprintf("The quickest has %s %s. With the fewest, %s, the time is at best %s longer (“%s”).", count(m.of(quickest)), m.noun,
+		count(m.of(cheapest)), percent(share(cheapest.StepTime()-quickest.StepTime(), quickest.StepTime())), cheapest.Label)
+}
+
+// plot draws one dot for the runs that would cover each other, which bounds its size.
+func (m measure) plot(runs, front []*entry) costPlot {
+	counts := make([]int, len(runs))
+	for i, e := range runs {
+		counts[i] = m.of(e)
+	}
+	x := span{float64(slices.Min(counts)), float64(slices.Max(counts))}
+	y := span{float64(runs[0].StepTime()), float64(runs[len(runs)-1].StepTime())}
+	// Times that differ by less would look far apart, and have the same labels.
+	const leastSpread = 0.02
+	y.high = max(y.high, math.Ceil(y.low*(1+leastSpread)), y.low+1)
+	p := costPlot{
+		Title:  capitalised(m.noun),
+		XTicks: x.ticks(func(n float64) string { return count(int(n)) }), YTicks: y.ticks(func(t float64) string { return duration(engine.Time(t)) }),
+	}
+	const cell = 2 // percent
+	taken := map[[2]int]bool{}
+	for i, e := range slices.Concat(front, runs) {
+		dot := costDot{X: x.place(float64(m.of(e))), Y: y.place(float64(e.StepTime())),
+			Title: fmt.Sprintf("%s: %s %s, %s", e.Label, count(m.of(e)), m.noun, duration(e.StepTime()))}
+		if i < len(front) {
+			dot.Place = e.Place()
+		}
+		if at := [2]int{int(dot.X / cell), int(dot.Y / cell)}; !taken[at] {
+			taken[at], p.Dots = true, append(p.Dots, dot)
+		}
+	}
+	slices.Reverse(p.Dots) // so that those of the front are on top
+	return p
+}
+
+// span is the range of an axis, and is not empty.
+type span struct{ low, high float64 }
+
+func (s span) place(value float64) float64 { return math.Round(1000*(value-s.low)/(s.high-s.low)) / 10 }
+
+// ticks marks the ends and a whole number in the middle.
+func (s span) ticks(label func(float64) string) (ticks []costTick) {
+	for _, value := range slices.Compact([]float64{s.low, math.Round((s.low + s.high) / 2), s.high}) {
+		ticks = append(ticks, costTick{s.place(value), label(value)})
+	}
+	return ticks
+}

@@ -1,0 +1,86 @@
+package sweep
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/weftsim/weft/internal/cluster"
+	"github.com/weftsim/weft/internal/textfile"
+	"github.com/weftsim/weft/internal/yamlfile"
+)
+
+// clusterKeyAdder returns the function that reads the keys of a section of a cluster.
+func clusterKeyAdder(r *reader, section string) func(yamlfile.Entry) error {
+	return func(e yamlfile.Entry) error {
+		path, err := cluster.FindKey(section, e.Key)
+		if err != nil {
+			return err
+		}
+		if cluster.IsSection(path) && e.Value.Kind == yamlfile.Mapping {
+			r.eachEntry(e.Value, path, clusterKeyAdder(r, path))
+			return nil
+		}
+		path = strings.TrimSuffix(path, ".preset")
+		return r.addAxis(axis{kind: clusterAxis, name: axisName(path), column: clusterKey + "." + path}, e)
+	}
+}
+
+// axisName returns the last part of a column's name.
+func axisName(column string) string { return column[strings.LastIndex(column, ".")+1:] }
+
+// clusterPath returns the key of a clusterAxis.
+func clusterPath(a axis) string { return strings.TrimPrefix(a.column, clusterKey+".") }
+
+// storeCluster stores a cluster file, if there is one, with other values for some keys.
+func storeCluster(s *store, path string, values map[string][]string) (in input, err error) {
+	var file bytes.Buffer
+	if path != "" {
+		if err := copyOf(path)(&file); err != nil {
+			return in, err
+		}
+		if !cluster.Recognise(file.Bytes()) {
+			return in, &textfile.Problem{File: path, Cause: "found no servers key, expected a cluster file, as the sweep has keys under " + clusterKey}
+		}
+	}
+	content, err := yamlfile.ReadText(path, &file)
+	if err != nil {
+		return in, err
+	}
+	whole, err := cluster.Amend(path, content, values)
+	if err != nil {
+		return in, err
+	}
+	in, err = s.add("cluster "+path+"\n"+whole, cmp.Or(path, "cluster.yaml"), text(whole))
+	in.isAmended = true
+	return in, err
+}
+
+// withoutAmendedLines drops the line numbers of a cluster file that the sweep wrote, as
+// they are in no file of the user's. Its messages all name their key.
+func withoutAmendedLines(dir string, in input, message string) string {
+	if !in.isAmended {
+		return message
+	}
+	return regexp.MustCompile(regexp.QuoteMeta(filepath.Join(dir, in.path))+`(:\d+)?`).ReplaceAllLiteralString(message, clusterKey)
+}
+
+// clusterMisfit says why a point's values make no cluster together. Other points may still run.
+func clusterMisfit(dir string, in input) error {
+	if !in.isAmended {
+		return nil
+	}
+	var file bytes.Buffer
+	path := filepath.Join(dir, in.path)
+	if err := copyOf(path)(&file); err != nil {
+		return fmt.Errorf("reading the point's cluster: %w", err)
+	}
+	if _, _, err := cluster.Read(path, &file); err != nil {
+		return errors.New(withoutAmendedLines(dir, in, err.Error()))
+	}
+	return nil
+}
