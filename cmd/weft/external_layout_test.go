@@ -86,7 +86,9 @@ func TestExternalChromiumLaysTheReportOut(t *testing.T) {
 	s.weft(0, "report", long+"-flows", "ecmp", "some", "-o", "traffic.html")
 
 	s.write("costs.yaml", "workload: "+long+".cm\nnetwork: hosts.yaml\ncluster: {oversubscription: [1, 2, 4], servers_per_leaf: [2, 4], routing: [ecmp, spray]}\n")
-	s.weft(0, "sweep", "costs.yaml", "-o", "costs")
+	costs := newSweepFolder(t) // whose sweep is a process, as its points run its own binary
+	costs.dir = s.dir
+	costs.sweep(0, "costs.yaml", "-o", "costs")
 
 	for _, name := range []string{"costs/report.html", "traffic.html", "complete.html", "stopped.html", "large.html", "study/report.html", "mixed.html"} {
 		for _, fault := range b.layoutFaults(s.path(name)) {

@@ -1,0 +1,114 @@
+package cluster
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/gpu"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// The schema is made here, which keeps its library out of the binary.
+
+var update = flag.Bool("update", false, "write "+schemaPath)
+
+const schemaPath = "../../docs/cluster.schema.json"
+
+func makeSchema(t *testing.T) *jsonschema.Schema {
+	type schema = jsonschema.Schema
+	const number = `^\s*[0-9.]+([eE][+-]?[0-9]+)?\s*`
+	measure := func(units string) *schema {
+		return &schema{Types: []string{"string", "number"}, Pattern: number + units + `\s*$`}
+	}
+	var presets []any
+	for _, preset := range gpu.Presets() {
+		presets = append(presets, preset.Name)
+	}
+	// An editor offers the presets, and lets a loose spelling pass.
+	preset := &schema{Type: "string", Examples: presets}
+	ratio := measure(`(:\s*[0-9.]+)?`)
+	root, err := jsonschema.For[Keys](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*schema{
+		reflect.TypeFor[netmodel.Rate]():     measure(`(([kKmMgGtT]i?)?[bB](ps|/s))?`),
+		reflect.TypeFor[engine.Time]():       measure(`([fpnuµμm]?s)?`),
+		reflect.TypeFor[byteCount]():         measure(`([kKmMgG]i?)?B?`),
+		reflect.TypeFor[presetName]():        preset,
+		reflect.TypeFor[ratios]():            {AnyOf: []*schema{ratio, {Type: "array", Items: ratio.CloneSchemas(), MinItems: new(1), MaxItems: new(2)}}},
+		reflect.TypeFor[map[string]string](): {Type: "object", AdditionalProperties: &schema{Types: []string{"string", "number", "boolean"}}},
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, k := range rootKey().leaves() {
+		s := root
+		for part := range strings.SplitSeq(k.path, ".") {
+			s = s.Properties[part]
+		}
+		if least, most := k.bounds(); most > 0 {
+			s.Minimum, s.Maximum = new(float64(least)), new(float64(most))
+		}
+		for _, word := range k.words() {
+			s.Enum = append(s.Enum, word)
+		}
+		if s.Type == "string" && s.Enum == nil && s.Examples == nil { // YAML takes 2.27 for a number
+			s.Type, s.Types = "", []string{"string", "number"}
+		}
+	}
+	figures := root.Properties[gpuKey]
+	root.Properties[gpuKey] = &schema{Description: figures.Description, AnyOf: []*schema{preset.CloneSchemas(), figures}}
+	root.Properties["$schema"] = &schema{Type: "string"}
+	root.Schema, root.Title = "http://json-schema.org/draft-07/schema#", "Weft cluster file"
+	return root
+}
+
+func TestTheShippedSchemaIsCurrent(t *testing.T) {
+	want, err := json.MarshalIndent(makeSchema(t), "", "  ")
+	if want = append(want, '\n'); err == nil && *update {
+		err = os.WriteFile(schemaPath, want, 0o666)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, _ := os.ReadFile(schemaPath); !bytes.Equal(got, want) {
+		t.Error("the schema is out of date; run go test ./internal/cluster -update")
+	}
+}
+
+func TestTheSchemaAndTheReaderAgree(t *testing.T) {
+	resolved, err := makeSchema(t).Resolve(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const base = "gpu: h100\nservers: 2\n"
+	valid := map[string]bool{
+		everyKey: true, base + "network: {oversubscription: 3:2, mtu: 4KiB}": true, base + "nccl: {version: 2.27}": true, base + "$schema: x": true,
+		"gpu: h100": false, base + "sever: 1": false, base + "nic: fast": false, base + "network: {tiers: 4}": false,
+		base + "network: {routing: random}": false, base + "network: {oversubscription: [1, 2, 3]}": false, "servers: 2\ngpu: {tflops: 9}": false,
+	}
+	for _, name := range []string{"cluster.yaml", "nvl72.yaml"} {
+		text, err := os.ReadFile(filepath.Join("../../examples/cluster", name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		valid[string(text)] = true
+	}
+	for text, want := range valid {
+		var document any
+		if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+			t.Fatal(err)
+		}
+		_, _, readErr := Read("c.yaml", strings.NewReader(text))
+		if schemaErr := resolved.Validate(document); (schemaErr == nil) != want || (readErr == nil) != want {
+			t.Errorf("%q: the schema says %v and the reader %v; want valid = %t", text, schemaErr, readErr, want)
+		}
+	}
+}
