@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/weftsim/weft/internal/census"
+	"github.com/weftsim/weft/internal/cluster"
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/netmodel"
@@ -14,7 +15,7 @@ import (
 func writeFabric(line func(label, format string, args ...any), inputs sim.Inputs, o sim.Outline) {
 	if inputs.Cluster != nil {
 		label := "Fabric"
-		for _, text := range inputs.Cluster.Draw() {
+		for _, text := range cluster.Draw(inputs.Cluster) {
 			line(label, "%s", text)
 			label = ""
 		}
@@ -29,9 +30,9 @@ func writeFabric(line func(label, format string, args ...any), inputs sim.Inputs
 	}
 	h := o.Nodes.Hardware
 	line("Hardware", "switches %d (leaves %d, spines %d, cores %d), ports %d, cables %d", h.Switches, h.Leaves, h.Spines, h.Cores, h.Ports, h.Cables)
-	transport := "Ultra Ethernet"
+	transport := "transport uet"
 	if o.Protocols.Transport == netmodel.RoCE {
-		transport = "RoCE with PFC and " + fabricfile.ControllerName(o.Protocols.Congestion.Mode)
+		transport = "transport roce with PFC and " + fabricfile.ControllerName(o.Protocols.Congestion.Mode)
 	}
 	line("Protocols", "%s, routing %s, payload %d bytes", transport, fabricfile.RoutingName(o.Protocols.Routing), o.Protocols.PayloadBytes)
 }

@@ -28,7 +28,7 @@ func TestReportNamesTheLimit(t *testing.T) {
 	s.run(0, "congested")
 	s.weft(0, "report", "congested")
 	s.wantIn(s.pageText("report.html"), "on 16 GPUs (tp 2, dp 8, pp 1)", "The largest part is data-parallel communication",
-		"alltoall of 3.815 MiB on 8 DP ranks", "ECN marks; the deepest queue", "to spine 20", "Flow slow-down", "Slowest ranks")
+		"alltoall of 3.815 MiB on 8 DP ranks", "ECN marks; the deepest queue", "to spine0", "Flow slow-down", "Slowest ranks")
 
 	s.write("workload.txt", pipelineScene)
 	s.run(0, "even")

@@ -192,11 +192,11 @@ func concludeSweep(c *cli.Context, s *sweep.Sweep, stopped error) error {
 		return err
 	}
 
-	failed := 0
+	failed, hardwareVaries := 0, sweep.HardwareVaries(rows)
 	out := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		figures := readableTime(row.Finish)
-		if h := row.Hardware; h != nil {
+		if h := row.Hardware; h != nil && hardwareVaries {
 			figures += fmt.Sprintf("\tswitches %d\tports %d\tcables %d", h.Switches, h.Ports, h.Cables)
 		}
 		switch {

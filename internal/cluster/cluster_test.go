@@ -255,7 +255,7 @@ func FuzzRead(f *testing.F) {
 		if err != nil || read(t, same).Shape != c.Shape {
 			t.Fatalf("written again, it is %q, %v", same, err)
 		}
-		if c.Draw(); c.Shape.links() < 5000 {
+		if Draw(c); c.Shape.links() < 5000 {
 			if _, _, err := netmodel.NewFabric(c.Topology(), netmodel.DefaultConfig(), netmodel.FabricOptions{}); err != nil {
 				t.Fatal(err)
 			}

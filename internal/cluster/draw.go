@@ -9,11 +9,11 @@ import (
 )
 
 // Draw returns the fabric as lines of text, from its top tier down to NVLink.
-func (c *Cluster) Draw() []string {
+func Draw(c *Cluster) []string {
 	s, n := c.Shape, &c.Network
 	var lines []string
 	tier := func(role census.Role, count int, note string) {
-		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%-26s%s", "[ "+census.Span(role, count)+" ]", note)))
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%-27s %s", "[ "+census.Span(role, count)+" ]", note)))
 	}
 	links := func(format string, args ...any) {
 		lines = append(lines, "    |", "    |  "+fmt.Sprintf(format, args...), "    |")

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/weftsim/weft/internal/fabricfile"
@@ -42,6 +43,7 @@ func (c *Cluster) Configure(config *fabricfile.Config, routing *netmodel.Routing
 		config.Changes = config.Changes.Without(configKey)
 	}
 	choose(payloadKey, &network.PayloadBytes, mtuKey, int(n.MTU))
+	addECNAt800G(config)
 	if n.Transport == uet {
 		network.Transport, network.Congestion.Mode = netmodel.UET, modes()["none"] // which then holds for NVLink alone
 		return report.Warnings(), nil
@@ -56,4 +58,16 @@ func (c *Cluster) Configure(config *fabricfile.Config, routing *netmodel.Routing
 			"%s: %s compares the reports of one path, so it needs the routing ecmp, and the routing is %s", congestionKey, n.Congestion, fabricfile.RoutingName(network.Routing))}
 	}
 	return report.Warnings(), err
+}
+
+// addECNAt800G spares a common rate the warning that SimAI's maps lack it. The
+// thresholds are those that the fabric would scale from the nearest rate.
+func addECNAt800G(config *fabricfile.Config) {
+	if slices.ContainsFunc([]string{"KMIN_MAP", "KMAX_MAP", "PMAX_MAP"}, func(key string) bool { return config.Changes.Line(key) > 0 }) {
+		return
+	}
+	byRate := maps.Clone(config.Network.ECN)
+	ecn := byRate[400e9]
+	byRate[800e9] = netmodel.ECN{MinBytes: 2 * ecn.MinBytes, MaxBytes: 2 * ecn.MaxBytes, MaxProbability: ecn.MaxProbability}
+	config.Network.ECN = byRate
 }

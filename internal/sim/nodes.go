@@ -57,9 +57,11 @@ func nodeLegend(message string, nodes *census.Census) string {
 	var names []string
 	for _, match := range nodeInMessage.FindAllStringSubmatch(message, -1) {
 		for _, digits := range match[1:] {
-			if number, err := strconv.Atoi(digits); err == nil && nodes.Name(number) != digits {
-				if name := digits + " is " + nodes.Name(number); !slices.Contains(names, name) {
-					names = append(names, name)
+			if number, err := strconv.Atoi(digits); err == nil {
+				// That node 6 is gpu6 goes without saying.
+				name := nodes.Name(number)
+				if entry := digits + " is " + name; name != digits && name != census.Name(census.GPU, number) && !slices.Contains(names, entry) {
+					names = append(names, entry)
 				}
 			}
 		}

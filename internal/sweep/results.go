@@ -88,6 +88,17 @@ type Row struct {
 	Failure string
 }
 
+// HardwareVaries reports whether two points have different counts.
+func HardwareVaries(rows []Row) bool {
+	counts := map[census.Hardware]bool{}
+	for _, row := range rows {
+		if row.Hardware != nil {
+			counts[*row.Hardware] = true
+		}
+	}
+	return len(counts) > 1
+}
+
 // Collect reads the points' folders and writes their table to a file. The stale
 // files go before it appears, unless they are links, which are the user's.
 func (s *Sweep) Collect(path string, stale ...string) (rows []Row, err error) {

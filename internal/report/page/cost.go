@@ -32,8 +32,9 @@ type costTick struct {
 type costDot struct {
 	X, Y  float64
 	Title string
-	// Place is set if no other run is as cheap and quicker, or as quick and cheaper.
-	Place string
+	// IsFront says that no other run is as cheap and quicker, or as quick and cheaper.
+	IsFront bool
+	Place   string // of such a run, if there is room
 }
 
 // HasHardware reports whether a ranked run has its counts.
@@ -108,13 +109,17 @@ func (m measure) plot(runs, front []*entry) costPlot {
 		Title:  capitalised(m.noun),
 		XTicks: x.ticks(func(n float64) string { return count(int(n)) }), YTicks: y.ticks(func(t float64) string { return duration(engine.Time(t)) }),
 	}
-	const cell = 2 // percent
+	const cell, labelRoom = 2, 12 // percent
+	var labelled costDot
 	taken := map[[2]int]bool{}
 	for i, e := range slices.Concat(front, runs) {
 		dot := costDot{X: x.place(float64(m.of(e))), Y: y.place(float64(e.StepTime())),
 			Title: fmt.Sprintf("%s: %s %s, %s", e.Label, count(m.of(e)), m.noun, duration(e.StepTime()))}
 		if i < len(front) {
-			dot.Place = e.Place()
+			dot.IsFront = true
+			if i == 0 || labelled.X-dot.X > labelRoom || dot.Y-labelled.Y > labelRoom {
+				dot.Place, labelled = e.Place(), dot
+			}
 		}
 		if at := [2]int{int(dot.X / cell), int(dot.Y / cell)}; !taken[at] {
 			taken[at], p.Dots = true, append(p.Dots, dot)
