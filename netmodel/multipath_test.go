@@ -1,6 +1,7 @@
 package netmodel_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -115,6 +116,14 @@ func TestUETRecoversFromDroppedControlPackets(t *testing.T) {
 	}
 }
 
+func TestTheControlQueueHoldsTwiceTheBytesOfTheDataQueue(t *testing.T) {
+	// A round trip of 407 ns gives a data queue of 159 packets of 128 bytes. All arrive at once.
+	const senders, packets, headers = 900, 159, 4 * 159
+	s := newScenario(star(senders+1, cable{400 * gbps, 100 * ns}), incast(senders, 64)...).over(netmodel.ECMP, netmodel.UET)
+	s.config.PayloadBytes, s.stopAt = 64, 200*ns // before any is sent again
+	equal(t, "drops", s.run(t).counters.Drops, senders-packets-headers)
+}
+
 func TestUETGivesUpWhenHeadersStarveTheData(t *testing.T) {
 	topology := star(41, cable{400 * gbps, 100 * ns})
 	topology.Links[0].Rate = 10 * gbps
@@ -140,18 +149,21 @@ func TestEveryRoutingOutlivesLossAndFailure(t *testing.T) {
 }
 
 func TestSprayedRoCEGoesBackOnlyAfterAGapHasLasted(t *testing.T) {
-	// One of the two spines fails with packets on its links; the flow goes on by the other.
-	s := newScenario(twoTiers(1, 2), send{to: 1, bytes: 40_000_000}).over(netmodel.Spray, netmodel.RoCE)
-	s.config.PayloadBytes, s.config.Failures = 9000, []netmodel.Failure{{A: 2, B: 4, At: 20 * us}}
-	var resentAt engine.Time
-	s.interval, s.watch = us, func(f *netmodel.Fabric, now engine.Time) bool {
-		if resentAt == 0 && f.Counters().Retransmits > 0 {
-			resentAt = now
+	// The smaller the packets, the more of them the receiver has to tell of above the gap.
+	for _, payload := range []int{9000, 4096, 256} {
+		// One of the two spines fails with packets on its links; the flow goes on by the other.
+		s := newScenario(twoTiers(1, 2), send{to: 1, bytes: 40_000_000}).over(netmodel.Spray, netmodel.RoCE)
+		s.config.PayloadBytes, s.config.Failures = payload, []netmodel.Failure{{A: 2, B: 4, At: 20 * us}}
+		var resentAt engine.Time
+		s.interval, s.watch = us, func(f *netmodel.Fabric, now engine.Time) bool {
+			if resentAt == 0 && f.Counters().Retransmits > 0 {
+				resentAt = now
+			}
+			return true
 		}
-		return true
+		s.finish(t)
+		between(t, fmt.Sprintf("with %d bytes to a packet, the first retransmission", payload), resentAt, 520*us, 530*us)
 	}
-	s.finish(t)
-	between(t, "the first retransmission", resentAt, 520*us, 530*us)
 }
 
 func TestASharedNICHoldsItsGPUsBackWithoutMarks(t *testing.T) {

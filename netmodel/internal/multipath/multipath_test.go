@@ -95,3 +95,14 @@ func TestREPSFreezesForTenMillisecondsAndThenExplores(t *testing.T) {
 		t.Error("a frozen flow that never had a good value does not draw")
 	}
 }
+
+func TestASecondTimeOutDoesNotProlongAFreezeWhoseEndEmptiesTheQueue(t *testing.T) {
+	var e Entropy
+	e.Hear(100, true, 0)
+	e.TimeOut(0)
+	e.TimeOut(9 * engine.Millisecond)
+	e.Hear(0, false, 10*engine.Millisecond)
+	if got := take(&e, config.REPS, rand.NewPCG(1, 1), 20); slices.Max(got) >= 64 {
+		t.Errorf("got %v, want only draws", got)
+	}
+}

@@ -8,10 +8,14 @@ import (
 	"github.com/weftsim/weft/netmodel/internal/packet"
 )
 
-// An ACK's Seq has the number of packets that are held above it in its highest bits.
+// While the receiver has a gap, an ACK's Seq counts packets and not bytes: it holds
+// gapFlag, the packets that are held above the gap, and the first that is missing. The
+// former must have room for all that a flow sends in nackQuietTime, or its window
+// closes and no arrival is left to draw the NACK.
 const (
-	seqBits       = 51
-	mostHeldAbove = 1<<(63-seqBits) - 1
+	gapFlag       = 1 << 62
+	missingBits   = 40
+	mostHeldAbove = gapFlag>>missingBits - 1
 )
 
 // sprayed is RoCE over many paths. The receiver keeps packets that are ahead, and
@@ -51,10 +55,12 @@ func (s *sprayed) NextPacket(c *Connection, random *rand.PCG) (data packet.Packe
 }
 
 func (s *sprayed) Ack(c *Connection, ack *packet.Packet, random *rand.PCG) engine.Time {
-	out, plain := s.outbound.OfSlot(c), *ack
-	plain.Seq %= 1 << seqBits
+	out, plain, above := s.outbound.OfSlot(c), *ack, int64(0)
+	if counts := ack.Seq - gapFlag; counts >= 0 {
+		plain.Seq, above = counts%(1<<missingBits)*s.params.PayloadBytes, counts>>missingBits*s.params.PayloadBytes
+	}
 	// ACKs overtake each other too.
-	if above := ack.Seq >> seqBits * s.params.PayloadBytes; plain.Seq > out.expected || plain.Seq == out.expected && above > out.aboveBytes {
+	if plain.Seq > out.expected || plain.Seq == out.expected && above > out.aboveBytes {
 		out.expected, out.aboveBytes = plain.Seq, above
 	} else if plain.Seq < out.expected {
 		plain.Head &^= packet.FlagNack
@@ -108,6 +114,8 @@ func (s *sprayed) Receive(inbound uint32, data *packet.Packet) (ack packet.Packe
 	default:
 		in.stuckSince = min(in.stuckSince, now)
 	}
-	ack.Seq |= min(in.held.Above, mostHeldAbove) << seqBits
+	if in.held.Above > 0 {
+		ack.Seq = gapFlag | min(in.held.Above, mostHeldAbove)<<missingBits | in.held.Missing
+	}
 	return ack, true
 }

@@ -2,6 +2,7 @@ package uet
 
 import (
 	"math"
+	"math/rand/v2"
 	"testing"
 
 	"github.com/weftsim/weft/engine"
@@ -58,6 +59,43 @@ func TestAMarkedDelayCutsTheWindowOnceARoundTrip(t *testing.T) {
 	}
 }
 
+func TestACutNeedsALongAverageDelayToo(t *testing.T) {
+	n := newNSCC(params(2))
+	n.window, n.average, n.calmBytes, n.steppedAt, n.deadline = 100_000, 3000, full, 100*us, engine.Never
+	n.hearAck(100*us, 0, n.base+7*us, true, 0)
+	near(t, "the window", n.window, 100_000)
+	near(t, "the calm bytes", float64(n.calmBytes), 0)
+}
+
+func TestWhatAnAckAddsToTheWindowAndTheAverage(t *testing.T) {
+	const window, periodic = 100_000, 1707.6
+	for name, c := range map[string]struct {
+		delay      engine.Time
+		marked     bool
+		gain, feed float64
+	}{
+		"fair":         {7 * us, false, 56_920.0*full/window + periodic, 8337.0 / 4},
+		"proportional": {2 * us, false, 3.7947*full*(6253-2000)/window + periodic, 2000},
+		"marked":       {2 * us, true, periodic, 2000},
+	} {
+		n := newNSCC(params(2))
+		n.window = window
+		n.hearAck(100*us, full, n.base+c.delay, c.marked, 0)
+		near(t, name+": the gain", n.window-window, c.gain)
+		near(t, name+": the average", n.average, 0.0125*c.feed)
+	}
+	n := newNSCC(params(2))
+	n.hearNack(100*us, full, 20*us, 0)
+	near(t, "the average after a NACK", n.average, 0.0125*8337)
+}
+
+func TestAVeryLongDelayAdaptsWithoutANack(t *testing.T) {
+	n := newNSCC(params(2))
+	n.hearAck(10*us, full, n.base, false, 0) // sets the deadline
+	n.hearAck(40*us, 2*full, n.base+26*us, false, 0)
+	near(t, "the window", n.window, 2*full)
+}
+
 func TestAStarvedFlowAdaptsToWhatItDelivered(t *testing.T) {
 	n := newNSCC(params(2))
 	n.hearAck(10*us, full, n.base, false, 0) // sets the deadline
@@ -78,19 +116,20 @@ type pair struct {
 	site    *lp.Context
 	c       *transport.Connection
 	inbound uint32
+	random  *rand.PCG
 }
 
 func newPair(packets int64) pair {
 	p := pair{site: &lp.Context{Tally: &lp.Tally{}}, c: &transport.Connection{Message: transport.Message{Bytes: packets * payload}}}
 	p.Multipath = New(p.site, params(2))
 	p.Start(p.c)
-	p.inbound = p.Open()
+	p.inbound, p.random = p.Open(), rand.NewPCG(1, 1)
 	return p
 }
 
 func (p pair) send(at engine.Time) (*packet.Packet, engine.Time) {
 	p.site.Now = at
-	data, _, timeoutAt := p.NextPacket(p.c, nil)
+	data, _, timeoutAt := p.NextPacket(p.c, p.random)
 	return &data, timeoutAt
 }
 
@@ -123,6 +162,101 @@ func TestOnlyWhatTimesOutIsSentAgain(t *testing.T) {
 	ack, _ = p.Receive(p.inbound, again)
 	if p.Ack(p.c, &ack, nil); p.CanSend(p.c) || p.flow().inFlightBytes != full || p.site.Tally.Retransmits != 1 {
 		t.Errorf("%d bytes in flight after %d retransmits, want only the third packet", p.flow().inFlightBytes, p.site.Tally.Retransmits)
+	}
+}
+
+// answer has a packet arrive with some flags, and its ACK or NACK come back at a time.
+func (p pair) answer(data *packet.Packet, flags packet.Header, at engine.Time) {
+	arrived := *data
+	arrived.Head |= flags
+	ack, _ := p.Receive(p.inbound, &arrived)
+	p.site.Now = at
+	p.Ack(p.c, &ack, p.random)
+}
+
+func (p pair) timeOut(at engine.Time) (next engine.Time, resends bool) {
+	p.site.Now = at
+	return p.Timeout(p.c)
+}
+
+func TestTheTimerFollowsEachPacketsLastTransmission(t *testing.T) {
+	p, timeout := newPair(2), params(2).timeout
+	first, _ := p.send(0)
+	p.send(100)
+	p.answer(first, packet.FlagTrimmed, 9*us)
+	p.send(9 * us)
+	if next, resends := p.timeOut(timeout); next != timeout+100 || resends {
+		t.Fatalf("got %d, %t; want to wait for the second packet", next, resends)
+	}
+	if next, resends := p.timeOut(timeout + 9*us); next != engine.Never || !resends {
+		t.Fatalf("got %d, %t; want both packets given up", next, resends)
+	}
+	// A late NACK finds its packet given up already.
+	p.answer(first, packet.FlagTrimmed, 80*us)
+	if again, timeoutAt := p.send(80 * us); again.Seq != 0 || timeoutAt != 80*us+timeout || p.flow().inFlightBytes != full {
+		t.Errorf("sent byte %d with a timer for %d ns, and %d bytes are in flight; want the lowest packet alone, and no back-off",
+			again.Seq, timeoutAt, p.flow().inFlightBytes)
+	}
+}
+
+func TestOnlyAFlowWithoutProgressGivesUp(t *testing.T) {
+	p, late := newPair(2), fruitlessTimeouts*params(2).timeout
+	first, _ := p.send(0)
+	p.send(100)
+	p.answer(first, 0, 9*us)
+	if _, resends := p.timeOut(late); !resends {
+		t.Error("the flow gave up, though it has had an ACK since it started")
+	}
+}
+
+func TestAnAckThatMayAnswerEitherTransmissionGivesNoRoundTrip(t *testing.T) {
+	for _, c := range []struct {
+		resends, answered int
+		isSample          bool
+	}{{0, 0, true}, {1, 0, false}, {1, 1, true}, {2, 2, false}} {
+		p := newPair(2)
+		data, timeoutAt := p.send(0)
+		sent := []*packet.Packet{data}
+		for range c.resends {
+			p.timeOut(timeoutAt)
+			data, timeoutAt = p.send(timeoutAt)
+			sent = append(sent, data)
+		}
+		if p.answer(sent[c.answered], 0, p.site.Now+us); (p.flow().base == us) != c.isSample {
+			t.Errorf("%+v: the shortest round trip is %d ns", c, p.flow().base)
+		}
+	}
+}
+
+func TestThePacketsThatFillTheWindowAskForAnAck(t *testing.T) {
+	p := newPair(100)
+	p.flow().window = 3 * full
+	for i, want := range []bool{false, true, true} {
+		if data, _ := p.send(0); data.Head.Has(packet.FlagWantAck) != want || p.CanSend(p.c) != (i < 2) {
+			t.Errorf("packet %d is %+v, and the flow can go on: %t", i, data, p.CanSend(p.c))
+		}
+	}
+}
+
+// A frozen flow takes its one good value for every packet, which draws would not give.
+func TestATimeOutKeepsREPSToPathsThatWereGood(t *testing.T) {
+	const trimmed, atLastHop, marked = packet.FlagTrimmed, packet.FlagTrimmedLast, packet.FlagMarked
+	for flags, isGood := range map[packet.Header]bool{0: true, marked: false, trimmed: false, trimmed | atLastHop: true, trimmed | atLastHop | marked: false} {
+		p := newPair(100)
+		p.Multipath.(*endpoint).sender.routing = config.REPS
+		first, _ := p.send(0)
+		p.send(100)
+		p.answer(first, flags, 9*us)
+		p.timeOut(100 * us)
+		same := 0
+		for range 8 {
+			if data, _ := p.send(100 * us); data.Head.Entropy() == first.Head.Entropy() {
+				same++
+			}
+		}
+		if (same == 8) != isGood {
+			t.Errorf("after the flags %x, %d of 8 packets took the same path", flags, same)
+		}
 	}
 }
 
