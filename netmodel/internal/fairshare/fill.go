@@ -2,47 +2,56 @@ package fairshare
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/weftsim/weft/netmodel/internal/timeheap"
 )
 
 // filler finds a set and its shares, by raising a level until link after link is full.
 // It only holds storage between sets.
-type filler[T any] struct {
-	all   []Link[T]
-	flows []*Flow[T]
+type filler struct {
+	flows []slot
 	links []int32 // the overloaded ones
+	// waiting has a bit for each flow of the set that has no share yet. Most flows that
+	// a link lists have been met before, and this tells so without fetching them.
+	waiting []uint64
+	sorted  []uint64 // scratch
 	// The keys are the bits of a level, which for positive numbers are in the same order.
 	// A link's share only grows, so its key may lag.
 	shares timeheap.Heap[int64, int32]
-	peaks  timeheap.Heap[int64, *Flow[T]] // of the flows whose own peak may bind
+	peaks  timeheap.Heap[int64, slot] // of the flows whose own peak may bind
 	full   []int32
+	frozen []slot // at one link
+}
+
+// linkFill is the capacity of a link, and the flows, that have not been given out yet.
+type linkFill struct {
+	left    float64
+	waiting int32
+	inSet   bool
 }
 
 func keyOf(level float64) int64 { return int64(math.Float64bits(level)) }
 
-func capacityOf[T any](all []Link[T], link int32) float64 {
-	if len(all[link^1].flows) > 0 {
-		return all[link].shared
-	}
-	return all[link].alone
-}
+func (l *linkFill) share() float64 { return l.left / float64(l.waiting) }
 
-func peakOf[T any](all []Link[T], f *Flow[T]) float64 {
-	if len(all[f.Hops[0].Link^1].flows) > 0 {
-		return f.SharedPeak
+// gather finds the set of a flow, in waves.
+func (s *filler) gather(ls *Links, t *table, seed slot) {
+	s.flows, s.links = append(s.flows[:0], seed), s.links[:0]
+	if words := (len(t.flows) + 63) / 64; len(s.waiting) < words {
+		s.waiting, s.sorted = make([]uint64, 2*words), make([]uint64, 2*words)
 	}
-	return f.Peak
-}
-
-// gather finds the set of a flow.
-func (s *filler[T]) gather(seed *Flow[T]) {
-	s.flows, s.links, s.shares, s.peaks = s.flows[:0], s.links[:0], s.shares[:0], s.peaks[:0]
-	s.join(seed)
-	for i := 0; i < len(s.links); i++ { //nolint:intrange // the list grows
-		for _, f := range s.all[s.links[i]].flows {
-			if f.level == 0 {
-				s.join(f)
+	s.waiting[seed/64] |= 1 << (seed % 64)
+	for joined, searched := 0, 0; joined < len(s.flows); {
+		s.sort(s.flows[joined:], len(t.flows))
+		for _, f := range s.flows[joined:] {
+			s.join(ls, t, f)
+		}
+		for joined = len(s.flows); searched < len(s.links); searched++ {
+			for _, f := range ls.all[s.links[searched]].flows {
+				if word, bit := &s.waiting[f>>6], uint64(1)<<(f&63); *word&bit == 0 {
+					*word, s.flows = *word|bit, append(s.flows, f)
+				}
 			}
 		}
 	}
@@ -50,75 +59,92 @@ func (s *filler[T]) gather(seed *Flow[T]) {
 	s.peaks.Order()
 }
 
-func (s *filler[T]) join(f *Flow[T]) {
-	f.level, s.flows = waiting, append(s.flows, f)
-	peak, mayPeak := f.Peak, true
-	if f.SharedPeak < peak {
-		peak = peakOf(s.all, f)
+// sort puts a large wave in the order of the table, which is only for speed.
+func (s *filler) sort(wave []slot, slots int) {
+	if len(wave) <= max(CrowdFlows, slots/64) {
+		return
 	}
-
-	for _, hop := range f.Hops {
-		l := &s.all[hop.Link]
-		if !l.isOverloaded() {
-			continue
-		}
-		if mayPeak = mayPeak && peak < l.alone; !l.inSet {
-			l.inSet, l.left, l.waiting = true, capacityOf(s.all, hop.Link), int32(len(l.flows))
-			s.links = append(s.links, hop.Link)
-			s.shares = append(s.shares, timeheap.Item[int64, int32]{Key: keyOf(l.left / float64(l.waiting)), Value: hop.Link})
-		}
+	for _, f := range wave {
+		s.sorted[f>>6] |= 1 << (f & 63)
 	}
-	if mayPeak {
-		s.peaks = append(s.peaks, timeheap.Item[int64, *Flow[T]]{Key: keyOf(peak), Value: f})
+	wave = wave[:0]
+	for i, word := range s.sorted {
+		for s.sorted[i] = 0; word != 0; word &= word - 1 {
+			wave = append(wave, slot(i*64+bits.TrailingZeros64(word)))
+		}
 	}
 }
 
-// fill gives each flow of the set its level.
-func (s *filler[T]) fill() {
+func (s *filler) join(ls *Links, t *table, f slot) {
+	links := t.linksOf(f)
+	peak, mayPeak := ls.peakNow(&t.flows[f], links[0]), true
+	for _, id := range links {
+		l := &ls.all[id]
+		if !l.isOverloaded() {
+			continue
+		}
+		if mayPeak = mayPeak && peak < l.alone; !ls.fills[id].inSet {
+			ls.fills[id], s.links = linkFill{ls.capacityNow(id), int32(len(l.flows)), true}, append(s.links, id)
+			s.shares = append(s.shares, timeheap.Item[int64, int32]{Key: keyOf(ls.fills[id].share()), Value: id})
+		}
+	}
+	if mayPeak {
+		s.peaks = append(s.peaks, timeheap.Item[int64, slot]{Key: keyOf(peak), Value: f})
+	}
+}
+
+// fill gives each flow of the set its level, which is negative if a link that queues set it.
+func (s *filler) fill(ls *Links, t *table) {
 	for len(s.shares)+len(s.peaks) > 0 {
 		key := min(s.shares.Least(), s.peaks.Least())
 		level := math.Float64frombits(uint64(key))
 		for s.full = s.full[:0]; s.shares.Least() == key; {
-			switch l := &s.all[s.shares[0].Value]; {
+			switch l := &ls.fills[s.shares[0].Value]; {
 			case l.waiting == 0:
 				s.shares.Pop()
-			case l.left/float64(l.waiting) > level:
-				s.shares.Raise(keyOf(l.left / float64(l.waiting)))
+			case l.share() > level:
+				s.shares.Raise(keyOf(l.share()))
 			default:
 				s.full = append(s.full, s.shares.Pop())
 			}
 		}
+		for _, id := range s.full {
+			if ls.all[id].queues {
+				s.freeze(ls, t, ls.all[id].flows, -level)
+			}
+		}
+		for _, id := range s.full {
+			if ls.fills[id].waiting > 0 {
+				s.freeze(ls, t, ls.all[id].flows, level)
+			}
+		}
 		for s.peaks.Least() == key {
-			if f := s.peaks.Pop(); f.level == waiting {
-				s.freeze(f, level)
-			}
-		}
-		for _, link := range s.full {
-			l := &s.all[link]
-			for _, f := range l.flows {
-				if f.level == waiting {
-					s.freeze(f, level)
-				}
-				if l.queues && !f.Slowed && f.level == level {
-					f.Slowed = isSlowed(s.all, f, level)
-				}
-			}
+			s.freeze(ls, t, []slot{s.peaks.Pop()}, level)
 		}
 	}
 }
 
-func (s *filler[T]) freeze(f *Flow[T], level float64) {
-	f.level = level
-	for _, hop := range f.Hops {
-		if l := &s.all[hop.Link]; l.inSet {
-			l.left, l.waiting = l.left-level, l.waiting-1
+// freeze gives a level to those of some flows that have none. Its loops are short and
+// have no branch to guess, so that the processor fetches many flows at once.
+func (s *filler) freeze(ls *Links, t *table, flows []slot, level float64) {
+	frozen, count := append(s.frozen[:0], flows...), 0
+	for _, f := range flows {
+		word := &s.waiting[f>>6]
+		frozen[count] = f
+		count += int(*word >> (f & 63) & 1)
+		*word &^= 1 << (f & 63)
+	}
+	s.frozen = frozen[:count]
+	for i, f := range s.frozen {
+		t.flows[f].level = level
+		frozen[i] = f | slot(t.links[int(f)*t.width]>>31) // a load that changes nothing
+	}
+	level = math.Abs(level)
+	for _, f := range s.frozen {
+		for _, id := range t.linksOf(f) {
+			if l := &ls.fills[id]; l.inSet {
+				l.left, l.waiting = l.left-level, l.waiting-1
+			}
 		}
 	}
-}
-
-// isSlowed reports whether a rate is clearly less than a flow's sender would give it.
-func isSlowed[T any](all []Link[T], f *Flow[T], rate float64) bool {
-	const clearly = 0.99
-	first := &all[f.Hops[0].Link]
-	return rate*float64(len(first.flows)) < clearly*first.shared
 }

@@ -1,197 +1,243 @@
 package fairshare
 
 import (
+	"math"
+
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/timeheap"
 )
 
-// Solver runs the flows of any number of sets. At each time, call End, then Add, then
-// Solve. Solvers whose flows share no link, in either direction, may run in parallel.
+// Solver runs the flows of any number of sets, each with a value of its user's. At each
+// time, call End and then Solve. Solvers whose flows share no link, in either direction,
+// may run in parallel.
 type Solver[T any] struct {
+	sets
+	values []T // by slot
+}
+
+// sets is the part of a Solver that is the same for any user.
+type sets struct {
 	// Reference sends a flow that is its own set through the filler too.
 	Reference bool
-	Flows     int   // running
 	Solved    int64 // flows, once for each time
 
-	links     []Link[T]
-	calendar  calendar[T]
-	filler    filler[T]
-	dueNow    []int32
-	dueLater  timeheap.Heap[engine.Time, int32] // stale unless the link has that time
-	newcomers []*Flow[T]
-	ended     []*Flow[T]
+	links    *Links
+	table    table
+	starts   timeheap.Heap[engine.Time, slot]
+	calendar calendar
+	filler   filler
+	dueNow   []int32
+	dueLater timeheap.Heap[engine.Time, int32] // stale unless the link has that time
+	changed  []slot                            // scratch: the flows that start, or end
 }
 
 // New returns a solver for flows on some links.
-func New[T any](links []Link[T]) Solver[T] {
-	return Solver[T]{links: links, filler: filler[T]{all: links}}
+func New[T any](links *Links, reference bool) Solver[T] {
+	return Solver[T]{sets: sets{links: links, Reference: reference}}
 }
+
+// IsIdle reports whether no flow is running or waits to start.
+func (s *sets) IsIdle() bool { return len(s.table.free) == len(s.table.flows) }
 
 // Next returns when the solver next has something to do, or engine.Never.
-func (s *Solver[T]) Next() engine.Time {
-	for len(s.dueLater) > 0 && s.links[s.dueLater[0].Value].dueAt != s.dueLater[0].Key {
+func (s *sets) Next() engine.Time {
+	for len(s.dueLater) > 0 && s.links.all[s.dueLater[0].Value].dueAt != s.dueLater[0].Key {
 		s.dueLater.Pop()
 	}
-	return min(s.calendar.next(), s.dueLater.Least())
+	return min(s.calendar.next(&s.table), s.dueLater.Least(), s.starts.Least())
 }
 
-// End removes and returns the flows that end now. The list lasts until the next call.
-func (s *Solver[T]) End(now engine.Time) []*Flow[T] {
-	s.ended = s.calendar.take(now, s.ended[:0])
-	// Each pass sees the links alike whatever the order of the flows.
-	for _, f := range s.ended {
+// Start has a flow start at a time that has not been solved yet. It returns the flow's
+// value for the caller to overwrite.
+func (s *Solver[T]) Start(at engine.Time, f Flow) *T {
+	own := s.open(f.Links)
+	s.table.flows[own] = flow{work: f.Work, since: at, began: at, peak: f.Peak, sharedPeak: f.SharedPeak, slowed: f.Slowed}
+	s.starts.Push(at, own)
+	return &s.values[own]
+}
+
+func (s *Solver[T]) open(links []int32) slot {
+	own := s.table.open(links)
+	if int(own) == len(s.values) {
+		s.values = append(s.values, *new(T))
+	}
+	return own
+}
+
+// End removes the flows that end now, and shows each to a function that starts none.
+func (s *Solver[T]) End(now engine.Time, ended func(value *T, links []int32, slowed bool)) {
+	s.removeEnded(now)
+	for _, f := range s.changed {
+		s.release(f)
+		ended(&s.values[f], s.table.linksOf(f), s.table.flows[f].slowed)
+	}
+}
+
+// removeEnded takes two passes, and release a third, so that each sees the links alike
+// whatever the order of the flows.
+func (s *sets) removeEnded(now engine.Time) {
+	s.changed = s.calendar.take(&s.table, now, s.changed[:0])
+	for _, f := range s.changed {
 		s.unlink(f)
 	}
-	for _, f := range s.ended {
-		due := now
-		if s.isInCrowd(f) {
-			due += (now - f.began) / Patience
+	for _, f := range s.changed {
+		due, links := now, s.table.linksOf(f)
+		if s.isInCrowd(links) {
+			due += (now - s.table.flows[f].began) / Patience
 		}
-		for _, hop := range f.Hops {
-			if len(s.links[hop.Link].flows) > 0 {
-				s.disturb(hop.Link, now, due)
-			} else {
-				s.disturb(hop.Link^1, now, due)
+		for _, id := range links {
+			if len(s.links.all[id].flows) == 0 {
+				id ^= 1
+			}
+			if s.mayHoldBack(id) {
+				s.disturb(id, now, due)
 			}
 		}
 	}
-	for _, f := range s.ended {
-		s.release(f)
-	}
-	return s.ended
 }
 
-func (s *Solver[T]) unlink(f *Flow[T]) {
-	for _, hop := range f.Hops {
-		l := &s.links[hop.Link]
+func (s *sets) unlink(f slot) {
+	t := &s.table
+	for i, id := range t.linksOf(f) {
+		l := &s.links.all[id]
 		last := l.flows[len(l.flows)-1]
 		if l.flows = l.flows[:len(l.flows)-1]; last == f {
 			continue
 		}
-		l.flows[hop.place] = last
-		for i := range last.Hops {
-			if last.Hops[i].Link == hop.Link {
-				last.Hops[i].place = hop.place
+		place := t.placesOf(f)[i]
+		l.flows[place] = last
+		for j, other := range t.linksOf(last) {
+			if other == id {
+				t.placesOf(last)[j] = place
 			}
 		}
 	}
 }
 
-func (s *Solver[T]) release(f *Flow[T]) {
-	s.Flows--
-	for _, hop := range f.Hops {
-		if l := &s.links[hop.Link]; len(l.flows) > 0 {
-			l.demand -= l.demandOf(f)
+func (s *sets) release(f slot) {
+	for _, id := range s.table.linksOf(f) {
+		if l := &s.links.all[id]; len(l.flows) > 0 {
+			l.demand -= l.demandOf(&s.table.flows[f])
 		} else {
 			l.demand, l.crowded, l.dueAt = 0, false, engine.Never
 		}
 	}
+	s.table.close(f)
 }
 
-func (s *Solver[T]) isInCrowd(f *Flow[T]) bool {
-	for _, hop := range f.Hops {
-		if s.links[hop.Link].crowded {
-			return true
-		}
+func (s *sets) isInCrowd(links []int32) (crowded bool) {
+	for _, id := range links {
+		crowded = crowded || s.links.all[id].crowded
 	}
-	return false
+	return crowded
 }
 
-// disturb has a link's flows solved again by a time, if it may hold them back.
-func (s *Solver[T]) disturb(link int32, now, due engine.Time) {
-	switch l := &s.links[link]; {
-	case len(l.flows) == 0 || !l.isOverloaded() || l.dueAt <= due:
+func (s *sets) mayHoldBack(id int32) bool {
+	l := &s.links.all[id]
+	return len(l.flows) > 0 && l.isOverloaded()
+}
+
+// disturb has a link's flows solved again by a time.
+func (s *sets) disturb(id int32, now, due engine.Time) {
+	switch l := &s.links.all[id]; {
+	case l.dueAt <= due:
 	case due == now:
-		l.dueAt, s.dueNow = due, append(s.dueNow, link)
+		l.dueAt, s.dueNow = due, append(s.dueNow, id)
 	default:
 		l.dueAt = due
-		s.dueLater.Push(due, link)
+		s.dueLater.Push(due, id)
 	}
 }
 
-// Add starts a flow.
-func (s *Solver[T]) Add(f *Flow[T], now engine.Time) {
-	f.rate, f.since, f.began = 0, now, now
-	for i := range f.Hops {
-		l := &s.links[f.Hops[i].Link]
-		l.wasIdle, l.demand = l.wasIdle || len(l.flows) == 0, l.demand+l.demandOf(f)
-		f.Hops[i].place, l.flows = int32(len(l.flows)), append(l.flows, f)
+// Solve starts the flows of a time, and gives new rates where the changes so far call for them.
+func (s *sets) Solve(now engine.Time) {
+	for s.changed = s.changed[:0]; s.starts.Least() <= now; {
+		s.changed = append(s.changed, s.starts.Pop())
+		s.link(s.changed[len(s.changed)-1])
 	}
-	s.newcomers = append(s.newcomers, f)
-	s.Flows++
-}
-
-// Solve gives new rates where the changes so far call for them.
-func (s *Solver[T]) Solve(now engine.Time) {
-	for _, f := range s.newcomers {
+	for _, f := range s.changed {
 		s.welcome(f, now)
 	}
-	for _, f := range s.newcomers {
-		for _, hop := range f.Hops {
-			s.links[hop.Link].wasIdle = false
+	for _, f := range s.changed {
+		for _, id := range s.table.linksOf(f) {
+			s.links.all[id].wasIdle = false
 		}
 	}
 	for s.dueLater.Least() <= now {
 		s.dueNow = append(s.dueNow, s.dueLater.Pop())
 	}
-	for _, link := range s.dueNow {
-		if l := &s.links[link]; l.dueAt <= now {
+	for _, id := range s.dueNow {
+		if l := &s.links.all[id]; l.dueAt <= now {
 			l.dueAt = engine.Never
 			for _, f := range l.flows { // of several sets, if it is overloaded no more
-				if !s.calendar.isPut(f) {
+				if !s.calendar.isPut(&s.table.flows[f]) && (s.Reference || !s.solveLone(f, now)) {
 					s.solveSet(f, now)
 				}
 			}
 		}
 	}
-	s.newcomers, s.dueNow = s.newcomers[:0], s.dueNow[:0]
-	s.calendar.close()
+	s.dueNow = s.dueNow[:0]
+	s.calendar.close(&s.table)
 }
 
-func (s *Solver[T]) welcome(f *Flow[T], now engine.Time) {
-	due, meets := now, false
-	if s.isInCrowd(f) {
-		share := f.Peak
-		for _, hop := range f.Hops {
-			l := &s.links[hop.Link]
-			share = min(share, l.alone/float64(len(l.flows)))
-		}
-		due += timeFor(f.Work, share) / Patience
+func (s *sets) link(f slot) {
+	state, places := &s.table.flows[f], s.table.placesOf(f)
+	for i, id := range s.table.linksOf(f) {
+		l := &s.links.all[id]
+		l.wasIdle, l.demand = l.wasIdle || len(l.flows) == 0, l.demand+l.demandOf(state)
+		places[i], l.flows = int32(len(l.flows)), append(l.flows, f)
 	}
-	for _, hop := range f.Hops {
-		l := &s.links[hop.Link]
-		if meets = meets || l.isOverloaded(); l.wasIdle {
-			s.disturb(hop.Link^1, now, due)
+	state.isRunning = true
+}
+
+func (s *sets) welcome(f slot, now engine.Time) {
+	state, links := &s.table.flows[f], s.table.linksOf(f)
+	due, meets := now, false
+	if s.isInCrowd(links) {
+		share := state.peak
+		for _, id := range links {
+			share = min(share, s.links.all[id].alone/float64(len(s.links.all[id].flows)))
 		}
-		s.disturb(hop.Link, now, due)
+		due += timeFor(state.work, share) / Patience
+	}
+	for _, id := range links {
+		if s.links.all[id].wasIdle && s.mayHoldBack(id^1) {
+			s.disturb(id^1, now, due)
+		}
+		if s.mayHoldBack(id) {
+			meets = true
+			s.disturb(id, now, due)
+		}
 	}
 	if !meets {
-		s.setRate(f, peakOf(s.links, f), now)
+		s.setRate(f, s.links.peakNow(state, links[0]), now)
 	}
 }
 
-func (s *Solver[T]) solveSet(seed *Flow[T], now engine.Time) {
-	if !s.Reference && s.solveLone(seed, now) {
-		return
-	}
-	set := &s.filler
-	set.gather(seed)
-	set.fill()
-	for _, link := range set.links {
-		l := &s.links[link]
-		l.inSet, l.crowded, l.dueAt = false, len(set.flows) > CrowdFlows, engine.Never
+func (s *sets) solveSet(seed slot, now engine.Time) {
+	set, t := &s.filler, &s.table
+	set.gather(s.links, t, seed)
+	set.fill(s.links, t)
+	for _, id := range set.links {
+		l := &s.links.all[id]
+		s.links.fills[id].inSet, l.crowded, l.dueAt = false, len(set.flows) > CrowdFlows, engine.Never
 	}
 	s.calendar.reserve(len(set.flows))
 	for _, f := range set.flows {
-		s.setRate(f, f.level, now)
+		state := &t.flows[f]
+		if state.level < 0 && !state.slowed {
+			state.slowed = s.links.isSlowed(t.linksOf(f)[0], -state.level)
+		}
+		s.setRate(f, math.Abs(state.level), now)
 	}
 }
 
 // solveLone is solveSet for a flow that is its own set, and reports whether it is.
-func (s *Solver[T]) solveLone(f *Flow[T], now engine.Time) bool {
-	rate, queues := peakOf(s.links, f), false
-	for _, hop := range f.Hops {
-		l := &s.links[hop.Link]
+func (s *sets) solveLone(f slot, now engine.Time) bool {
+	state, links := &s.table.flows[f], s.table.linksOf(f)
+	rate, queues := s.links.peakNow(state, links[0]), false
+	for _, id := range links {
+		l := &s.links.all[id]
 		if !l.isOverloaded() {
 			continue
 		}
@@ -199,48 +245,21 @@ func (s *Solver[T]) solveLone(f *Flow[T], now engine.Time) bool {
 			return false
 		}
 		l.crowded, l.dueAt = false, engine.Never
-		if capacity := capacityOf(s.links, hop.Link); capacity <= rate {
+		if capacity := s.links.capacityNow(id); capacity <= rate {
 			rate, queues = capacity, l.queues || queues && capacity == rate
 		}
 	}
-	f.Slowed = f.Slowed || queues && isSlowed(s.links, f, rate)
+	state.slowed = state.slowed || queues && s.links.isSlowed(links[0], rate)
 	s.setRate(f, rate, now)
 	return true
 }
 
-func (s *Solver[T]) setRate(f *Flow[T], rate float64, now engine.Time) {
-	if rate != f.rate {
-		f.advance(now)
+func (s *sets) setRate(f slot, rate float64, now engine.Time) {
+	state := &s.table.flows[f]
+	if rate != state.rate {
+		state.advance(now)
 	}
-	f.rate, f.level = rate, 0
-	s.calendar.put(f, max(now+1, f.since+timeFor(f.Work, rate)))
+	state.rate = rate
+	s.calendar.put(f, state, max(now+1, state.since+timeFor(state.work, rate)))
 	s.Solved++
-}
-
-// Absorb takes over another solver's flows, after Solve on both.
-func (s *Solver[T]) Absorb(other *Solver[T]) {
-	s.calendar.batches.Absorb(&other.calendar.batches)
-	s.dueLater.Absorb(&other.dueLater)
-	s.Flows, other.Flows = s.Flows+other.Flows, 0
-}
-
-// Drain removes all flows after Solve, and appends them with the Work that they have left now.
-func (s *Solver[T]) Drain(now engine.Time, flows []*Flow[T]) []*Flow[T] {
-	first := len(flows)
-	flows = s.calendar.take(engine.Never-1, flows)
-	for _, due := range s.dueLater { // those that still wait for a rate
-		for _, f := range s.links[due.Value].flows {
-			if f.rate == 0 && f.level == 0 {
-				f.level, flows = waiting, append(flows, f)
-			}
-		}
-	}
-	for _, f := range flows[first:] {
-		f.level = 0
-		f.advance(now)
-		s.unlink(f)
-		s.release(f)
-	}
-	s.dueLater = s.dueLater[:0]
-	return flows
 }

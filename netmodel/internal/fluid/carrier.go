@@ -4,7 +4,6 @@ import (
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/fairshare"
 	"github.com/weftsim/weft/netmodel/internal/packet"
-	"github.com/weftsim/weft/netmodel/internal/timeheap"
 )
 
 // event is a callback, or a message on its way to a region. Its kinds are those of
@@ -12,7 +11,7 @@ import (
 type event struct {
 	packet.Packet
 	start engine.Time
-	ideal engine.Time // or, on the way to a region, the lane
+	ideal engine.Time // or, on the way to a region, the sender's memo
 }
 
 // These are set in the slot of a Delivered's Ref.
@@ -22,56 +21,70 @@ const (
 	slowed
 )
 
+// message is what the network keeps with a flow.
+type message struct {
+	delivery packet.Packet // its callback, with the lane for a slot
+	start    engine.Time   // as recorded, without the shift
+	*course
+}
+
+func (m *message) lane() int32 { return int32(m.delivery.Ref.Slot()) }
+
 // carrier holds the flows of a site or of a region, from when they are sent until they end.
 type carrier struct {
 	charter
-	solver  fairshare.Solver[message]
-	waiting timeheap.Heap[engine.Time, *flow] // to start
-	spare   []*flow
+	solver fairshare.Solver[message]
 }
 
 func newCarrier(l *links, reference bool) carrier {
-	c := carrier{charter: charter{links: l}, solver: fairshare.New(l.all)}
-	c.solver.Reference = reference
-	return c
+	return carrier{charter{links: l}, fairshare.New[message](&l.shared, reference)}
 }
 
-func (c *carrier) next() engine.Time { return min(c.solver.Next(), c.waiting.Least()) }
-
-func (c *carrier) isIdle() bool { return c.solver.Flows+len(c.waiting) == 0 }
-
-// newFlow returns a flow that is still to be charted.
-func (c *carrier) newFlow(e *event) (f *flow) {
-	if last := len(c.spare) - 1; last >= 0 {
-		f, c.spare = c.spare[last], c.spare[:last]
-	} else {
-		f = new(flow)
-		f.Hops = f.User.hops[:]
-	}
-	f.Slowed, f.User.delivery, f.User.start, f.User.lane = false, e.Packet, e.start, int32(e.ideal)
-	return f
+// start has a message that is charted start at a time.
+func (c *carrier) start(at engine.Time, m *message, links []int32, slowed bool) {
+	*c.solver.Start(at, fairshare.Flow{Links: links, Work: m.packets, Peak: m.peak, SharedPeak: m.sharedPeak, Slowed: slowed}) = *m
 }
 
-// start starts the flows of a time, and solves all that has changed.
-func (c *carrier) start(now engine.Time) {
-	for c.waiting.Least() <= now {
-		c.solver.Add(c.waiting.Pop(), now)
-	}
-	c.solver.Solve(now)
-}
-
-// retire counts a flow that has ended. It may be read until the next is made.
-func (c *carrier) retire(f *flow) {
-	c.count(f, f.User.wireBytes)
-	c.spare = append(c.spare, f)
-}
-
-func (c *carrier) count(f *flow, bytes int64) {
-	cables := 2 * int32(len(c.Topology.Links))
-	for _, hop := range f.Hops {
-		if hop.Link < cables || !f.User.isPinned {
-			c.all[hop.Link].Bytes += bytes
+// count adds a flow's bytes to its links.
+func (l *links) count(c *course, links []int32, bytes int64) {
+	for _, link := range links {
+		if !c.isPinned || int(link) < 2*len(l.Topology.Links) {
+			l.bytes[link] += bytes
 		}
+	}
+}
+
+// memo is a sender's last message and its chart. A ring sends the same again and again, and
+// on a large fabric charting it would wait for a dozen cache lines.
+type memo struct {
+	head     packet.Header // with the bytes
+	conn     packet.ConnID
+	course   *course
+	epoch    uint32 // of the routes and the regions; never 0 in a memo that is set
+	lane     int32
+	isHashed bool // so the source port matters
+	count    uint8
+	links    [7]int32
+}
+
+// recall returns a message's links, and gives it its course, if it is like the last.
+func (o *memo) recall(m *message, epoch uint32) []int32 {
+	conn := m.delivery.Conn
+	if !o.isHashed {
+		conn = packet.Connect(conn.Sender(), conn.Receiver(), o.conn.SourcePort())
+	}
+	if o.epoch != epoch || o.conn != conn || o.head != m.delivery.Head || o.lane != m.lane() {
+		return nil
+	}
+	m.course = o.course
+	return o.links[:o.count]
+}
+
+// keep takes the message that a charter has just charted.
+func (o *memo) keep(m *message, c *charter, epoch uint32) {
+	if len(c.found) <= len(o.links) {
+		*o = memo{head: m.delivery.Head, conn: m.delivery.Conn, course: m.course, epoch: epoch, lane: m.lane(), isHashed: c.isHashed}
+		o.count = uint8(copy(o.links[:], c.found))
 	}
 }
 
@@ -84,6 +97,6 @@ func (m *message) arrived() event { return event{Packet: m.delivery.AsArrived()}
 
 func (m *message) delivered(flags packet.Ref) event {
 	e := event{m.delivery, m.start, m.ideal}
-	e.Ref |= isFlow | flags
+	e.Ref = packet.MakeRef(uint32(isFlow|flags), e.Ref.Value())
 	return e
 }

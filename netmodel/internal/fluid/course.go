@@ -7,33 +7,23 @@ import (
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/config"
 	"github.com/weftsim/weft/netmodel/internal/congestion"
-	"github.com/weftsim/weft/netmodel/internal/fairshare"
 	"github.com/weftsim/weft/netmodel/internal/packet"
 	"github.com/weftsim/weft/netmodel/internal/route"
 	"github.com/weftsim/weft/netmodel/internal/transport"
 	"github.com/weftsim/weft/netmodel/internal/uet"
 )
 
-type flow = fairshare.Flow[message]
-
-// message is what the network keeps with a flow.
-type message struct {
-	delivery packet.Packet // its callback
-	start    engine.Time   // as recorded, without the shift
-	lane     int32
-	course
-	hops [4]fairshare.Hop // room for most paths
-}
-
-// course is what a path does to a message, whatever else is on it.
+// course is what a path does to a message, whatever else is on it. It never changes, and
+// flows that are alike share one.
 type course struct {
-	// isPinned says that the flow keeps to one cable of a bundle, and has both as hops.
-	isPinned bool
+	packets          float64 // its work
+	peak, sharedPeak float64
 	// From the fluid's end, the last byte takes toArrive, and its ACK is back after toFinish.
 	toArrive, toFinish engine.Time
 	ideal              engine.Time
-	packets            float64 // its work
-	wireBytes          int64   // that no link has counted yet
+	wireBytes          int64
+	// isPinned says that the flow keeps to one cable of a bundle, and has both as links.
+	isPinned bool
 }
 
 // framing is how a transport cuts up a message.
@@ -58,89 +48,115 @@ func framings(c *config.Config) (all [2]framing) {
 // charter finds the paths and courses of one LP's flows.
 type charter struct {
 	*links
+	known map[course]*course
+	last  *course
+	// chart leaves the flow's links in found, and whether a hash chose any in isHashed.
+	found      []int32
+	isHashed   bool
 	stripes    []int64 // scratch, as are the rest
 	path, back []end   // of the data, and of the ACKs
 }
 
-// chart sets a flow's hops, peak, work and course, and reports whether it has a route.
-func (c *charter) chart(f *flow) bool {
-	m := &f.User
-	conn, bytes := m.delivery.Conn, m.delivery.DeliveredBytes()
+// chart returns a message's course, or nil if it has no route.
+func (c *charter) chart(m *message) *course {
+	conn, bytes, payloadBytes := m.delivery.Conn, m.delivery.DeliveredBytes(), c.framing[0].payloadBytes
 	from, to := conn.Sender(), conn.Receiver()
-	if f.Hops = f.Hops[:0]; !c.follow(conn.DataRoute(), m.lane, &c.path) || !c.follow(conn.AckRoute(), -1, &c.back) {
-		return false
+	c.found, c.stripes, c.isHashed = c.found[:0], c.stripes[:0], false
+	if !c.follow(conn.DataRoute(), m.lane(), &c.path) || !c.follow(conn.AckRoute(), -1, &c.back) {
+		return nil
 	}
-	ideal := c.Routes.Path(from, to, c.framing[0].payloadBytes)
-	rate := ideal.Slowest
-	if c.stripes = c.stripes[:0]; m.lane < 0 && c.at(c.path[0]).pool != noPool && c.Sites.Of[from] == c.Sites.Of[to] {
+	var result course
+	var rate int64
+	if m.lane() < 0 && c.at(c.path[0]).pool != noPool && c.Sites.Of[from] == c.Sites.Of[to] {
 		c.stripes, rate = c.Routes.Stripes(from, to, bytes, c.stripes)
 	}
+	ideal := c.Routes.Path(from, to, payloadBytes)
 	if len(c.stripes) > 0 {
-		c.chartStripes(f, ideal)
+		result = c.chartStripes(conn, ideal)
 	} else {
-		rate = ideal.Slowest
-		c.addHops(f, true)
-		m.course, f.Peak, f.SharedPeak = c.measure(bytes, ideal, c.peakOf(f))
-		m.isPinned = len(f.Hops) > len(c.path)
+		c.addLinks(true)
+		result, rate = c.measure(bytes, ideal, c.leastCapacity()), ideal.Slowest
+		result.isPinned = len(c.found) > len(c.path)
 	}
-	if f.Work, m.ideal = m.packets, transport.IdealTime(bytes, c.framing[0].payloadBytes, rate); max(from, to) < c.Graph.GPUs {
-		m.ideal += ideal.RTT
+	if result.ideal = transport.IdealTime(bytes, payloadBytes, rate); max(from, to) < c.Graph.GPUs {
+		result.ideal += ideal.RTT
 	}
-	return true
+	return c.share(result)
+}
+
+const mostKnownCourses = 1 << 12
+
+// share returns the one copy of a course.
+func (c *charter) share(wanted course) *course {
+	if c.last != nil && *c.last == wanted {
+		return c.last
+	}
+	if c.last = c.known[wanted]; c.last == nil {
+		if len(c.known) == mostKnownCourses || c.known == nil {
+			c.known = map[course]*course{}
+		}
+		c.last = new(wanted)
+		c.known[wanted] = c.last
+	}
+	return c.last
 }
 
 // follow finds the ports by which the packets would leave, and reports whether they get there.
 func (c *charter) follow(header route.Header, lane int32, path *[]end) bool {
 	node, port := header.From, c.Routes.HostPort(header, lane)
-	for *path = (*path)[:0]; port != route.None; port = c.Routes.Router(node).Port(header) {
+	c.isHashed = c.isHashed || !c.Routes.HasOneFirstHop(header.From, header.To)
+	for *path = (*path)[:0]; port != route.None; {
 		*path = append(*path, end{node, int32(port)})
 		if node = c.Graph.Ports[node][port].Peer; node == header.To {
 			return true
+		}
+		if port = c.Routes.Router(node).OnlyPort(header.To); port == route.None {
+			port, c.isHashed = c.Routes.Router(node).Port(header), true
 		}
 	}
 	return false
 }
 
-func (c *charter) addHops(f *flow, keepsToCables bool) {
+func (c *charter) addLinks(keepsToCables bool) {
 	for _, e := range c.path {
 		p := c.at(e)
 		isBundle := p.pool != noPool && len(c.poolOf(p.pool).feeders) == 0
 		if p.pool == noPool || isBundle && keepsToCables {
-			f.Hops = append(f.Hops, fairshare.Hop{Link: p.link})
+			c.found = append(c.found, p.link)
 		}
 		// A path round a failure can meet a pod's trunk twice.
-		if hop := (fairshare.Hop{Link: p.pool}); p.pool != noPool && !slices.Contains(f.Hops, hop) {
-			f.Hops = append(f.Hops, hop)
+		if p.pool != noPool && !slices.Contains(c.found, p.pool) {
+			c.found = append(c.found, p.pool)
 		}
 	}
 }
 
-func (c *charter) peakOf(f *flow) float64 {
-	peak := math.Inf(1)
-	for _, hop := range f.Hops {
-		peak = min(peak, c.all[hop.Link].Capacity())
+func (c *charter) leastCapacity() float64 {
+	least := math.Inf(1)
+	for _, link := range c.found {
+		least = min(least, c.shared.Capacity(link))
 	}
-	return peak
+	return least
 }
 
 // chartStripes takes the stripes for one flow that lasts as long as the longest.
-func (c *charter) chartStripes(f *flow, ideal route.Path) {
-	var whole course
+func (c *charter) chartStripes(conn packet.ConnID, ideal route.Path) (whole course) {
 	longest := leastPacketTime
 	for lane, bytes := range c.stripes {
-		c.follow(f.User.delivery.Conn.DataRoute(), int32(lane), &c.path)
-		c.addHops(f, false)
+		c.follow(conn.DataRoute(), int32(lane), &c.path)
+		c.addLinks(false)
 		peak := math.Inf(1)
 		for _, e := range c.path {
-			peak = min(peak, c.all[c.at(e).link].Capacity())
+			peak = min(peak, c.shared.Capacity(c.at(e).link))
 		}
-		stripe, peak, _ := c.measure(bytes, ideal, peak)
-		longest = max(longest, stripe.packets/peak)
+		stripe := c.measure(bytes, ideal, peak)
+		longest = max(longest, stripe.packets/stripe.peak)
 		whole.packets, whole.wireBytes = whole.packets+stripe.packets, whole.wireBytes+stripe.wireBytes
 		whole.toArrive, whole.toFinish = max(whole.toArrive, stripe.toArrive), max(whole.toFinish, stripe.toFinish)
 	}
-	f.User.course, f.Peak = whole, min(max(whole.packets, leastPacketTime)/longest, c.peakOf(f))
-	f.SharedPeak = f.Peak
+	whole.peak = min(max(whole.packets, leastPacketTime)/longest, c.leastCapacity())
+	whole.sharedPeak = whole.peak
+	return whole
 }
 
 // ackWaitPackets is how long an ACK waits at a link that is busy with data. That is half
@@ -161,7 +177,7 @@ func (c *charter) siblings(e end) (count int) {
 
 // measure returns the course of some bytes on the path, and what the window leaves of a
 // peak: alone, and with data going the other way.
-func (c *charter) measure(bytes int64, ideal route.Path, peak float64) (result course, alone, shared float64) {
+func (c *charter) measure(bytes int64, ideal route.Path, peak float64) course {
 	frames := c.framingOf(c.path[0])
 	whole := (bytes - 1) / frames.payloadBytes // packets before the last
 	fullBytes, lastBytes := frames.payloadBytes+frames.headerBytes, bytes-whole*frames.payloadBytes+frames.headerBytes
@@ -181,7 +197,8 @@ func (c *charter) measure(bytes int64, ideal route.Path, peak float64) (result c
 	if whole == 0 {
 		stored = lasts - last
 	}
-	result = course{
+	result := course{
+		peak: peak, sharedPeak: peak,
 		toArrive: engine.Time(stored + delays), toFinish: engine.Time(stored + delays + back),
 		packets: float64(whole) + last/max(full, leastPacketTime), wireBytes: whole*fullBytes + lastBytes,
 	}
@@ -191,11 +208,12 @@ func (c *charter) measure(bytes int64, ideal route.Path, peak float64) (result c
 	}
 	window := (max(windowBytes, 1)-1)/frames.payloadBytes + 1
 	if !frames.hasWindow || whole < window {
-		return result, peak, peak
+		return result
 	}
 	peakFor := func(roundTrip float64) float64 {
 		return min(peak, result.packets/(float64(float64(whole/window)*roundTrip)+float64(float64(whole%window)*full)+last))
 	}
 	roundTrip, wait := fulls+delays+back, ackWaitPackets*fulls/float64(c.siblings(c.path[0]))
-	return result, peakFor(roundTrip), peakFor(roundTrip + wait)
+	result.peak, result.sharedPeak = peakFor(roundTrip), peakFor(roundTrip+wait)
+	return result
 }

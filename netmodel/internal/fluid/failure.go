@@ -6,6 +6,7 @@ import (
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/blueprint"
 	"github.com/weftsim/weft/netmodel/internal/config"
+	"github.com/weftsim/weft/netmodel/internal/fairshare"
 	"github.com/weftsim/weft/netmodel/internal/lp"
 	"github.com/weftsim/weft/netmodel/internal/packet"
 	"github.com/weftsim/weft/netmodel/internal/route"
@@ -44,12 +45,15 @@ type rerouting struct {
 	flows   []movedFlow
 }
 
+// movedFlow has a course of its own, with the work and the bytes that it has left.
 type movedFlow struct {
-	*flow
-	at engine.Time
+	message
+	at     engine.Time
+	slowed bool
 }
 
 func (r *rerouting) run() {
+	r.epoch++
 	if r.site == inSite {
 		for id := range r.regions.all {
 			r.drain(&r.regions.all[id].carrier, r.now+r.lead)
@@ -64,51 +68,46 @@ func (r *rerouting) run() {
 			p.measure(r.links)
 		}
 	}
-	for _, f := range r.flows {
-		r.restart(f.flow, f.at)
+	for i := range r.flows {
+		r.restart(&r.flows[i])
 	}
 	r.regions.wake()
 }
 
 func (r *rerouting) drain(c *carrier, now engine.Time) {
-	for _, f := range c.solver.Drain(now, nil) {
-		m := &f.User
-		done := m.wireBytes
-		if f.Work > 0 {
-			done = int64(float64(m.wireBytes) * (1 - f.Work/m.packets))
+	c.solver.Drain(now, func(at engine.Time, f fairshare.Flow, m *message) {
+		left := course{packets: f.Work, wireBytes: m.wireBytes}
+		if f.Work < m.packets {
+			left.wireBytes = int64(float64(m.wireBytes) * f.Work / m.packets)
 		}
-		c.count(f, done)
-		m.wireBytes -= done
-		r.flows = append(r.flows, movedFlow{f, now})
-	}
-	for _, item := range c.waiting {
-		r.flows = append(r.flows, movedFlow{item.Value, item.Key})
-	}
-	c.waiting = nil
+		r.links.count(m.course, f.Links, m.wireBytes-left.wireBytes)
+		r.flows = append(r.flows, movedFlow{message{m.delivery, m.start, &left}, at, f.Slowed})
+	})
 }
 
-func (r *rerouting) restart(f *flow, at engine.Time) {
-	m := &f.User
-	work, wireBytes := f.Work, m.wireBytes
-	if !r.charter.chart(f) {
-		r.tallies[0].Fatal.KeepFirst(r.noRoute(f, at))
+func (r *rerouting) restart(f *movedFlow) {
+	m, charted := &f.message, r.charter.chart(&f.message)
+	if charted == nil {
+		r.tallies[0].Fatal.KeepFirst(r.noRoute(m, f.at))
 		return
 	}
-	f.Work, m.packets, m.wireBytes = work, work, wireBytes
+	packets, wireBytes, links := m.packets, m.wireBytes, r.charter.found
+	*m.course = *charted
+	m.packets, m.wireBytes = packets, wireBytes
 	switch {
 	case r.site == inSite:
-		r.regions.place(f, at)
-	case r.links.ownerOf[f.Hops[0].Link/2] == inSite:
-		r.sites[r.site].local.waiting.Push(at, f)
+		r.regions.place(f.at, m, links, f.slowed)
+	case r.links.ownerOf[links[0]/2] == inSite:
+		r.sites[r.site].local.start(f.at, m, links, false)
 	default:
 		r.sites[r.site].countLocal(m.delivery.Conn, -1)
-		r.regions.place(f, max(at+r.shift, r.now+r.lead))
+		r.regions.place(max(f.at+r.shift, r.now+r.lead), m, links, false)
 	}
 }
 
 // noRoute returns the error of a flow at a time.
-func (n *Fluid) noRoute(f *flow, at engine.Time) lp.Fatal {
-	conn := f.User.delivery.Conn
+func (n *Fluid) noRoute(m *message, at engine.Time) lp.Fatal {
+	conn := m.delivery.Conn
 	return lp.Fatal{Err: n.links.Routes.NoRoute(at, conn.Sender(), conn.Receiver()), At: at, Conn: conn}
 }
 

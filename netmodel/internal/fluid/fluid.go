@@ -31,19 +31,25 @@ type Fluid struct {
 	links                        *links
 	options                      Options
 	layout                       network.Layout
+	latency                      engine.Time // of a send
 	lead, shift                  engine.Time // see the package comment
 	tellsArrivals, tellsFinishes bool
 	hosts                        []host // by node
-	sites                        []site
-	regions                      regions
-	tallies                      []tally // by worker
-	failures                     blueprint.Failures
-	engine                       *engine.Engine[event]
+	// The memos are by node for the sites, and by a host's memo for the regions. Those of
+	// another epoch are void.
+	localMemos, memos []memo
+	epoch             uint32
+	sites             []site
+	regions           regions
+	tallies           []tally // by worker
+	failures          blueprint.Failures
+	engine            *engine.Engine[event]
 }
 
 // host is what a site keeps of a node that can be the end of a flow.
 type host struct {
 	region     int32 // its home: that of its first link that has one, or inSite
+	memo       int32 // the cable of that link
 	localFlows int32 // to or from it, that have not ended
 }
 
@@ -58,14 +64,15 @@ func New(t *topology.Topology, c config.Config, options Options) (*Fluid, error)
 
 func build(b *blueprint.Blueprint, options Options) *Fluid {
 	n := &Fluid{links: newLinks(b), options: options, layout: b.Layout(), hosts: make([]host, len(b.Graph.Ports)), sites: make([]site, b.Sites.Count)}
+	n.latency, n.epoch, n.localMemos, n.memos = b.Config.SendLatency, 1, make([]memo, len(n.hosts)), make([]memo, len(b.Topology.Links))
 	n.regions, n.failures = newRegions(n), failuresOf(n)
 	n.tallies = make([]tally, max(1, min(options.Workers, len(n.sites)+len(n.regions.all))))
 	nodes, hostsOfSite, shortest := make([]lp.Node, len(n.hosts)), make([]int, len(n.sites)), engine.Never
 	for node, ports := range b.Graph.Ports {
 		n.hosts[node].region = inSite
 		for i, port := range slices.Backward(ports) {
-			if owner := n.links.ownerOf[n.links.at(end{int32(node), int32(i)}).link/2]; owner != inSite {
-				n.hosts[node].region, shortest = owner, min(shortest, port.Delay)
+			if cable := n.links.at(end{int32(node), int32(i)}).link / 2; n.links.ownerOf[cable] != inSite {
+				n.hosts[node], shortest = host{region: n.links.ownerOf[cable], memo: cable}, min(shortest, port.Delay)
 			}
 		}
 		if id := b.Sites.Of[node]; b.Topology.Nodes[node] != topology.Switch {

@@ -11,7 +11,8 @@ import (
 // the first leads up. The cables of the topology come first, and then the pools.
 type links struct {
 	*blueprint.Blueprint
-	all       []fairshare.Link[message]
+	shared    fairshare.Links
+	bytes     []int64    // by link, of the flows that have ended
 	firstPort []int32    // by node, in ports
 	ports     []portLink // by node and port
 	pools     []pool
@@ -40,18 +41,14 @@ func newLinks(b *blueprint.Blueprint) *links {
 		l.firstPort[node+1] = l.firstPort[node] + int32(len(ports))
 	}
 	l.ports = make([]portLink, 2*len(b.Topology.Links))
-	cables := make([]end, 0, len(b.Topology.Links)) // their lower ends
-	for node, ports := range b.Graph.Ports {
-		for i, port := range ports {
-			if lower := (end{int32(node), int32(i)}); l.isBelow(lower.node, port.Peer) {
-				up := int32(2 * len(cables))
-				*l.at(lower), *l.at(l.far(lower)) = portLink{link: up, pool: noPool}, portLink{link: up + 1, pool: noPool}
-				cables = append(cables, lower)
-			}
-		}
+	cables := l.listCables()
+	for i, lower := range cables {
+		up := int32(2 * i)
+		*l.at(lower), *l.at(l.far(lower)) = portLink{link: up, pool: noPool}, portLink{link: up + 1, pool: noPool}
 	}
 	l.pools = findPools(l, cables)
-	l.all = make([]fairshare.Link[message], 2*(len(cables)+len(l.pools)))
+	l.bytes = make([]int64, 2*(len(cables)+len(l.pools)))
+	l.shared = fairshare.NewLinks(len(l.bytes))
 	l.findOwners(cables)
 	for _, lower := range cables {
 		alone, shared := l.capacity(lower)
@@ -61,6 +58,22 @@ func newLinks(b *blueprint.Blueprint) *links {
 		l.pools[i].attach(l, int32(2*(len(cables)+i)))
 	}
 	return l
+}
+
+// listCables returns the lower end of each cable. Those of a switch stand together, and so
+// do those of a GPU's NVSwitches, as they are used together.
+func (l *links) listCables() []end {
+	cables := make([]end, 0, len(l.Topology.Links))
+	for node, ports := range l.Graph.Ports {
+		for i, port := range ports {
+			if e := (end{int32(node), int32(i)}); port.Peer < l.Graph.GPUs && l.isSwitch(e.node) {
+				cables = append(cables, l.far(e))
+			} else if l.isBelow(e.node, port.Peer) && (e.node >= l.Graph.GPUs || !l.isSwitch(port.Peer)) {
+				cables = append(cables, e)
+			}
+		}
+	}
+	return cables
 }
 
 func (l *links) at(e end) *portLink { return &l.ports[l.firstPort[e.node]+e.port] }
@@ -138,8 +151,8 @@ func (l *links) capacity(e end) (alone, shared float64) {
 
 // set gives both directions their capacities.
 func (l *links) set(up int32, lower end, alone, shared float64) {
-	l.all[up].Set(alone, shared, l.queues(lower.node))
-	l.all[up+1].Set(alone, shared, l.queues(l.port(lower).Peer))
+	l.shared.Set(up, alone, shared, l.queues(lower.node))
+	l.shared.Set(up+1, alone, shared, l.queues(l.port(lower).Peer))
 }
 
 // queues reports whether a node is a network switch, and no shared NIC.
@@ -148,9 +161,9 @@ func (l *links) queues(node int32) bool { return l.isSwitch(node) && !l.IsNIC[no
 // sentBytes returns what the flows that have ended took through a port.
 func (l *links) sentBytes(e end) int64 {
 	p := l.at(e)
-	bytes := l.all[p.link].Bytes
+	bytes := l.bytes[p.link]
 	if p.pool != noPool {
-		bytes += int64(float64(l.all[p.pool].Bytes) * l.poolOf(p.pool).parts[p.index])
+		bytes += int64(float64(l.bytes[p.pool]) * l.poolOf(p.pool).parts[p.index])
 	}
 	return bytes
 }

@@ -20,13 +20,12 @@ type pool struct {
 	isEven  bool      // each cable gets the same, so the slowest sets the pace
 }
 
-// findPools takes the cables in the order of their lower nodes.
 func findPools(l *links, cables []end) (pools []pool) {
-	for rest := cables; len(rest) > 0 && rest[0].node < l.Graph.GPUs; {
+	for gpu := range l.Graph.GPUs {
 		var bundle []end
-		for gpu := rest[0].node; len(rest) > 0 && rest[0].node == gpu; rest = rest[1:] {
-			if l.Graph.NVSwitch[l.port(rest[0]).Peer] {
-				bundle = append(bundle, rest[0])
+		for i, port := range l.Graph.Ports[gpu] {
+			if l.Graph.NVSwitch[port.Peer] {
+				bundle = append(bundle, end{gpu, int32(i)})
 			}
 		}
 		if len(bundle) > 1 {
@@ -92,10 +91,10 @@ func (p *pool) attach(l *links, up int32) {
 func (p *pool) measure(l *links) {
 	for _, c := range p.cables {
 		for _, e := range [...]end{c, l.far(c)} {
-			l.all[l.at(e).link].Bytes = l.sentBytes(e)
+			l.bytes[l.at(e).link] = l.sentBytes(e)
 		}
 	}
-	l.all[p.up].Bytes, l.all[p.up+1].Bytes = 0, 0
+	l.bytes[p.up], l.bytes[p.up+1] = 0, 0
 
 	var alone, shared, fed float64
 	leastAlone, leastShared := math.Inf(1), math.Inf(1)

@@ -10,9 +10,11 @@ import (
 type region struct {
 	carrier
 	network *Fluid
+	engine  *engine.Context[event] // valid while the region runs
+	now     engine.Time
 	id      int32
-	members []int32 // the regions that it has absorbed
-	strays  []*flow // that need links of another region
+	members []int32   // the regions that it has absorbed
+	strays  []message // that need links of another region
 	// handled and joined count its flows, and those that were strays, since it was last by itself.
 	handled, joined int64
 }
@@ -20,24 +22,23 @@ type region struct {
 // Run implements engine.Process.
 func (r *region) Run(c *engine.Context[event]) {
 	n, solved := r.network, r.solver.Solved
+	r.engine = c
 	for _, parcels := range c.Parcels() {
+		r.handled += int64(len(parcels))
 		for i := range parcels {
-			r.admit(r.newFlow(&parcels[i].Event), c)
+			r.admit(&parcels[i].Event)
 		}
 	}
 	for c.Peek() < c.WindowEnd() {
 		c.Next() // which only woke it
 	}
-	next := r.next()
-	for ; next-n.lead < c.WindowEnd(); next = r.next() {
-		for _, f := range r.solver.End(next) {
-			r.tell(c, f, next)
-			r.retire(f)
-		}
-		r.start(next)
+	for r.now = r.solver.Next(); r.now-n.lead < c.WindowEnd(); r.now = r.solver.Next() {
+		r.solver.End(r.now, r.endFlow)
+		r.solver.Solve(r.now)
 	}
-	for _, f := range r.strays {
-		next = min(next, f.User.start+n.shift)
+	next := r.now
+	for i := range r.strays {
+		next = min(next, r.strays[i].start+n.shift)
 	}
 	if next != engine.Never {
 		next -= n.lead
@@ -45,48 +46,59 @@ func (r *region) Run(c *engine.Context[event]) {
 	c.Report(r.solver.Solved-solved, next)
 }
 
-func (r *region) admit(f *flow, c *engine.Context[event]) {
-	if r.handled++; !r.chart(f) {
-		r.network.tallies[c.Worker()].Fatal.KeepFirst(r.network.noRoute(f, f.User.start+r.network.shift))
-		c.RequestPause()
-		return
+func (r *region) admit(e *event) {
+	n, m := r.network, message{delivery: e.Packet, start: e.start}
+	// Mail can come to a region that has been absorbed or parted since. Then the memo is another's.
+	last, isHome := &n.memos[e.ideal], n.regions.rootOf[n.links.ownerOf[e.ideal]] == r.id
+	if isHome {
+		if links := last.recall(&m, n.epoch); links != nil {
+			r.start(m.start+n.shift, &m, links, false)
+			return
+		}
 	}
-	if r.owns(f) {
-		r.waiting.Push(f.User.start+r.network.shift, f)
-		return
+	t := &n.tallies[r.engine.Worker()]
+	switch m.course = r.chart(&m); {
+	case m.course == nil:
+		t.Fatal.KeepFirst(n.noRoute(&m, m.start+n.shift))
+		r.engine.RequestPause()
+	case isHome && r.owns(r.found):
+		if r.start(m.start+n.shift, &m, r.found, false); !n.options.Reference {
+			last.keep(&m, &r.charter, n.epoch)
+		}
+	default:
+		if len(r.strays) == 0 {
+			t.strayed = append(t.strayed, r)
+			r.engine.AskInterlude()
+		}
+		r.strays = append(r.strays, m)
 	}
-	if len(r.strays) == 0 {
-		t := &r.network.tallies[c.Worker()]
-		t.strayed = append(t.strayed, r)
-		c.AskInterlude()
-	}
-	r.strays = append(r.strays, f)
 }
 
-func (r *region) owns(f *flow) bool {
-	for _, hop := range f.Hops {
-		if r.network.regions.rootOf[r.ownerOf[hop.Link/2]] != r.id {
+func (r *region) owns(links []int32) bool {
+	for _, link := range links {
+		if r.network.regions.rootOf[r.ownerOf[link/2]] != r.id {
 			return false
 		}
 	}
 	return true
 }
 
-// tell ships the callbacks of a flow that has ended.
-func (r *region) tell(c *engine.Context[event], f *flow, now engine.Time) {
-	n, m, flags := r.network, &f.User, crossed
-	if f.Slowed {
+func (r *region) endFlow(m *message, links []int32, wasSlowed bool) {
+	n, flags := r.network, crossed
+	if wasSlowed {
 		flags |= slowed
 	}
-	sender := c.Box(r.Sites.Of[m.delivery.Conn.Sender()])
-	*sender = append(*sender, engine.Parcel[event]{At: now, Event: m.toSender(packet.Sent)})
-	finish := now + max(0, m.toFinish-n.shift)
-	if n.tellsFinishes {
-		*sender = append(*sender, engine.Parcel[event]{At: finish, Event: m.toSender(packet.Finished)})
+	from, to, finish := m.delivery.Conn.Sender(), m.delivery.Conn.Receiver(), r.now+max(0, m.toFinish-n.shift)
+	if r.tell(from, r.now, m.toSender(packet.Sent)); n.tellsFinishes {
+		r.tell(from, finish, m.toSender(packet.Finished))
 	}
-	receiver := c.Box(r.Sites.Of[m.delivery.Conn.Receiver()])
-	if n.tellsArrivals {
-		*receiver = append(*receiver, engine.Parcel[event]{At: now + max(0, m.toArrive-n.shift), Event: m.arrived()})
+	if r.tell(to, finish, m.delivered(flags)); n.tellsArrivals {
+		r.tell(to, r.now+max(0, m.toArrive-n.shift), m.arrived())
 	}
-	*receiver = append(*receiver, engine.Parcel[event]{At: finish, Event: m.delivered(flags)})
+	r.count(m.course, links, m.wireBytes)
+}
+
+func (r *region) tell(node int32, at engine.Time, e event) {
+	box := r.engine.Box(r.Sites.Of[node])
+	*box = append(*box, engine.Parcel[event]{At: at, Event: e})
 }

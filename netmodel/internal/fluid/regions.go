@@ -33,8 +33,10 @@ func (rs *regions) settleStrays() {
 	for worker := range n.tallies {
 		t := &n.tallies[worker]
 		for _, r := range t.strayed {
-			for _, f := range r.strays {
-				rs.place(f, f.User.start+n.shift)
+			for i := range r.strays {
+				m := &r.strays[i]
+				r.chart(m) // for its links
+				rs.place(m.start+n.shift, m, r.found, false)
 			}
 			r.strays = nil
 		}
@@ -44,16 +46,14 @@ func (rs *regions) settleStrays() {
 }
 
 // place has a flow that is charted start at a time.
-func (rs *regions) place(f *flow, at engine.Time) {
-	owners := rs.network.links.ownerOf
-	root := rs.rootOf[owners[f.Hops[0].Link/2]]
-	for _, hop := range f.Hops {
-		root = rs.join(root, rs.rootOf[owners[hop.Link/2]])
-	}
+func (rs *regions) place(at engine.Time, m *message, links []int32, slowed bool) {
 	// A sender's mail goes to its home, whichever link a flow then takes.
-	root = rs.join(root, rs.rootOf[rs.network.hosts[f.User.delivery.Conn.Sender()].region])
+	root := rs.rootOf[rs.network.hosts[m.delivery.Conn.Sender()].region]
+	for _, link := range links {
+		root = rs.join(root, rs.rootOf[rs.network.links.ownerOf[link/2]])
+	}
 	r := &rs.all[root]
-	r.waiting.Push(at, f)
+	r.start(at, m, links, slowed)
 	r.joined++
 	rs.changed[root] = true
 }
@@ -68,19 +68,18 @@ func (rs *regions) join(a, b int32) int32 {
 		large, small = small, large
 	}
 	large.solver.Absorb(&small.solver)
-	large.waiting.Absorb(&small.waiting)
 	for _, member := range append(small.members, small.id) {
 		rs.rootOf[member], large.members = large.id, append(large.members, member)
 	}
 	large.joined += small.joined
-	small.members, small.spare, small.handled, small.joined = nil, nil, 0, 0
+	small.members, small.handled, small.joined = nil, 0, 0
 	return large.id
 }
 
 func (rs *regions) wake() {
 	n := rs.network
 	for id := range rs.changed { // in any order
-		if next := rs.all[rs.rootOf[id]].next(); next != engine.Never {
+		if next := rs.all[rs.rootOf[id]].solver.Next(); next != engine.Never {
 			n.engine.Inject(rs.lpOf(id), next-n.lead, event{Packet: packet.Packet{Head: packet.Nothing}})
 		}
 	}
@@ -94,11 +93,12 @@ const flowsPerStray = 256
 // the rest of a run to one worker.
 func (rs *regions) part() {
 	for id := range rs.all {
-		if r := &rs.all[id]; len(r.members) > 0 && r.isIdle() && r.handled > flowsPerStray*r.joined && !rs.network.options.Reference {
+		if r := &rs.all[id]; len(r.members) > 0 && r.solver.IsIdle() && r.handled > flowsPerStray*r.joined && !rs.network.options.Reference {
 			for _, member := range r.members {
 				rs.rootOf[member] = member
 			}
 			r.members, r.handled, r.joined = nil, 0, 0
+			rs.network.epoch++
 		}
 	}
 }

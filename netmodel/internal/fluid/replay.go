@@ -77,8 +77,8 @@ func (s *site) Replay(ranks []int32, r *replay.Recording) {
 	first, _ := s.nvlink(ranks[0])
 	for i, recorded := range s.replays.Begin(r, s.now, ranks, l.port(first).Peer, &s.peers, &s.tally.Tally) {
 		link, _ := s.nvlink(ranks[i])
-		l.all[l.at(link).link].Bytes += recorded.UpBytes
-		l.all[l.at(link).link+1].Bytes += recorded.DownBytes
+		l.bytes[l.at(link).link] += recorded.UpBytes
+		l.bytes[l.at(link).link+1] += recorded.DownBytes
 	}
 	if s.network.options.RecordFlows { // so that the engine pauses before many pile up
 		s.engine.Report(r.Flows(), s.now)
@@ -90,4 +90,4 @@ func (s *site) Replay(ranks []int32, r *replay.Recording) {
 func (s *site) Horizon() engine.Time { return s.network.failures.Horizon() }
 
 // SendLatency implements netmodel.Replayer.
-func (s *site) SendLatency() engine.Time { return s.network.links.Config.SendLatency }
+func (s *site) SendLatency() engine.Time { return s.network.latency }

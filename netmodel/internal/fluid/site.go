@@ -41,39 +41,36 @@ func (s *site) Run(c *engine.Context[event]) {
 	}
 	for due := s.due(); min(due, c.Peek()) < c.WindowEnd(); due = s.due() {
 		if s.now = min(due, c.Peek()); due == s.now {
-			s.endFlows()
+			s.local.solver.End(s.now, s.endFlow)
 		}
 		for c.Peek() == s.now {
 			s.runEvent(c.Next())
 		}
 		if due == s.now || s.due() == s.now {
-			s.local.start(s.now)
+			s.local.solver.Solve(s.now)
 		}
 	}
 	c.Report(0, s.due())
 }
 
 func (s *site) due() engine.Time {
-	if s.local == nil || s.local.isIdle() {
+	if s.local == nil || s.local.solver.IsIdle() {
 		return engine.Never
 	}
-	return s.local.next()
+	return s.local.solver.Next()
 }
 
 func (s *site) callBack(at engine.Time, e event) { *s.engine.ScheduleKeyed(at, e.Key()) = e }
 
-func (s *site) endFlows() {
-	for _, f := range s.local.solver.End(s.now) {
-		m := &f.User
-		if s.callBack(s.now, m.toSender(packet.Sent)); s.network.tellsArrivals {
-			s.callBack(s.now+m.toArrive, m.arrived())
-		}
-		if s.callBack(s.now+m.toFinish, m.delivered(0)); s.network.tellsFinishes {
-			s.callBack(s.now+m.toFinish, m.toSender(packet.Finished))
-		}
-		s.countLocal(m.delivery.Conn, -1)
-		s.local.retire(f)
+func (s *site) endFlow(m *message, links []int32, _ bool) {
+	if s.callBack(s.now, m.toSender(packet.Sent)); s.network.tellsArrivals {
+		s.callBack(s.now+m.toArrive, m.arrived())
 	}
+	if s.callBack(s.now+m.toFinish, m.delivered(0)); s.network.tellsFinishes {
+		s.callBack(s.now+m.toFinish, m.toSender(packet.Finished))
+	}
+	s.countLocal(m.delivery.Conn, -1)
+	s.network.links.count(m.course, links, m.wireBytes)
 }
 
 func (s *site) countLocal(conn packet.ConnID, change int32) {
@@ -130,35 +127,41 @@ func (s *site) Now() engine.Time { return s.now }
 // Send implements network.Site.
 func (s *site) Send(m network.Message) {
 	n, peer := s.network, s.peers.Of(m.From, m.To)
-	e := event{packet.Delivery(packet.Connect(m.From, m.To, peer.NextPort), max(m.Bytes, 1), m.Tag, m.Note), s.now + s.SendLatency(), engine.Time(m.Lane)}
+	sent := message{delivery: packet.Delivery(packet.Connect(m.From, m.To, peer.NextPort), max(m.Bytes, 1), m.Tag, m.Note), start: s.now + n.latency}
+	sent.delivery.Ref = packet.MakeRef(uint32(m.Lane), m.Note)
 	peer.NextPort++
 	s.tally.FlowsStarted++
-	home := n.hosts[m.From].region
-	if (n.links.Sites.Of[m.To] == s.id || home == inSite) && s.sendLocally(&e) {
+	from := &n.hosts[m.From]
+	if (n.links.Sites.Of[m.To] == s.id || from.region == inSite) && s.sendLocally(&sent) {
 		return
 	}
-	box := s.engine.Box(n.regions.lpOf(home))
-	*box = append(*box, engine.Parcel[event]{At: e.start + n.shift - 2*n.lead, Event: e})
+	box := s.engine.Box(n.regions.lpOf(from.region))
+	*box = append(*box, engine.Parcel[event]{At: sent.start + n.shift - 2*n.lead, Event: event{sent.delivery, sent.start, engine.Time(from.memo)}})
 }
 
 // sendLocally reports false if the message is for a region.
-func (s *site) sendLocally(e *event) bool {
+func (s *site) sendLocally(m *message) bool {
 	n := s.network
 	if s.local == nil {
 		s.local = new(newCarrier(n.links, n.options.Reference))
 	}
-	f := s.local.newFlow(e)
-	switch {
-	case !s.local.chart(f):
-		s.tally.Fatal.KeepFirst(n.noRoute(f, s.now))
-		s.engine.RequestPause()
-	case n.links.ownerOf[f.Hops[0].Link/2] != inSite:
-		s.local.spare = append(s.local.spare, f)
-		return false
-	default:
-		s.countLocal(e.Conn, 1)
-		s.local.waiting.Push(e.start, f)
+	last := &n.localMemos[m.delivery.Conn.Sender()]
+	links := last.recall(m, n.epoch)
+	if links == nil {
+		if m.course = s.local.chart(m); m.course == nil {
+			s.tally.Fatal.KeepFirst(n.noRoute(m, s.now))
+			s.engine.RequestPause()
+			return true
+		}
+		if links = s.local.found; n.links.ownerOf[links[0]/2] != inSite {
+			return false
+		}
+		if !n.options.Reference {
+			last.keep(m, &s.local.charter, n.epoch)
+		}
 	}
+	s.countLocal(m.delivery.Conn, 1)
+	s.local.start(m.start, m, links, false)
 	return true
 }
 

@@ -62,14 +62,6 @@ func (h *Heap[K, T]) DeleteFunc(stale func(Item[K, T]) bool) {
 	h.Order()
 }
 
-// Absorb moves another heap's items into this one.
-func (h *Heap[K, T]) Absorb(other *Heap[K, T]) {
-	for _, item := range *other {
-		h.Push(item.Key, item.Value)
-	}
-	*other = nil
-}
-
 func (h Heap[K, T]) sink(hole int, item Item[K, T]) {
 	for first := hole*fanOut + 1; first < len(h); first = hole*fanOut + 1 {
 		least := first
