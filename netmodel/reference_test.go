@@ -20,9 +20,10 @@ import (
 // that is looked at along the way.
 type experiment struct {
 	*scenario
-	job     *collectives.Job
-	options collectives.Options
-	stopAt  engine.Time
+	job      *collectives.Job
+	options  collectives.Options
+	stopAt   engine.Time
+	replayed *int64 // may be nil
 }
 
 // findings is all that an experiment shows. Equal modes give equal findings.
@@ -59,7 +60,8 @@ func (c choices) experiment() experiment {
 
 func (e experiment) run(t *rapid.T) (findings, *netmodel.Fabric) {
 	if e.job != nil {
-		return e.runJob(t)
+		found, f := e.runJob(t)
+		return found, f.(*netmodel.Fabric)
 	}
 	var found findings
 	e.watchEnd, e.scenario.stopAt = samples*e.interval, e.stopAt
@@ -67,7 +69,8 @@ func (e experiment) run(t *rapid.T) (findings, *netmodel.Fabric) {
 		found.samples = append(found.samples, sample{slices.Collect(f.Ports()), slices.Collect(f.Flows()), f.Counters()})
 		return true
 	}
-	f, warnings := e.build(t)
+	built, warnings := e.build(t)
+	f := built.(*netmodel.Fabric)
 	found.outcome = e.runOn(t, f, warnings)
 	for len(found.samples) < samples { // the modes differ in when their last idle timer fires
 		e.watch(f, engine.Never)
@@ -75,7 +78,7 @@ func (e experiment) run(t *rapid.T) (findings, *netmodel.Fabric) {
 	return found, f
 }
 
-func (e experiment) runJob(t *rapid.T) (findings, *netmodel.Fabric) {
+func (e experiment) runJob(t *rapid.T) (findings, wired) {
 	f, warnings := e.build(t)
 	e.options.Replay, e.options.Reference, e.options.StopAt = true, e.reference, e.stopAt
 	found := findings{outcome: &outcome{warnings: warnings}}
@@ -87,7 +90,9 @@ func (e experiment) runJob(t *rapid.T) (findings, *netmodel.Fabric) {
 		found.failure = err.Error()
 	}
 	found.collect(f)
-	found.totals = runtime.Totals()
+	if found.totals = runtime.Totals(); e.replayed != nil {
+		*e.replayed += runtime.Status().Replayed
+	}
 	for _, rank := range e.options.Record {
 		found.timelines = append(found.timelines, runtime.Timeline(rank))
 	}

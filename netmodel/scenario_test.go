@@ -2,6 +2,7 @@ package netmodel_test
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"testing"
 
@@ -46,6 +47,7 @@ type scenario struct {
 	sends     []send
 	workers   int
 	reference bool
+	fluid     bool // in place of packets, and without a watch
 	// watch, if set, is called at each multiple of interval until it reports false.
 	watch    func(f *netmodel.Fabric, now engine.Time) bool
 	interval engine.Time
@@ -79,6 +81,7 @@ type outcome struct {
 	counters  netmodel.Counters
 	warnings  []string
 	failure   string
+	contended float64
 }
 
 // recorder is one site's client. Only one site writes each element of the outcome.
@@ -111,8 +114,24 @@ type tester interface {
 	Fatalf(format string, args ...any)
 }
 
-func (s *scenario) build(t tester) (*netmodel.Fabric, []string) {
+// wired is a Fabric or a Fluid.
+type wired interface {
+	netmodel.Network
+	netmodel.Diagnoser
+	Largest() (engine.Time, int64)
+	Ports() iter.Seq[netmodel.PortState]
+	TakeRecords([]netmodel.FlowRecord, []netmodel.PauseRecord) ([]netmodel.FlowRecord, []netmodel.PauseRecord)
+}
+
+func (s *scenario) build(t tester) (wired, []string) {
 	t.Helper()
+	if s.fluid {
+		f, err := netmodel.NewFluid(s.topology, s.config, netmodel.FluidOptions{Workers: s.workers, RecordFlows: true, Reference: s.reference})
+		if err != nil {
+			t.Fatalf("NewFluid: %v", err)
+		}
+		return f, nil
+	}
 	f, warnings, err := netmodel.NewFabric(s.topology, s.config, netmodel.FabricOptions{
 		Workers: s.workers, RecordFlows: true, RecordPauses: true, Reference: s.reference, FastForward: true,
 	})
@@ -129,7 +148,7 @@ func (s *scenario) run(t tester) *outcome {
 	return s.runOn(t, f, warnings)
 }
 
-func (s *scenario) runOn(t tester, f *netmodel.Fabric, warnings []string) *outcome {
+func (s *scenario) runOn(t tester, f wired, warnings []string) *outcome {
 	t.Helper()
 	o := &outcome{sent: make([][]engine.Time, len(s.sends)), delivered: make([][]delivery, len(s.sends)), arrived: make([][]delivery, len(s.sends)), warnings: warnings}
 	for site := range f.Layout().Sites {
@@ -149,7 +168,7 @@ func (s *scenario) runOn(t tester, f *netmodel.Fabric, warnings []string) *outco
 			return min(watchAt, stopAt), true
 		}
 		for next != engine.Never && watchAt <= min(next, stopAt) {
-			if !s.watch(f, watchAt) {
+			if !s.watch(f.(*netmodel.Fabric), watchAt) {
 				return 0, false
 			}
 			if watchAt += s.interval; s.watchEnd > 0 && watchAt > s.watchEnd {
@@ -169,7 +188,7 @@ func (s *scenario) runOn(t tester, f *netmodel.Fabric, warnings []string) *outco
 	return o
 }
 
-func (o *outcome) collect(f *netmodel.Fabric) {
+func (o *outcome) collect(f wired) {
 	o.flows, o.pauses = f.TakeRecords(nil, nil)
 	slices.SortFunc(o.flows, func(a, b netmodel.FlowRecord) int {
 		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To), cmp.Compare(a.SourcePort, b.SourcePort))
@@ -177,8 +196,13 @@ func (o *outcome) collect(f *netmodel.Fabric) {
 	slices.SortStableFunc(o.pauses, func(a, b netmodel.PauseRecord) int {
 		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Node, b.Node), cmp.Compare(a.Port, b.Port))
 	})
-	o.ports, o.running = slices.Collect(f.Ports()), slices.Collect(f.Flows())
-	o.counters = f.Counters()
+	o.ports, o.counters = slices.Collect(f.Ports()), f.Counters()
+	switch f := f.(type) {
+	case *netmodel.Fabric:
+		o.running = slices.Collect(f.Flows())
+	case *netmodel.Fluid:
+		o.contended = f.ContendedShare()
+	}
 }
 
 // finish runs a scenario in which every message must arrive.

@@ -10,9 +10,13 @@
 // # Patience
 //
 // In a set of more than CrowdFlows, a start or an end may wait for other changes before
-// the set is solved, by 1/Patience of that flow's own duration. The flow itself is not
-// late by this: an end is told on time, and a newcomer has its rate from its start. To
-// the others, it is as if the flow were that much shorter or longer.
+// the set is solved. It waits for at most 1/Patience, which is 0.4%, of its own flow's
+// duration, and of the shortest that the last solve expected of any flow in the set. The
+// flow itself is not late by this: an end is told on time, and a newcomer has its rate from
+// its start.
+//
+// Above HugeFlows the mean takes the place of the shortest, or a few short flows would have
+// a million long ones solved thousands of times. Those few can then be off by more.
 //
 // # The same bytes
 //
@@ -25,5 +29,6 @@ package fairshare
 // The constants of patience.
 const (
 	CrowdFlows = 512
+	HugeFlows  = 1 << 16
 	Patience   = 256
 )

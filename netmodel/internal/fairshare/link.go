@@ -9,8 +9,9 @@ import (
 // Links is the table of all links, each one direction of a cable or of a pool of them.
 // Links 2i and 2i+1 are each other's reverse. Both belong to the Solver of their flows.
 type Links struct {
-	all   []link
-	fills []linkFill
+	all      []link
+	fills    []linkFill
+	patience []engine.Time // of a link that is crowded
 }
 
 // link fills one cache line, as a large run spends most of its time fetching these.
@@ -30,7 +31,9 @@ type link struct {
 const wholeLink = 1 << 20
 
 // NewLinks returns so many links, which need Set.
-func NewLinks(count int) Links { return Links{make([]link, count), make([]linkFill, count)} }
+func NewLinks(count int) Links {
+	return Links{make([]link, count), make([]linkFill, count), make([]engine.Time, count)}
+}
 
 // Set gives a link without flows its capacities, which may be infinite. A link that queues
 // is the port of a switch, and not of a sender.

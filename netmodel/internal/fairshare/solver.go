@@ -82,8 +82,8 @@ func (s *sets) removeEnded(now engine.Time) {
 	}
 	for _, f := range s.changed {
 		due, links := now, s.table.linksOf(f)
-		if s.isInCrowd(links) {
-			due += (now - s.table.flows[f].began) / Patience
+		if patience := s.patienceOf(links); patience > 0 {
+			due += min(patience, (now-s.table.flows[f].began)/Patience)
 		}
 		for _, id := range links {
 			if len(s.links.all[id].flows) == 0 {
@@ -125,11 +125,18 @@ func (s *sets) release(f slot) {
 	s.table.close(f)
 }
 
-func (s *sets) isInCrowd(links []int32) (crowded bool) {
+// patienceOf returns the least of the crowds on some links, or 0 if there is none.
+func (s *sets) patienceOf(links []int32) engine.Time {
+	least := engine.Never
 	for _, id := range links {
-		crowded = crowded || s.links.all[id].crowded
+		if s.links.all[id].crowded {
+			least = min(least, s.links.patience[id])
+		}
 	}
-	return crowded
+	if least == engine.Never {
+		return 0
+	}
+	return least
 }
 
 func (s *sets) mayHoldBack(id int32) bool {
@@ -193,12 +200,12 @@ func (s *sets) link(f slot) {
 func (s *sets) welcome(f slot, now engine.Time) {
 	state, links := &s.table.flows[f], s.table.linksOf(f)
 	due, meets := now, false
-	if s.isInCrowd(links) {
+	if patience := s.patienceOf(links); patience > 0 {
 		share := state.peak
 		for _, id := range links {
 			share = min(share, s.links.all[id].alone/float64(len(s.links.all[id].flows)))
 		}
-		due += timeFor(state.work, share) / Patience
+		due += min(patience, timeFor(state.work, share)/Patience)
 	}
 	for _, id := range links {
 		if s.links.all[id].wasIdle && s.mayHoldBack(id^1) {
@@ -218,17 +225,25 @@ func (s *sets) solveSet(seed slot, now engine.Time) {
 	set, t := &s.filler, &s.table
 	set.gather(s.links, t, seed)
 	set.fill(s.links, t)
-	for _, id := range set.links {
-		l := &s.links.all[id]
-		s.links.fills[id].inSet, l.crowded, l.dueAt = false, len(set.flows) > CrowdFlows, engine.Never
-	}
 	s.calendar.reserve(len(set.flows))
+	const longestCounted = 1 << 36 // so that the sum cannot overflow
+	least, sum := engine.Never, engine.Time(0)
 	for _, f := range set.flows {
 		state := &t.flows[f]
 		if state.level < 0 && !state.slowed {
 			state.slowed = s.links.isSlowed(t.linksOf(f)[0], -state.level)
 		}
-		s.setRate(f, math.Abs(state.level), now)
+		patience := (s.setRate(f, math.Abs(state.level), now) - state.began) / Patience
+		least, sum = min(least, patience), sum+min(patience, longestCounted)
+	}
+	if len(set.flows) > HugeFlows {
+		least = sum / engine.Time(len(set.flows))
+	}
+	for _, id := range set.links {
+		l := &s.links.all[id]
+		if s.links.fills[id].inSet, l.crowded, l.dueAt = false, len(set.flows) > CrowdFlows, engine.Never; l.crowded {
+			s.links.patience[id] = least
+		}
 	}
 }
 
@@ -254,12 +269,15 @@ func (s *sets) solveLone(f slot, now engine.Time) bool {
 	return true
 }
 
-func (s *sets) setRate(f slot, rate float64, now engine.Time) {
+// setRate returns the flow's end.
+func (s *sets) setRate(f slot, rate float64, now engine.Time) engine.Time {
 	state := &s.table.flows[f]
 	if rate != state.rate {
 		state.advance(now)
 	}
+	at := max(now+1, state.since+timeFor(state.work, rate))
 	state.rate = rate
-	s.calendar.put(f, state, max(now+1, state.since+timeFor(state.work, rate)))
+	s.calendar.put(f, state, at)
 	s.Solved++
+	return at
 }

@@ -88,23 +88,19 @@ func (l *links) isBelow(a, b int32) bool {
 	return l.Tiers[a] < l.Tiers[b] || l.Tiers[a] == l.Tiers[b] && a < b
 }
 
-// findOwners gives a site the cables that no path from elsewhere can use. Any other goes
-// to the region of its lowest switch.
+// findOwners gives a site the cables between its nodes, unless a path from elsewhere can
+// enter it. Any other goes to the region of its lowest switch.
 func (l *links) findOwners(cables []end) {
-	isNetwork := make([]bool, len(l.Graph.Ports))
-	for _, switches := range l.Graph.Components() {
-		found := false
-		for _, node := range switches {
-			found = found || l.isSwitch(node)
-		}
-		for _, node := range switches {
-			isNetwork[node] = found
+	isOpen := make([]bool, l.Sites.Count)
+	for _, lower := range cables {
+		if l.Graph.NVSwitch[lower.node] && l.isSwitch(l.port(lower).Peer) {
+			isOpen[l.Sites.Of[lower.node]] = true
 		}
 	}
 	regionOf := map[int32]int32{}
 	own := func(lower end) int32 {
 		node, peer := lower.node, l.port(lower).Peer
-		if !isNetwork[node] && !isNetwork[peer] && l.Sites.Of[node] == l.Sites.Of[peer] {
+		if site := l.Sites.Of[node]; !l.isSwitch(peer) && l.Sites.Of[peer] == site && !isOpen[site] {
 			return inSite
 		}
 		if node < l.Graph.GPUs {
