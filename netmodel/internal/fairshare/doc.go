@@ -7,15 +7,19 @@
 // link can hold a flow back. So a set is the flows that overloaded links join, and a
 // start or an end has only its own set solved again, once for all changes of an instant.
 //
+// An end matters only if one of its links is the bottleneck of a flow that goes on. So an
+// all-to-all whose flows start together is solved about once: its fastest flows end first,
+// and a bottleneck has no flows that are faster than those it holds back.
+//
 // # Patience
 //
-// In a set of more than CrowdFlows, a start or an end may wait for other changes before
-// the set is solved. It waits for at most 1/Patience, which is 0.4%, of its own flow's
-// duration, and of the shortest that the last solve expected of any flow in the set. The
-// flow itself is not late by this: an end is told on time, and a newcomer has its rate from
-// its start.
+// In a set of more than 512 flows, a start or an end may wait for other changes before
+// the set is solved. It waits for at most 0.1% of its own flow's duration, and of the
+// shortest that the last solve expected of any flow in the set. The flow itself is not late
+// by this: an end is told on time, and a newcomer has its rate from its start. The waits
+// add up, to under 0.5% of any flow's time in the tests.
 //
-// Above HugeFlows the mean takes the place of the shortest, or a few short flows would have
+// Above 65,536 flows it is 0.4%, and of the mean duration, or a few short flows would have
 // a million long ones solved thousands of times. Those few can then be off by more.
 //
 // # The same bytes
@@ -28,7 +32,6 @@ package fairshare
 
 // The constants of patience.
 const (
-	CrowdFlows = 512
-	HugeFlows  = 1 << 16
-	Patience   = 256
+	crowdFlows, crowdWaitShift = 512, 10
+	hugeFlows, hugeWaitShift   = 1 << 16, 8
 )

@@ -205,19 +205,21 @@ func TestNoOrderAndNoShortCutChangesAnEnd(t *testing.T) {
 		check(t, p, random)
 	})
 	random := rand.New(rand.NewPCG(1, 1))
-	check(t, draw(random, 40, 3*CrowdFlows, 2_000_000), random)
+	check(t, draw(random, 40, 3*crowdFlows, 2_000_000), random)
 }
 
-func TestPatienceSavesSolvesAndCostsUnderHalfAPercent(t *testing.T) {
-	random := rand.New(rand.NewPCG(2, 2))
-	p := draw(random, 6, 3*CrowdFlows, 500_000)
-	got, solved := p.run(random.Perm(len(p.flows)), false, nil)
-	worst := 0.0
-	for i, want := range p.plainEnds() {
-		worst = max(worst, math.Abs(float64(got[i].at)-want)/(want-float64(p.starts[i])))
-	}
-	if everyChange := int64(len(p.flows) * len(p.flows)); worst > 0.005 || solved > everyChange/2 {
-		t.Errorf("a flow's time is off by %.2f%%, after %d solves of a flow", 100*worst, solved)
+func TestPatienceCostsUnderHalfAPercent(t *testing.T) {
+	for seed := range uint64(3) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		p := draw(random, 6, 3*crowdFlows, 500_000)
+		got, _ := p.run(random.Perm(len(p.flows)), false, nil)
+		worst := 0.0
+		for i, want := range p.plainEnds() {
+			worst = max(worst, math.Abs(float64(got[i].at)-want)/(want-float64(p.starts[i])))
+		}
+		if worst > 0.005 {
+			t.Errorf("a flow's time is off by %.2f%%", 100*worst)
+		}
 	}
 }
 
@@ -231,5 +233,32 @@ func TestAChangeReachesOnlyItsOwnSet(t *testing.T) {
 	}
 	if _, solved := p.run(rand.New(rand.NewPCG(1, 1)).Perm(200), false, nil); solved != 100*(1+2+1) {
 		t.Errorf("%d solves of a flow, want four for each pair", solved)
+	}
+}
+
+func TestEqualFlowsThatStartTogetherAreSolvedOnce(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 3))
+	p := draw(random, 30, 400, 1)
+	for i := range p.flows {
+		p.flows[i].Work, p.starts[i] = 1e6, 0
+		for j := range p.flows[i].Links {
+			p.flows[i].Links[j] &^= 1 // as a link that empties gives its reverse more
+		}
+		p.flows[i].Links = slices.Compact(slices.Sorted(slices.Values(p.flows[i].Links)))
+	}
+	ends, solved := p.run(random.Perm(len(p.flows)), false, nil)
+	if times := len(slices.Compact(slices.SortedFunc(slices.Values(ends), func(a, b ending) int { return int(a.at - b.at) }))); solved != 400 || times < 10 {
+		t.Errorf("%d solves of a flow for ends at %d times, want one for each flow", solved, times)
+	}
+}
+
+func TestACrowdIsSolvedOnceForChangesCloseTogether(t *testing.T) {
+	p := problem{cables: []capacities{{1, 1}}}
+	for i := range 2 * crowdFlows {
+		p.flows = append(p.flows, Flow{Links: []int32{0}, Work: 1e6, Peak: 1, SharedPeak: 1})
+		p.starts = append(p.starts, engine.Time(max(0, i-crowdFlows)))
+	}
+	if _, solved := p.run(rand.New(rand.NewPCG(1, 1)).Perm(len(p.flows)), false, nil); solved > 4*int64(len(p.flows)) {
+		t.Errorf("%d solves of a flow, want at most four for each", solved)
 	}
 }

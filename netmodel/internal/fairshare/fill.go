@@ -61,7 +61,7 @@ func (s *filler) gather(ls *Links, t *table, seed slot) {
 
 // sort puts a large wave in the order of the table, which is only for speed.
 func (s *filler) sort(wave []slot, slots int) {
-	if len(wave) <= max(CrowdFlows, slots/64) {
+	if len(wave) <= max(crowdFlows, slots/64) {
 		return
 	}
 	for _, f := range wave {
@@ -85,6 +85,7 @@ func (s *filler) join(ls *Links, t *table, f slot) {
 		}
 		if mayPeak = mayPeak && peak < l.alone; !ls.fills[id].inSet {
 			ls.fills[id], s.links = linkFill{ls.capacityNow(id), int32(len(l.flows)), true}, append(s.links, id)
+			ls.solved[id].held = 0
 			s.shares = append(s.shares, timeheap.Item[int64, int32]{Key: keyOf(ls.fills[id].share()), Value: id})
 		}
 	}
@@ -105,7 +106,8 @@ func (s *filler) fill(ls *Links, t *table) {
 			case l.share() > level:
 				s.shares.Raise(keyOf(l.share()))
 			default:
-				s.full = append(s.full, s.shares.Pop())
+				id := s.shares.Pop()
+				s.full, ls.solved[id].held, ls.solved[id].rate = append(s.full, id), l.waiting, level
 			}
 		}
 		for _, id := range s.full {

@@ -9,9 +9,19 @@ import (
 // Links is the table of all links, each one direction of a cable or of a pool of them.
 // Links 2i and 2i+1 are each other's reverse. Both belong to the Solver of their flows.
 type Links struct {
-	all      []link
-	fills    []linkFill
-	patience []engine.Time // of a link that is crowded
+	all    []link
+	fills  []linkFill
+	solved []linkSolved
+}
+
+// linkSolved is what the last solve found of an overloaded link that has several flows.
+type linkSolved struct {
+	// The link is the bottleneck of so many flows, which all have that rate.
+	held int32
+	rate float64
+	// If it is crowded, a change may wait for that part of its flow's duration, up to longestWait.
+	waitShift   uint8
+	longestWait engine.Time
 }
 
 // link fills one cache line, as a large run spends most of its time fetching these.
@@ -32,7 +42,7 @@ const wholeLink = 1 << 20
 
 // NewLinks returns so many links, which need Set.
 func NewLinks(count int) Links {
-	return Links{make([]link, count), make([]linkFill, count), make([]engine.Time, count)}
+	return Links{make([]link, count), make([]linkFill, count), make([]linkSolved, count)}
 }
 
 // Set gives a link without flows its capacities, which may be infinite. A link that queues

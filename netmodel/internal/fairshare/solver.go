@@ -82,14 +82,13 @@ func (s *sets) removeEnded(now engine.Time) {
 	}
 	for _, f := range s.changed {
 		due, links := now, s.table.linksOf(f)
-		if patience := s.patienceOf(links); patience > 0 {
-			due += min(patience, (now-s.table.flows[f].began)/Patience)
+		if s.isInCrowd(links) {
+			due += s.waitFor(links, now-s.table.flows[f].began)
 		}
 		for _, id := range links {
-			if len(s.links.all[id].flows) == 0 {
-				id ^= 1
-			}
-			if s.mayHoldBack(id) {
+			if l := &s.links.all[id]; len(l.flows) == 0 && s.mayHoldBack(id^1) {
+				s.disturb(id^1, now, due)
+			} else if s.mayHoldBack(id) && (s.links.solved[id].held > 0 || l.dueAt != engine.Never) {
 				s.disturb(id, now, due)
 			}
 		}
@@ -101,7 +100,10 @@ func (s *sets) unlink(f slot) {
 	for i, id := range t.linksOf(f) {
 		l := &s.links.all[id]
 		last := l.flows[len(l.flows)-1]
-		if l.flows = l.flows[:len(l.flows)-1]; last == f {
+		if l.flows = l.flows[:len(l.flows)-1]; len(l.flows) > 0 && s.links.solved[id].rate == t.flows[f].rate {
+			s.links.solved[id].held--
+		}
+		if last == f {
 			continue
 		}
 		place := t.placesOf(f)[i]
@@ -125,18 +127,22 @@ func (s *sets) release(f slot) {
 	s.table.close(f)
 }
 
-// patienceOf returns the least of the crowds on some links, or 0 if there is none.
-func (s *sets) patienceOf(links []int32) engine.Time {
-	least := engine.Never
+func (s *sets) isInCrowd(links []int32) (crowded bool) {
 	for _, id := range links {
-		if s.links.all[id].crowded {
-			least = min(least, s.links.patience[id])
+		crowded = crowded || s.links.all[id].crowded
+	}
+	return crowded
+}
+
+// waitFor returns how long the change of a flow in a crowd may wait.
+func (s *sets) waitFor(links []int32, duration engine.Time) engine.Time {
+	wait := engine.Never
+	for _, id := range links {
+		if l := &s.links.solved[id]; s.links.all[id].crowded {
+			wait = min(wait, l.longestWait, duration>>l.waitShift)
 		}
 	}
-	if least == engine.Never {
-		return 0
-	}
-	return least
+	return wait
 }
 
 func (s *sets) mayHoldBack(id int32) bool {
@@ -200,12 +206,12 @@ func (s *sets) link(f slot) {
 func (s *sets) welcome(f slot, now engine.Time) {
 	state, links := &s.table.flows[f], s.table.linksOf(f)
 	due, meets := now, false
-	if patience := s.patienceOf(links); patience > 0 {
+	if s.isInCrowd(links) {
 		share := state.peak
 		for _, id := range links {
 			share = min(share, s.links.all[id].alone/float64(len(s.links.all[id].flows)))
 		}
-		due += min(patience, timeFor(state.work, share)/Patience)
+		due += s.waitFor(links, timeFor(state.work, share))
 	}
 	for _, id := range links {
 		if s.links.all[id].wasIdle && s.mayHoldBack(id^1) {
@@ -227,22 +233,23 @@ func (s *sets) solveSet(seed slot, now engine.Time) {
 	set.fill(s.links, t)
 	s.calendar.reserve(len(set.flows))
 	const longestCounted = 1 << 36 // so that the sum cannot overflow
-	least, sum := engine.Never, engine.Time(0)
+	shortest, sum := engine.Never, engine.Time(0)
 	for _, f := range set.flows {
 		state := &t.flows[f]
 		if state.level < 0 && !state.slowed {
 			state.slowed = s.links.isSlowed(t.linksOf(f)[0], -state.level)
 		}
-		patience := (s.setRate(f, math.Abs(state.level), now) - state.began) / Patience
-		least, sum = min(least, patience), sum+min(patience, longestCounted)
+		duration := s.setRate(f, math.Abs(state.level), now) - state.began
+		shortest, sum = min(shortest, duration), sum+min(duration, longestCounted)
 	}
-	if len(set.flows) > HugeFlows {
-		least = sum / engine.Time(len(set.flows))
+	typical, shift := shortest, uint8(crowdWaitShift)
+	if len(set.flows) > hugeFlows {
+		typical, shift = sum/engine.Time(len(set.flows)), hugeWaitShift
 	}
 	for _, id := range set.links {
 		l := &s.links.all[id]
-		if s.links.fills[id].inSet, l.crowded, l.dueAt = false, len(set.flows) > CrowdFlows, engine.Never; l.crowded {
-			s.links.patience[id] = least
+		if s.links.fills[id].inSet, l.crowded, l.dueAt = false, len(set.flows) > crowdFlows, engine.Never; l.crowded {
+			s.links.solved[id].waitShift, s.links.solved[id].longestWait = shift, typical>>shift
 		}
 	}
 }
