@@ -1,0 +1,7 @@
+# Is RoCE slow because DCQCN recovers slowly? RP_TIMER is its period of rate increases, in µs.
+workload: workload.txt
+network: roce.yaml
+cluster:
+  routing: [ecmp, adaptive]
+config-keys:
+  RP_TIMER: 55
