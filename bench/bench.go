@@ -26,6 +26,9 @@ type Options struct {
 	// Workload, Network and Config name files to measure in place of the
 	// scenarios. Config may be empty.
 	Workload, Network, Config string
+	// Fidelity is packet or flow. It is that of the files, or else chooses among the
+	// scenarios. If empty, files run as packets and all scenarios apply.
+	Fidelity string
 
 	Workers []int // ascending; the first is the base of the speed-up
 	Runs    int   // of each scenario and number of workers
@@ -96,10 +99,12 @@ func (o *Options) check() ([]scenario, error) {
 		return nil, errors.New("a peer is compared with a whole weft process, which cannot be profiled")
 	case o.Peer != "" && o.SendLatency%engine.Microsecond != 0:
 		return nil, errors.New("the peer takes a send latency in whole microseconds only")
+	case o.Peer != "" && o.Fidelity == report.FlowFidelity:
+		return nil, errors.New("a peer simulates packets, and is compared at that fidelity only")
 	case o.Workload != "":
 		return []scenario{{name: o.Workload}}, nil
 	}
-	return chooseScenarios(o.Scenarios, o.GPUs, o.Peer != "")
+	return chooseScenarios(o)
 }
 
 func (f *findings) add(ctx context.Context, options *Options, s scenario, log io.Writer) error {

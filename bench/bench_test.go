@@ -15,6 +15,7 @@ import (
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/sim"
+	"github.com/weftsim/weft/netmodel"
 )
 
 var benchmarkGPUs = flag.Int("gpus", 256, "size of the benchmarks' scenarios")
@@ -40,7 +41,7 @@ func measured(tb testing.TB, t trial, workers int) sample {
 
 // BenchmarkScenario has as many workers as -cpu gives it.
 func BenchmarkScenario(b *testing.B) {
-	scenarios, err := chooseScenarios(nil, *benchmarkGPUs, false)
+	scenarios, err := chooseScenarios(&Options{GPUs: *benchmarkGPUs})
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -57,6 +58,9 @@ func BenchmarkScenario(b *testing.B) {
 			if last.PacketHops > 0 {
 				b.ReportMetric(float64(last.PacketHops)*perSecond, "hops/s")
 			}
+			if last.Flows > 0 {
+				b.ReportMetric(float64(last.Flows)*perSecond, "flows/s")
+			}
 		})
 	}
 }
@@ -70,11 +74,11 @@ func TestScenarios(t *testing.T) {
 			if !one.hasResultOf(two.work) {
 				t.Errorf("one worker did %+v, and two %+v", one.work, two.work)
 			}
-			if one.Events == 0 || one.Finish == 0 || (one.PacketHops == 0) != (s.name == "phold") {
+			if one.Events == 0 || one.Finish == 0 || (one.PacketHops == 0) != (s.name == "phold" || s.flows) || (one.Flows > 0) != s.flows {
 				t.Errorf("did no work: %+v", one.work)
 			}
-			if s.name == "incast" && one.ECNMarks == 0 {
-				t.Error("the incast is not congested")
+			if s.name == "incast" && one.ECNMarks == 0 || s.name == "flow-all-to-all" && one.ContendedShare == 0 {
+				t.Error("the scenario is not congested")
 			}
 		})
 	}
@@ -88,15 +92,39 @@ func TestEverySizeHasACluster(t *testing.T) {
 	}
 }
 
+func TestTheOversubscribedClusterHasHalfAsManyUplinks(t *testing.T) {
+	for _, gpus := range []int{minGPUs, 256, 2048} {
+		var file bytes.Buffer
+		if err := writeOversubscribed(gpus, &file); err != nil {
+			t.Fatal(err)
+		}
+		topology, _, err := fabricfile.ReadTopology("topology", &file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var down, up netmodel.Rate
+		for _, l := range topology.Links {
+			if a, b := topology.Nodes[l.A], topology.Nodes[l.B]; a == netmodel.Switch && b == netmodel.Switch {
+				up += l.Rate
+			} else if a == netmodel.Switch || b == netmodel.Switch {
+				down += l.Rate
+			}
+		}
+		if up == 0 || down != 2*up {
+			t.Errorf("%d GPUs: the ToRs have %d bit/s down and %d up", gpus, down, up)
+		}
+	}
+}
+
 func TestFiguresAreMedians(t *testing.T) {
 	runs := func(walls ...float64) (samples []sample) {
 		for _, wall := range walls {
-			samples = append(samples, sample{work: work{Events: 80, PacketHops: 100, SkippedHops: 60}, cost: cost{wall, 100 * wall}, Threads: 1, BarrierShare: wall / 16})
+			samples = append(samples, sample{work: work{Events: 80, PacketHops: 100, SkippedHops: 60, Flows: 24, ReplayedFlows: 8}, cost: cost{wall, 100 * wall}, Threads: 1, BarrierShare: wall / 16})
 		}
 		return samples
 	}
 	got := scalingOf("s", []int{1, 4}, [][]sample{runs(9, 4, 8), runs(1, 7, 3, 1)}).Measured
-	want := []speed{{1, 1, 8, 10, 5, 800, 1, 0.5}, {4, 1, 2, 40, 20, 200, 4, 0.125}}
+	want := []speed{{1, 1, 8, 10, 5, 800, 1, 0.5, 2}, {4, 1, 2, 40, 20, 200, 4, 0.125, 8}}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -142,12 +170,16 @@ func TestPeerConfigHoldsTheDefaults(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for want, change := range map[string]func(*Options){
-		"a power of two":     func(o *Options) { o.GPUs = 100 },
-		"incast":             func(o *Options) { o.Scenarios = []string{"incats"} },
-		"peer cannot run it": func(o *Options) { o.Scenarios, o.Peer, o.Weft = []string{"phold"}, "peer", "weft" },
-		"whole microseconds": func(o *Options) { o.SendLatency, o.Peer, o.Weft = engine.Microsecond/2, "peer", "weft" },
-		"one worker":         func(o *Options) { o.Workers = nil },
-		"missing.txt":        func(o *Options) { o.Workload, o.Network = "missing.txt", "missing.txt" },
+		"a power of two":      func(o *Options) { o.GPUs = 100 },
+		"incast":              func(o *Options) { o.Scenarios = []string{"incats"} },
+		"peer cannot run it":  func(o *Options) { o.Scenarios, o.Peer, o.Weft = []string{"phold"}, "peer", "weft" },
+		"whole microseconds":  func(o *Options) { o.SendLatency, o.Peer, o.Weft = engine.Microsecond/2, "peer", "weft" },
+		"has no packets":      func(o *Options) { o.Scenarios, o.Peer, o.Weft = []string{"flow-rail-rings"}, "peer", "weft" },
+		"express permutation": func(o *Options) { o.Scenarios, o.Peer, o.Weft = []string{"permutation-uet"}, "peer", "weft" },
+		"that fidelity only":  func(o *Options) { o.Fidelity, o.Peer, o.Weft = "flow", "peer", "weft" },
+		"of flow fidelity":    func(o *Options) { o.Scenarios, o.Fidelity = []string{"incast"}, "flow" },
+		"one worker":          func(o *Options) { o.Workers = nil },
+		"missing.txt":         func(o *Options) { o.Workload, o.Network = "missing.txt", "missing.txt" },
 	} {
 		options := Options{GPUs: minGPUs, Workers: []int{1}, Runs: 1}
 		change(&options)

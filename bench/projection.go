@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+
+	"github.com/weftsim/weft/internal/report"
 )
 
 // projection is not a measurement; see engine.Projection. Its times are medians.
@@ -29,9 +31,10 @@ type projections struct {
 	samples [][]sample
 }
 
-func newProjections(options *Options) *projections {
+func newProjections(options *Options, t trial) *projections {
 	p := &projections{from: min(slices.Max(options.Workers), runtime.GOMAXPROCS(0))}
-	if runtime.GOMAXPROCS(0) > 1 && options.Weft != "" { // a barrier needs two cores, and a profile would show the measuring
+	// A barrier needs two cores, a profile would show the measuring, and a network of flows times no LPs.
+	if runtime.GOMAXPROCS(0) > 1 && options.Weft != "" && t.Settings.Fidelity != report.FlowFidelity {
 		p.workers = slices.Compact(slices.Sorted(slices.Values([]int{p.from, 8, 16, 64})))
 	}
 	p.samples = make([][]sample, len(p.workers))

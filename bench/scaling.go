@@ -28,12 +28,13 @@ type speed struct {
 	PeakBytes       int64   `json:"peak_memory_bytes,omitempty"`
 	SpeedUp         float64 `json:"speed_up"`
 	BarrierShare    float64 `json:"barrier_share"`
+	FlowsPerSecond  float64 `json:"flows_per_second,omitempty"` // that were simulated, at flow fidelity
 }
 
 // scale takes the numbers of workers in turn within each run, so that a drift
 // in the machine's speed touches all alike.
 func scale(ctx context.Context, options *Options, t trial, log io.Writer) (scaling, error) {
-	samples, projected := make([][]sample, len(options.Workers)), newProjections(options)
+	samples, projected := make([][]sample, len(options.Workers)), newProjections(options, t)
 	for range options.Runs {
 		for i, workers := range options.Workers {
 			t.Workers = workers
@@ -79,8 +80,9 @@ func scalingOf(name string, workers []int, samples [][]sample) scaling {
 		s.Measured = append(s.Measured, speed{
 			Workers: workers[i], Threads: runs[0].Threads, WallSeconds: wall, SpeedUp: wallOf(samples[0]) / wall,
 			EventsPerSecond: float64(s.Events) / wall, HopsPerSecond: float64(runs[0].PacketHops-runs[0].SkippedHops) / wall,
-			PeakBytes:    int64(median(runs, func(s sample) float64 { return s.PeakBytes })),
-			BarrierShare: median(runs, func(s sample) float64 { return s.BarrierShare }),
+			FlowsPerSecond: float64(runs[0].Flows-runs[0].ReplayedFlows) / wall,
+			PeakBytes:      int64(median(runs, func(s sample) float64 { return s.PeakBytes })),
+			BarrierShare:   median(runs, func(s sample) float64 { return s.BarrierShare }),
 		})
 	}
 	return s

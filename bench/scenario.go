@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 
 	"github.com/weftsim/weft/internal/atomicfile"
+	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
 	"github.com/weftsim/weft/internal/topogen"
@@ -24,12 +26,15 @@ const (
 
 // scenario is a load that grows with the cluster. Except in the training step,
 // each GPU sends the same flows at any size from 256 GPUs up, so that the cost
-// of a packet-hop can be compared between sizes.
+// of a packet-hop can be compared between sizes. The permutations have one size.
 type scenario struct {
 	name string
 	// A built-in scenario has one of these two; a user's files have neither.
 	workload func(gpus int) string
 	model    func(context.Context, trial) (sample, error)
+	// network writes the file of a workload that does not run on clusterOf's.
+	network func(gpus int, w io.Writer) error
+	flows   bool // at flow fidelity
 }
 
 func builtIn() []scenario {
@@ -40,6 +45,11 @@ func builtIn() []scenario {
 		{name: "incast", model: runIncast},
 		{name: "training-step", workload: trainingStep},
 		{name: "phold", model: runPHOLD},
+		{name: "permutation-uet", workload: permutation, network: twoTiers("transport: uet, routing: spray")},
+		{name: "permutation-roce", workload: permutation, network: twoTiers("transport: roce, routing: ecmp, congestion: dcqcn")},
+		{name: "flow-rail-rings", workload: railRings, flows: true},
+		{name: "flow-all-to-all", workload: allToAll, network: writeOversubscribed, flows: true},
+		{name: "flow-training-step", workload: trainingStep, flows: true},
 	}
 }
 
@@ -79,33 +89,66 @@ func trainingStep(gpus int) string {
 	return workloadText(gpus, gpusPerServer, 1, column, row, column, row)
 }
 
-func clusterOf(gpus int) (*topogen.Fabric, error) {
-	fabric, _, err := topogen.New(topogen.Options{"topo": "Spectrum-X", "g": strconv.Itoa(gpus), "app": strconv.Itoa(max(gpus/64, 64))})
+// gpusPerToR is the most that a ToR of the Spectrum-X template has.
+const gpusPerToR = 64
+
+func clusterOf(gpus int) (*topogen.Fabric, error) { return railsOf(gpus, gpusPerToR) }
+
+func railsOf(gpus, spines int) (*topogen.Fabric, error) {
+	fabric, _, err := topogen.New(topogen.Options{
+		"topo": "Spectrum-X", "g": strconv.Itoa(gpus), "app": strconv.Itoa(max(gpus/gpusPerToR, 64)), "psn": strconv.Itoa(spines),
+	})
 	return fabric, err
 }
 
+func writeRails(gpus, spines int, w io.Writer) error {
+	cluster, err := railsOf(gpus, spines)
+	if err != nil {
+		return err
+	}
+	return cluster.Write(w)
+}
+
+// writeOversubscribed gives each ToR one uplink for every two GPUs.
+func writeOversubscribed(gpus int, w io.Writer) error {
+	return writeRails(gpus, min(gpus/gpusPerServer, gpusPerToR)/2, w)
+}
+
+// misfit says why the options do not allow the scenario, if they do not.
+func (s scenario) misfit(o *Options) error {
+	switch {
+	case o.Fidelity != "" && s.flows != (o.Fidelity == report.FlowFidelity):
+		return fmt.Errorf("%s is not a scenario of %s fidelity", s.name, o.Fidelity)
+	case o.Peer != "" && s.flows:
+		return fmt.Errorf("%s has no packets, so a peer cannot run it", s.name)
+	case o.Peer != "" && (s.workload == nil || s.network != nil):
+		return fmt.Errorf("no workload file can express %s, so a peer cannot run it", s.name)
+	default:
+		return nil
+	}
+}
+
 // chooseScenarios returns the named scenarios, or all that can be run.
-func chooseScenarios(names []string, gpus int, forPeer bool) ([]scenario, error) {
-	if gpus < minGPUs || gpus > maxGPUs || gpus&(gpus-1) != 0 {
+func chooseScenarios(o *Options) ([]scenario, error) {
+	if gpus := o.GPUs; gpus < minGPUs || gpus > maxGPUs || gpus&(gpus-1) != 0 {
 		return nil, fmt.Errorf("found %d GPUs, expected a power of two from %d to %d", gpus, minGPUs, maxGPUs)
 	}
 	all := builtIn()
-	unfit := func(s scenario) bool { return forPeer && s.workload == nil }
-	if len(names) == 0 {
-		return slices.DeleteFunc(all, unfit), nil
+	if len(o.Scenarios) == 0 {
+		return slices.DeleteFunc(all, func(s scenario) bool { return s.misfit(o) != nil }), nil
 	}
 	var known []string
 	for _, s := range all {
 		known = append(known, s.name)
 	}
 	var chosen []scenario
-	for _, name := range names {
+	for _, name := range o.Scenarios {
 		i, err := textfile.Keyword(name, known, "a scenario")
 		if err != nil {
 			return nil, err
 		}
-		if unfit(all[i]) {
-			return nil, fmt.Errorf("no workload file can express %s, so a peer cannot run it", known[i])
+		if err := all[i].misfit(o); err != nil {
+			return nil, err
 		}
 		chosen = append(chosen, all[i])
 	}
@@ -117,6 +160,9 @@ func (s scenario) prepare(options *Options, dir string) (trial, error) {
 	t := trial{Name: s.name, GPUs: options.GPUs, Settings: sim.DefaultSettings()}
 	settings := &t.Settings
 	settings.Replay, settings.NVLS, settings.PXN, settings.SendLatency = options.Replay, options.NVLS, options.PXN, options.SendLatency
+	if settings.Fidelity = options.Fidelity; s.flows {
+		settings.Fidelity = report.FlowFidelity
+	}
 	switch {
 	case s.model != nil:
 		return t, nil
@@ -125,13 +171,10 @@ func (s scenario) prepare(options *Options, dir string) (trial, error) {
 		return t, nil
 	}
 	settings.WorkloadFile, settings.NetworkFile = filepath.Join(dir, "workload.txt"), filepath.Join(dir, "topology.txt")
-	return t, cmp.Or(os.WriteFile(settings.WorkloadFile, []byte(s.workload(t.GPUs)), 0o666), writeCluster(settings.NetworkFile, t.GPUs))
-}
-
-func writeCluster(path string, gpus int) error {
-	cluster, err := clusterOf(gpus)
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(path, cluster.Write)
+	return t, cmp.Or(os.WriteFile(settings.WorkloadFile, []byte(s.workload(t.GPUs)), 0o666), atomicfile.Write(settings.NetworkFile, func(w io.Writer) error {
+		if s.network != nil {
+			return s.network(t.GPUs, w)
+		}
+		return writeRails(t.GPUs, gpusPerToR, w)
+	}))
 }

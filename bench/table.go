@@ -6,11 +6,13 @@ import (
 	"math"
 	"slices"
 	"text/tabwriter"
+
+	"github.com/weftsim/weft/internal/report"
 )
 
 func (f *findings) writeTable(out io.Writer) error {
 	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "weft %s on %s, %d cores; median of %d; replay %s\n\n",
+	fmt.Fprintf(w, "weft %s on %s, %d cores; median of %d; replay %s\n",
 		f.Version, f.Platform, f.Cores, f.Runs, map[bool]string{false: "off", true: "on"}[f.Replay])
 	if len(f.Comparisons) > 0 {
 		writeTimings(w, f.Comparisons)
@@ -32,16 +34,25 @@ func figure(format string, value float64) string {
 
 func mebibytes(bytes int64) string { return figure("%.0f", float64(bytes)/(1<<20)) }
 
+// writeSpeeds begins a new table where flows take the place of hops, or the reverse.
 func writeSpeeds(w io.Writer, all []scaling) {
-	fmt.Fprintln(w, "scenario\tGPUs\tworkers\twall s\tM events/s\tM hops/s\tpeak MiB\tspeed-up\tat barriers")
+	var lastUnit string
 	for _, s := range all {
+		unit, format := "hops", "%.1f"
+		if s.Fidelity == report.FlowFidelity {
+			unit, format = "flows", "%.3f"
+		}
+		if unit != lastUnit {
+			fmt.Fprintf(w, "\nscenario\tGPUs\tworkers\twall s\tM events/s\tM %s/s\tpeak MiB\tspeed-up\tat barriers\n", unit)
+			lastUnit = unit
+		}
 		for _, m := range s.Measured {
 			workers := fmt.Sprint(m.Workers)
 			if m.Threads != m.Workers {
 				workers += fmt.Sprintf(" (%d used)", m.Threads)
 			}
 			fmt.Fprintf(w, "%s\t%d\t%s\t%.3f\t%.1f\t%s\t%s\t%.2f\t%.0f%%\n", s.Scenario, s.GPUs, workers, m.WallSeconds,
-				m.EventsPerSecond/1e6, figure("%.1f", m.HopsPerSecond/1e6), mebibytes(m.PeakBytes), m.SpeedUp, 100*m.BarrierShare)
+				m.EventsPerSecond/1e6, figure(format, max(m.HopsPerSecond, m.FlowsPerSecond)/1e6), mebibytes(m.PeakBytes), m.SpeedUp, 100*m.BarrierShare)
 		}
 	}
 }
@@ -64,7 +75,7 @@ func writeProjections(w io.Writer, all []scaling) {
 }
 
 func writeTimings(w io.Writer, all []comparison) {
-	fmt.Fprintln(w, "scenario\tworkers\tWeft s\tWeft MiB\tpeer s\tpeer MiB\ttimes faster than the peer's best")
+	fmt.Fprintln(w, "\nscenario\tworkers\tWeft s\tWeft MiB\tpeer s\tpeer MiB\ttimes faster than the peer's best")
 	for _, c := range all {
 		for i, weft := range c.Weft {
 			peerWall := fmt.Sprintf("%.3f", c.Peer[i].WallSeconds)

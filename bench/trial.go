@@ -37,10 +37,15 @@ type work struct {
 	ECNMarks   int64       `json:"ecn_marks"`
 	// SkippedHops is the part of PacketHops that was replayed or fast-forwarded.
 	SkippedHops int64 `json:"skipped_packet_hops"`
+	// These are of a run at flow fidelity, which has no packets.
+	Flows          int64   `json:"flows,omitempty"`
+	ReplayedFlows  int64   `json:"replayed_flows,omitempty"`
+	ContendedShare float64 `json:"contended_share,omitempty"`
+	Fidelity       string  `json:"fidelity,omitempty"` // as in summary.json; incast and phold have none
 }
 
 func (w work) hasResultOf(other work) bool {
-	other.Events, other.Windows, other.SkippedHops = w.Events, w.Windows, w.SkippedHops
+	other.Events, other.Windows, other.SkippedHops, other.ReplayedFlows = w.Events, w.Windows, w.SkippedHops, w.ReplayedFlows
 	return w == other
 }
 
@@ -99,7 +104,10 @@ func runFiles(ctx context.Context, t trial) (sample, error) {
 	result, err := simulation.Run(ctx, nil, nil)
 	s, summary := sampleOf(result.Engine), &result.Summary
 	s.GPUs, s.Finish, s.PacketHops, s.ECNMarks = summary.GPUs, summary.Finish, summary.PacketHops, summary.ECNMarks
-	s.SkippedHops = result.Execution.Replay.SkippedHops
+	s.SkippedHops, s.Fidelity = result.Execution.Replay.SkippedHops, summary.Fidelity
+	if summary.ContendedShare != nil {
+		s.Flows, s.ReplayedFlows, s.ContendedShare = summary.Flows, result.Execution.Replay.Flows, *summary.ContendedShare
+	}
 	s.Warnings = append(s.Warnings, append(warnings, more...)...)
 	return s, err
 }

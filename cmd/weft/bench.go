@@ -23,12 +23,14 @@ func benchCommand() *cli.Command {
 		Name:      "bench",
 		Usage:     "measure Weft's speed, alone or against SimAI",
 		UsageText: "weft bench [--scenario NAMES] [--gpus N] [flags]\nweft bench -w WORKLOAD -n TOPOLOGY [-c NETWORK.conf] [flags]",
-		Description: `The scenarios are nvlink-rings, rail-rings, all-to-all, incast, training-step and
-phold. Each measurement has a process of its own, and lasts from reading the
-inputs to the last event. Under a profile all share this one, and memory is not shown.
+		Description: `The scenarios are nvlink-rings, rail-rings, all-to-all, incast, training-step, phold,
+permutation-uet and permutation-roce, and at flow fidelity flow-rail-rings,
+flow-all-to-all and flow-training-step. Each measurement has a process of its own, and
+lasts from reading the inputs to the last event. Under a profile all share this one, and
+memory is not shown.
 
-With --peer, whole processes are timed, result files included. SimAI cannot run
-incast or phold, and takes minutes for the others at the default size.
+With --peer, whole processes are timed, result files included. SimAI can run only the
+rings, all-to-all and training-step, and takes minutes for them at the default size.
 
 Examples:
    weft bench --gpus 1024 -t 1,4,16
@@ -48,13 +50,15 @@ Examples:
 	}
 }
 
-// benchSettings are those that SimAI has too.
+// benchSettings are those that SimAI has too, and the fidelity.
 func benchSettings(withFiles bool) []setting {
-	names := []string{"send-latency", "nvls", "pxn"}
+	names := []string{"send-latency", "nvls", "pxn", "fidelity"}
 	if withFiles {
 		names = append(names, "workload", "network", "config")
 	}
-	return slices.DeleteFunc(runSettings(), func(s setting) bool { return !slices.Contains(names, s.name) })
+	settings := slices.DeleteFunc(runSettings(), func(s setting) bool { return !slices.Contains(names, s.name) })
+	settings[slices.IndexFunc(settings, func(s setting) bool { return s.name == "fidelity" })].byDefault = "the scenarios of both; packet with -w"
+	return settings
 }
 
 func runBench(c *cli.Context) error {
@@ -80,7 +84,7 @@ func benchOptions(c *cli.Context) (bench.Options, error) {
 	s, err := parseSettings(c, benchSettings(ownFiles))
 	o := bench.Options{
 		Scenarios: splitList(c.String("scenario")), GPUs: c.Int("gpus"), Runs: c.Int("runs"), Replay: c.Bool("replay"), JSON: c.Bool("json"),
-		Workload: s.WorkloadFile, Network: s.NetworkFile, Config: s.ConfigFile, NVLS: s.NVLS, PXN: s.PXN, SendLatency: s.SendLatency,
+		Workload: s.WorkloadFile, Network: s.NetworkFile, Config: s.ConfigFile, NVLS: s.NVLS, PXN: s.PXN, SendLatency: s.SendLatency, Fidelity: s.Fidelity,
 	}
 	if ownFiles && (c.IsSet("scenario") || c.IsSet("gpus")) {
 		err = errors.Join(err, errors.New("--scenario and --gpus are for the built-in scenarios, and do not go with -w and -n"))
