@@ -8,27 +8,15 @@ import (
 	"io/fs"
 	"math"
 	"path/filepath"
-	"runtime"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/atomicfile"
+	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/netmodel"
-)
-
-// What one core is assumed to need for a packet on one link, for starting and ending
-// a flow, and for a whole flow of an analytical network.
-const (
-	packetHopCost = 30 * time.Nanosecond
-	flowCost      = 500 * time.Nanosecond
-	// From crowdFlows at once, their state no longer fits the processor's caches.
-	crowdedFlowCost    = 6 * time.Microsecond
-	crowdFlows         = 50_000
-	analyticalFlowCost = time.Microsecond
 )
 
 func checkCommand() *cli.Command {
@@ -71,7 +59,7 @@ func checkRun(c *cli.Context) error {
 		warn(c, []string{err.Error()})
 	}
 	w := bufio.NewWriter(c.App.Writer)
-	writeOutline(w, inputs, outline, settings)
+	writeOutline(w, inputs, outline)
 	return runError(w.Flush())
 }
 
@@ -89,7 +77,7 @@ func checkMetricsFile(path, outputDir string) error {
 	return err
 }
 
-func writeOutline(w io.Writer, inputs sim.Inputs, o sim.Outline, settings sim.Settings) {
+func writeOutline(w io.Writer, inputs sim.Inputs, o sim.Outline) {
 	line := func(label, format string, args ...any) {
 		fmt.Fprintf(w, "%-16s%s\n", label, fmt.Sprintf(format, args...))
 	}
@@ -103,32 +91,31 @@ func writeOutline(w io.Writer, inputs sim.Inputs, o sim.Outline, settings sim.Se
 		line(use.Name+" groups", "%d of %d ranks, %d apart; calls by rank 0: %d", inputs.GPUs()/use.Size, use.Size, use.Stride, use.Calls)
 	}
 	line("To move", "%s in %.0f flows", readableBytes(o.Volume.Bytes), o.Volume.Flows)
-	if inputs.Topology == nil {
-		line("Rough estimate", "%s, assuming %s a flow", readableSeconds(o.Volume.Flows*analyticalFlowCost.Seconds()), analyticalFlowCost)
-	} else {
-		cores, perFlow := min(settings.Workers, runtime.GOMAXPROCS(0), o.LPs), flowCost
-		if o.Footprint.FlowsAtOnce >= crowdFlows {
-			perFlow = crowdedFlowCost
-		}
-		cost := func(hops, flows float64) string {
-			return readableSeconds((hops*packetHopCost.Seconds() + flows*perFlow.Seconds()) / float64(cores))
-		}
-		line("Rough estimate", "%s with -t %d, assuming %s of one core for each of %.2g packet-hops, and %s a flow",
-			cost(o.PacketHops, o.Volume.Flows), cores, packetHopCost, o.PacketHops, perFlow)
-		skips := settings.Replay && !settings.Monitors && !settings.Reference
-		if skips && o.ServerPacketHops > 0 {
-			line("", "or down to %s, if replay spares the collectives within servers",
-				cost(o.PacketHops-o.ServerPacketHops, o.Volume.Flows-o.Volume.ServerFlows))
-		}
-		if skips && o.PacketHops-o.ServerPacketHops > longFlowHops*(o.Volume.Flows-o.Volume.ServerFlows) {
-			line("", "and far less if the long flows between servers run undisturbed")
-		}
-	}
+	writeEstimate(line, o)
 	line("Memory", "%s", o.Footprint)
 }
 
-// longFlowHops is a flow of about a hundred packets, most of which fast-forward can skip.
-const longFlowHops = 500
+func writeEstimate(line closingLine, o sim.Outline) {
+	e := o.Estimate
+	switch took := readableSeconds(e.Seconds); o.Fidelity {
+	case report.AnalyticalFidelity:
+		line("Rough estimate", "%s, assuming %s a flow", took, e.FlowCost)
+	case report.FlowFidelity:
+		line("Rough estimate", "%s with -t %d at flow fidelity, assuming %s of one core a flow", took, e.Cores, e.FlowCost)
+	default:
+		line("Rough estimate", "%s with -t %d, assuming %s of one core for each of %.2g packet-hops, and %s a flow",
+			took, e.Cores, sim.PacketHopCost, e.PacketHops, e.FlowCost)
+	}
+	if e.ReplayedSeconds < e.Seconds {
+		line("", "or down to %s, if replay spares the collectives within servers", readableSeconds(e.ReplayedSeconds))
+	}
+	if e.LeastSeconds < e.ReplayedSeconds {
+		line("", "and far less if the long flows between servers run undisturbed")
+	}
+	if o.Fidelity == report.PacketFidelity && flowsPay(e.LeastSeconds, e.FlowSeconds) {
+		line("", "--fidelity flow would be quicker")
+	}
+}
 
 func describeWork(inputs sim.Inputs, o sim.Outline) string {
 	if w := inputs.Workload; w != nil {

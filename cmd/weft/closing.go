@@ -23,13 +23,17 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 		closeStep(line, s)
 	}
 	line("Traffic", "%d flows, %.3f GB, send latency %s", s.Flows, float64(s.Bytes)/1e9, readableTime(result.Settings.SendLatency))
-	line("Congestion", "%d ECN marks, %d PFC pauses, %d drops, %d retransmits", s.ECNMarks, s.PFCPauses, s.Drops, s.Retransmits)
-	if s.Trims+s.OutOfOrder > 0 {
-		line("", "%d trims, %d out-of-order arrivals", s.Trims, s.OutOfOrder)
+	var speed string
+	if s.ContendedShare != nil {
+		closeContention(line, s.ContendedShare)
+		speed = fmt.Sprintf("at flow fidelity, %.2f M flows/s simulated", float64(max(s.Flows-e.Replay.Flows, 0))/1e6/e.WallSeconds)
+	} else {
+		closeCongestion(line, s)
+		simulated, skipped := float64(s.PacketHops-e.Replay.SkippedHops)/1e6, float64(e.Replay.SkippedHops)/1e6
+		speed = fmt.Sprintf("%.1f M packet-hops/s simulated, %.1f M of %.1f M skipped", simulated/e.WallSeconds, skipped, simulated+skipped)
 	}
-	simulated, skipped := float64(s.PacketHops-e.Replay.SkippedHops)/1e6, float64(e.Replay.SkippedHops)/1e6
-	line("Speed", "%.2f s on %d of %d workers, %.1f M packet-hops/s simulated, %.1f M of %.1f M skipped, %d%% of flows replayed",
-		e.WallSeconds, e.Threads, e.Workers, simulated/e.WallSeconds, skipped, simulated+skipped, 100*e.Replay.Flows/max(s.Flows, e.Replay.Flows, 1))
+	line("Speed", "%.2f s on %d of %d workers, %s, %d%% of flows replayed",
+		e.WallSeconds, e.Threads, e.Workers, speed, 100*e.Replay.Flows/max(s.Flows, e.Replay.Flows, 1))
 	for first := 0; first < len(paths); {
 		folder, names := filepath.Dir(paths[first]), []string{}
 		for ; first < len(paths) && filepath.Dir(paths[first]) == folder; first++ {
@@ -41,6 +45,19 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 
 // closingLine writes a label and its figures.
 type closingLine func(label, format string, args ...any)
+
+func closeCongestion(line closingLine, s *report.Summary) {
+	line("Congestion", "%d ECN marks, %d PFC pauses, %d drops, %d retransmits", s.ECNMarks, s.PFCPauses, s.Drops, s.Retransmits)
+	if s.Trims+s.OutOfOrder > 0 {
+		line("", "%d trims, %d out-of-order arrivals", s.Trims, s.OutOfOrder)
+	}
+}
+
+func closeContention(line closingLine, share *float64) {
+	if line("Contended share", "%s", report.Contention(*share)); report.IsDoubtful(share) {
+		line("", "%s", report.ConfirmAdvice)
+	}
+}
 
 func closeStep(line closingLine, s *report.Summary) {
 	part := func(label string, t engine.Time) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/internal/fabricfile"
+	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
 )
@@ -77,6 +78,11 @@ func runCollective(c *cli.Context) error {
 func timeSizes(ctx context.Context, c *cli.Context, test *sim.CollectiveTest, sizes []int64, format collectiveFormat) error {
 	var warned []string
 	var rows []sim.Timing
+	defer func() {
+		if row := mostContended(rows); report.IsDoubtful(row.ContendedShare) {
+			warn(c, []string{fmt.Sprintf("at size %d, %s: %s", row.Bytes, report.Contention(*row.ContendedShare), report.ConfirmAdvice)})
+		}
+	}()
 	for i, size := range sizes {
 		collective, warnings, err := test.Prepare(size)
 		warnings = slices.DeleteFunc(warnings, func(w string) bool { return slices.Contains(warned, w) })

@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
 )
@@ -29,7 +30,11 @@ type collectivePlan struct {
 }
 
 func (p collectivePlan) title() string {
-	return fmt.Sprintf("# %s on %d ranks, simulated with a send latency of %s\n", p.test.Op, p.test.Ranks, readableTime(p.sendLatency))
+	how := "simulated"
+	if p.test.IsFlow() {
+		how += " at flow fidelity"
+	}
+	return fmt.Sprintf("# %s on %d ranks, %s with a send latency of %s\n", p.test.Op, p.test.Ranks, how, readableTime(p.sendLatency))
 }
 
 func formatFlags() []cli.Flag {
@@ -76,7 +81,21 @@ func (tableFormat) footer(rows []sim.Timing, complete bool) string {
 	for _, row := range rows {
 		busSum += row.BusGBps
 	}
-	return fmt.Sprintf("# Avg bus bandwidth    : %.2f\n", busSum/float64(len(rows)))
+	text := fmt.Sprintf("# Avg bus bandwidth    : %.2f\n", busSum/float64(len(rows)))
+	if row := mostContended(rows); row.ContendedShare != nil {
+		text += fmt.Sprintf("# Most contended share : %s\n", report.ContendedPercent(*row.ContendedShare))
+	}
+	return text
+}
+
+// mostContended returns a row without a share unless there are rows at flow fidelity.
+func mostContended(rows []sim.Timing) (most sim.Timing) {
+	for _, row := range rows {
+		if most.ContendedShare == nil || *row.ContendedShare > *most.ContendedShare {
+			most = row
+		}
+	}
+	return most
 }
 
 // jsonFormat holds everything back to the end, so that it is whole even after a stop.
@@ -87,15 +106,16 @@ func (jsonFormat) row(sim.Timing) string { return "" }
 
 func (jsonFormat) footer(rows []sim.Timing, _ bool) string {
 	type object struct {
-		SizeBytes int64   `json:"size_bytes"`
-		TimeUs    float64 `json:"time_us"`
-		AlgGBps   float64 `json:"algbw"`
-		BusGBps   float64 `json:"busbw"`
-		Algorithm string  `json:"algorithm"`
+		SizeBytes      int64    `json:"size_bytes"`
+		TimeUs         float64  `json:"time_us"`
+		AlgGBps        float64  `json:"algbw"`
+		BusGBps        float64  `json:"busbw"`
+		Algorithm      string   `json:"algorithm"`
+		ContendedShare *float64 `json:"contended_share,omitempty"`
 	}
 	list := make([]object, len(rows))
 	for i, t := range rows {
-		list[i] = object{t.Bytes, inMicroseconds(t.Time), t.AlgGBps, t.BusGBps, algorithmOf(t)}
+		list[i] = object{t.Bytes, inMicroseconds(t.Time), t.AlgGBps, t.BusGBps, algorithmOf(t), t.ContendedShare}
 	}
 	text, _ := json.MarshalIndent(list, "", "  ") // of finite numbers and strings
 	return string(text) + "\n"

@@ -168,10 +168,12 @@ func setSeed(s *sim.Settings, value string) error {
 }
 
 func setFidelity(s *sim.Settings, value string) error {
-	if s.Fidelity = strings.ToLower(value); s.Fidelity != report.PacketFidelity && s.Fidelity != report.FlowFidelity {
-		return errors.New("expected packet or flow")
+	names := []string{report.PacketFidelity, report.FlowFidelity}
+	index, err := textfile.Keyword(value, names, "a fidelity")
+	if err == nil {
+		s.Fidelity = names[index]
 	}
-	return nil
+	return err
 }
 
 func setHashSeed(s *sim.Settings, value string) error {

@@ -91,10 +91,11 @@ type runMetrics struct {
 	file     string
 }
 
-func startMetrics(c *cli.Context, settings sim.Observation) (m runMetrics, err error) {
+func startMetrics(c *cli.Context, simulation *sim.Simulation) (m runMetrics, err error) {
+	settings := simulation.Observation()
 	m.file, m.stop = settings.MetricsFile, func() {}
 	if settings.HasMetrics() {
-		m.exporter = metrics.NewRun(settings.MetricsLabels)
+		m.exporter = metrics.NewRun(settings.MetricsLabels, simulation.Fidelity())
 		m.endpoint, err = startEndpoint(c, settings, m.exporter.Exporter)
 	}
 	return m, err

@@ -64,6 +64,12 @@ func (p *progress) show(state sim.Progress) {
 	}
 }
 
+// Write puts whole lines above the bar, which the next show draws again.
+func (p *progress) Write(lines []byte) (int, error) {
+	p.close()
+	return p.w.Write(lines)
+}
+
 func (p *progress) close() {
 	if p.bar != nil {
 		fmt.Fprint(p.w, eraseLine)
@@ -73,11 +79,14 @@ func (p *progress) close() {
 func (p *progress) describe(state sim.Progress) []string {
 	skipped := state.SkippedHops - p.older.SkippedHops
 	done, unit := state.Counters.PacketHops-p.older.Counters.PacketHops-skipped, "hops"
-	if state.Counters.PacketHops == 0 { // as on an analytical network
+	format := "%.1f M %s/s"
+	if state.ContendedShare != nil {
+		done, unit, format = state.Counters.Flows-p.older.Counters.Flows, "flows", "%.2f M %s/s"
+	} else if state.Counters.PacketHops == 0 { // as on an analytical network
 		done, unit = state.Engine.Events-p.older.Engine.Events, "events"
 	}
 	microseconds := (state.Wall - p.older.Wall).Seconds() * 1e6
-	parts := []string{readableTime(state.Now) + " simulated", fmt.Sprintf("%.1f M %s/s", float64(done)/microseconds, unit)}
+	parts := []string{readableTime(state.Now) + " simulated", fmt.Sprintf(format, float64(done)/microseconds, unit)}
 	if skipped > 0 {
 		parts[1] += fmt.Sprintf(" and %.1f M skipped", float64(skipped)/microseconds)
 	}

@@ -30,3 +30,11 @@ func TestProgressInALogIsALineEveryTenSeconds(t *testing.T) {
 		t.Errorf("got\n%swant\n%s", &log, want)
 	}
 }
+
+func TestProgressAtFlowFidelityCountsFlows(t *testing.T) {
+	var log strings.Builder
+	newProgress(&log).show(sim.Progress{Share: 0.5, Wall: 10 * time.Second, Counters: netmodel.Counters{Flows: 25e6}, ContendedShare: new(0.0)})
+	if want := "progress: 50.0%, 0.000 µs simulated, 2.50 M flows/s, 10s left\n"; log.String() != want {
+		t.Errorf("got %q, want %q", &log, want)
+	}
+}

@@ -66,7 +66,7 @@ func runSimulation(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	metrics, err := startMetrics(c, simulation.Observation())
+	metrics, err := startMetrics(c, simulation)
 	if err != nil {
 		return err
 	}
@@ -78,8 +78,10 @@ func runSimulation(c *cli.Context) error {
 		return err
 	}
 	progress := newProgress(c.App.ErrWriter)
+	advice := adviseOfFlows(progress, simulation)
 	result, err := simulation.Run(ctx, output, func(state sim.Progress) {
 		metrics.publish(state)
+		advice.follow(state)
 		progress.show(state)
 	})
 	progress.close()

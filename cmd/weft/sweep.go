@@ -192,29 +192,43 @@ func concludeSweep(c *cli.Context, s *sweep.Sweep, stopped error) error {
 		return err
 	}
 
-	failed, hardwareVaries := 0, sweep.HardwareVaries(rows)
+	failed, doubtful, hardwareVaries := 0, 0, sweep.HardwareVaries(rows)
 	out := tabwriter.NewWriter(c.App.Writer, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
-		figures := readableTime(row.Finish)
-		if h := row.Hardware; h != nil && hardwareVaries {
-			figures += fmt.Sprintf("\tswitches %d\tports %d\tcables %d", h.Switches, h.Ports, h.Cables)
-		}
-		switch {
-		case row.Failure != "":
-			fmt.Fprintf(out, "%s\tfailed: %s\n", row.Label, row.Failure)
+		fmt.Fprintf(out, "%s\t%s\n", row.Label, describeRow(row, hardwareVaries))
+		if row.Failure != "" {
 			failed++
-		case row.FCT != nil:
-			fmt.Fprintf(out, "%s\t%s\tcompletion times: %s\n", row.Label, figures, readableFCT(row.FCT))
-		default:
-			fmt.Fprintf(out, "%s\t%s\n", row.Label, figures)
+		} else if report.IsDoubtful(row.ContendedShare) {
+			doubtful++
 		}
 	}
 	warnings, err := page.Write(html, sweepSources(c.String("output"), rows))
 	err = errors.Join(out.Flush(), err)
+	if doubtful > 0 {
+		warnings = append(warnings, fmt.Sprintf("in %d of %d points %s", doubtful, len(rows), report.Doubt()))
+	}
 	if warn(c, warnings); failed > 0 {
 		err = errors.Join(err, fmt.Errorf("%d of %d points failed; see %s", failed, len(rows), table))
 	} else if err == nil {
 		fmt.Fprintln(c.App.ErrWriter, "wrote", table, "and", html)
 	}
 	return err
+}
+
+// describeRow returns a point's figures between tabs.
+func describeRow(row sweep.Row, withHardware bool) string {
+	if row.Failure != "" {
+		return "failed: " + row.Failure
+	}
+	figures := readableTime(row.Finish)
+	if h := row.Hardware; h != nil && withHardware {
+		figures += fmt.Sprintf("\tswitches %d\tports %d\tcables %d", h.Switches, h.Ports, h.Cables)
+	}
+	if row.FCT != nil {
+		figures += "\tcompletion times: " + readableFCT(row.FCT)
+	}
+	if row.ContendedShare != nil {
+		figures += "\tcontended " + report.ContendedPercent(*row.ContendedShare)
+	}
+	return figures
 }

@@ -71,3 +71,12 @@ func addECNAt800G(config *fabricfile.Config) {
 	byRate[800e9] = netmodel.ECN{MinBytes: 2 * ecn.MinBytes, MaxBytes: 2 * ecn.MaxBytes, MaxProbability: ecn.MaxProbability}
 	config.Network.ECN = byRate
 }
+
+// IdleWarningsForFlows tells of a controller that the file chooses, for a run at flow fidelity.
+func (c *Cluster) IdleWarningsForFlows() []string {
+	report := textfile.Report{File: c.file}
+	if c.States(congestionKey) && c.Network.Transport != "uet" {
+		report.Warnf(c.line(congestionKey), "%s has no effect but on the size of headers %s", congestionKey, fabricfile.NoController)
+	}
+	return report.Warnings()
+}

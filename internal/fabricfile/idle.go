@@ -36,7 +36,10 @@ type controller struct {
 	keys string // that it reads, between spaces
 }
 
-const ecnMapKeys = "KMIN_MAP KMAX_MAP PMAX_MAP"
+const (
+	ecnMapKeys  = "KMIN_MAP KMAX_MAP PMAX_MAP"
+	monitorKeys = "QLEN_MON_FILE BW_MON_FILE RATE_MON_FILE CNP_MON_FILE MON_START MON_END QLEN_MON_INTERVAL BW_MON_INTERVAL QP_MON_INTERVAL"
+)
 
 // controllers holds each CC_MODE that controls the rate.
 var controllers = map[int]controller{
@@ -50,10 +53,14 @@ var controllers = map[int]controller{
 
 type idleFinder struct{ textfile.IdleReport }
 
+func (c Config) newIdleFinder() *idleFinder {
+	return &idleFinder{textfile.IdleReport{Report: textfile.Report{File: c.Changes.file}, Unexplained: maps.Clone(c.Changes.keys)}}
+}
+
 // IdleWarnings tells of the settings that the file changes to no effect on a
 // run on this topology, with or without monitors.
 func (c Config) IdleWarnings(t *netmodel.Topology, monitors bool) []string {
-	f := idleFinder{textfile.IdleReport{Report: textfile.Report{File: c.Changes.file}, Unexplained: maps.Clone(c.Changes.keys)}}
+	f := c.newIdleFinder()
 	network := &c.Network
 	f.Explain(!slices.Contains(t.Nodes, netmodel.Switch), "BUFFER_SIZE ENABLE_QCN ACK_HIGH_PRIO "+ecnMapKeys, "on a topology without network switches")
 	if network.Transport == netmodel.UET {
@@ -65,15 +72,19 @@ func (c Config) IdleWarnings(t *netmodel.Topology, monitors bool) []string {
 	f.Explain(!network.RewindToChunk && network.AckAfterBytes <= 1, "L2_CHUNK_SIZE", "unless L2_BACK_TO_ZERO is on or L2_ACK_INTERVAL is above 1")
 	f.Explain(!slices.ContainsFunc(t.Links, func(l netmodel.Link) bool { return l.Loss == 0 }), "ERROR_RATE_PER_LINK",
 		"as the topology gives every link a loss of its own")
-	f.Explain(true, "PAUSE_TIME", "as a pause lasts until its resume")
-	f.Explain(true, "FLOW_FILE", "as flows come from the workload")
-	f.Explain(true, "TRACE_FILE TRACE_OUTPUT_FILE", "as Weft writes no packet trace")
-	f.Explain(!monitors, "QLEN_MON_FILE BW_MON_FILE RATE_MON_FILE CNP_MON_FILE MON_START MON_END QLEN_MON_INTERVAL BW_MON_INTERVAL QP_MON_INTERVAL",
-		"without --monitors")
+	f.explainUnread()
+	f.Explain(!monitors, monitorKeys, "without --monitors")
 	if slices.ContainsFunc(strings.Fields(ecnMapKeys), func(key string) bool { return f.Unexplained[key] > 0 }) {
 		f.explainRates(c, t)
 	}
 	return f.Warnings()
+}
+
+// explainUnread covers the keys that no run heeds.
+func (f *idleFinder) explainUnread() {
+	f.Explain(true, "PAUSE_TIME", "as a pause lasts until its resume")
+	f.Explain(true, "FLOW_FILE", "as flows come from the workload")
+	f.Explain(true, "TRACE_FILE TRACE_OUTPUT_FILE", "as Weft writes no packet trace")
 }
 
 func (f *idleFinder) explainUET(t *netmodel.Topology) {

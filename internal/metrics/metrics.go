@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
 )
 
@@ -18,10 +19,13 @@ type Run struct {
 }
 
 // NewRun returns metrics that are 0 until the first Publish. The labels go on
-// every series.
-func NewRun(labels map[string]string) *Run {
-	r := &Run{}
-	r.Publish(sim.Progress{})
+// every series. The fidelity is that of summary.json.
+func NewRun(labels map[string]string, fidelity string) *Run {
+	r, start := &Run{}, sim.Progress{}
+	if fidelity == report.FlowFidelity {
+		start.ContendedShare = new(0.0)
+	}
+	r.Publish(start)
 	r.Exporter = newExporter(labels, func(s sink) { s.all(r.latest.Load()) })
 	return r
 }
@@ -81,7 +85,12 @@ func (s sink) histogram(name, help string, counts []int64, seconds float64, labe
 
 func (s sink) all(p *sim.Progress) {
 	s.execution(p)
-	s.network(p)
+	s.flows(p)
+	if p.ContendedShare == nil {
+		s.packets(p)
+	} else {
+		s.gauge("contended_share", "Share of the finished flows' bytes between servers that were slowed at a switch's port.", *p.ContendedShare)
+	}
 	for _, c := range p.Collectives {
 		labels := []label{{"operation", c.Op}, {"group", c.Group}}
 		total := s.histogram("collective_duration_seconds", "Simulated time from a collective's issue until it is done.", c.Times[:], c.Seconds, labels...)
@@ -105,22 +114,26 @@ func (s sink) execution(p *sim.Progress) {
 	}
 }
 
-func (s sink) network(p *sim.Progress) {
+func (s sink) flows(p *sim.Progress) {
+	c := &p.Counters
+	s.gauge("flows_active", "Flows begun and not finished.", float64(c.FlowsStarted-c.Flows))
+	s.counter("flows_completed_total", "Flows finished.", float64(c.Flows))
+	s.counter("flow_bytes_total", "Payload of the finished flows.", float64(c.Bytes))
+	s.histogram("flow_duration_seconds", "Simulated time from a flow's start until its last ACK.",
+		c.FlowTimes[:], float64(c.FlowSeconds)+float64(c.FlowNanoseconds)/1e9)
+}
+
+func (s sink) packets(p *sim.Progress) {
 	c := &p.Counters
 	s.counter("packet_hops_total", "Packets and ACKs sent, on each link.", float64(c.PacketHops))
 	s.counter("packet_hops_simulated_total", "Those of the packet-hops that were simulated one by one.", float64(c.PacketHops-p.SkippedHops))
 	s.counter("packet_hops_skipped_total", "Those of the packet-hops that were replayed or fast-forwarded.", float64(p.SkippedHops))
-	s.gauge("flows_active", "Flows begun and not finished.", float64(c.FlowsStarted-c.Flows))
-	s.counter("flows_completed_total", "Flows finished.", float64(c.Flows))
-	s.counter("flow_bytes_total", "Payload of the finished flows.", float64(c.Bytes))
 	s.counter("ecn_marks_total", "Packets marked by a switch.", float64(c.ECNMarks))
 	s.counter("pfc_pauses_total", "Pause frames sent.", float64(c.PFCPauses))
 	s.counter("drops_total", "Packets lost on a link or refused by a switch.", float64(c.Drops))
 	s.counter("retransmits_total", "Data packets sent again.", float64(c.Retransmits))
 	s.counter("trims_total", "Data packets cut to their headers by a full switch port.", float64(c.Trims))
 	s.counter("out_of_order_total", "Data packets that a receiver kept ahead of a gap.", float64(c.OutOfOrder))
-	s.histogram("flow_duration_seconds", "Simulated time from a flow's start until its last ACK.",
-		c.FlowTimes[:], float64(c.FlowSeconds)+float64(c.FlowNanoseconds)/1e9)
 	for i, q := range p.Queues {
 		tier := label{"tier", strconv.Itoa(i + 1)}
 		s.gauge("queue_depth_bytes", "Deepest port queue in a tier of switches, now.", float64(q.Bytes), tier)

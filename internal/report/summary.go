@@ -73,6 +73,7 @@ type Summary struct {
 type Execution struct {
 	Format   int    `json:"format"`
 	Version  string `json:"version"`
+	Fidelity string `json:"fidelity"` // as in the Summary
 	Settings any    `json:"settings"`
 	Error    string `json:"error,omitempty"` // why the run is not complete
 	// Warnings are those on the inputs, the settings and the result.

@@ -48,7 +48,7 @@ func NewCollectiveTest(settings Settings, op collectives.Op, ranks int) (t *Coll
 		return nil, found.warnings, found.err
 	}
 	const monitors = true // or the warning would send users to a flag that this command lacks
-	found.add(inputs.Config.IdleWarnings(inputs.Topology, monitors), nil)
+	found.add(idleInFiles(&inputs, &settings, monitors), nil)
 	gpus := inputs.GPUs()
 	if ranks > gpus {
 		return nil, found.warnings, fmt.Errorf("found %d ranks, expected at most the %d GPUs of %s", ranks, gpus, settings.NetworkFile)
@@ -66,6 +66,9 @@ func (t *CollectiveTest) Servers() (gpus int, name string) {
 
 // SendLatency returns the time before each flow starts, whose default depends on the transport.
 func (t *CollectiveTest) SendLatency() engine.Time { return t.settings.SendLatency }
+
+// IsFlow reports whether the sizes run at flow fidelity.
+func (t *CollectiveTest) IsFlow() bool { return t.settings.IsFlow() }
 
 func (t *CollectiveTest) hasShares() bool {
 	return t.Op == collectives.AllGather || t.Op == collectives.ReduceScatter || t.Op == collectives.AllToAll
@@ -119,7 +122,7 @@ func (t *CollectiveTest) Prepare(bytes int64) (c *Collective, warnings []string,
 	if err != nil {
 		return nil, warnings, err
 	}
-	return c, warnings, footprintOf(t.inputs, workload.Size{}, c.runtime.Peak()).Check(t.settings.Memory)
+	return c, warnings, footprintOf(&c.setup, c.runtime.Peak()).Check(t.settings.Memory)
 }
 
 // job makes the call as a workload's forward phase would on a tensor-parallel group.
@@ -154,6 +157,7 @@ type Timing struct {
 	Time             engine.Time // until the last rank is done
 	AlgGBps, BusGBps float64     // 0 if nothing had to be sent
 	Algorithm        string      // empty likewise
+	ContendedShare   *float64    // as in report.Summary
 }
 
 // Run simulates the collective, once.
@@ -171,7 +175,7 @@ func (c *Collective) Run(ctx context.Context) (Timing, error) {
 		c.keepCaveats(reached, false)
 		return Timing{}, withNodeNames(err, c.setup.nodes)
 	}
-	timing := Timing{Bytes: c.bytes}
+	timing := Timing{Bytes: c.bytes, ContendedShare: contendedShare(&c.setup)}
 	for _, rank := range c.runtime.Totals() {
 		timing.Time = max(timing.Time, rank.Finish)
 	}

@@ -80,11 +80,15 @@ type Footprint struct {
 	FlowsAtOnce float64
 }
 
-func footprintOf(in Inputs, size workload.Size, peak collectives.Peak) Footprint {
-	live := setupBytes(in, size) + phaseBytes*peak.Phases + streamBytes*peak.Streams + blockBytes*peak.Blocks
-	if in.Topology == nil {
+func footprintOf(s *setup, peak collectives.Peak) Footprint {
+	in := s.inputs
+	live := setupBytes(in, s.size) + phaseBytes*peak.Phases + streamBytes*peak.Streams + blockBytes*peak.Blocks
+	switch {
+	case s.fluid != nil:
+		live += fluidFlowBytes * peak.Flows
+	case s.fabric == nil:
 		live += analyticalFlowBytes * peak.Flows
-	} else {
+	default:
 		live += flowBytes(&in.Config.Network)*peak.Flows + sendingFlowBytes*min(peak.Flows, mostSendingFlows) +
 			busyLinkBytes*min(in.links(), linksAcrossServers*peak.Flows)
 	}

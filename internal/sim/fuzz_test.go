@@ -42,7 +42,7 @@ func FuzzRun(f *testing.F) {
 			return
 		}
 		simulation, _, err := sim.New(inputs, s.settings)
-		if err != nil || simulation.Outline().PacketHops > 200_000 {
+		if err != nil || simulation.Outline().Estimate.PacketHops > 200_000 {
 			return
 		}
 		replayed, err := simulation.Run(t.Context(), nil, nil)

@@ -12,8 +12,9 @@ import (
 
 // Values of CC_MODE.
 const (
-	dcqcnMode = 1
-	pintMode  = 10 // which draws from the seed for every packet
+	noControlMode = 0
+	dcqcnMode     = 1
+	pintMode      = 10 // which draws from the seed for every packet
 )
 
 // idleFlags gathers the warnings of flags that have no effect on a run. Those that
@@ -38,6 +39,7 @@ func idleSettings(s *setup) []string {
 		flags.add(given.Seed != DefaultSettings().Seed, "--seed", reason)
 		flags.add(given.HashSeed != 0, "--hash-seed", reason)
 		flags.add(given.Routing != "", "--routing", reason)
+		flags.add(given.Fidelity != "", "--fidelity", "it chooses between packets and flows on a fabric, and this is an analytical network")
 	} else {
 		flags.add(len(given.Dims) > 0 && len(system.Classic) == 0 && !s.inputs.Workload.Policy.FollowsDims(), "--dims",
 			fmt.Sprintf("no system file names a classic algorithm, and the groups of %s do not follow the dimensions", s.inputs.Workload.Policy))

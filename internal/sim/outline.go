@@ -4,6 +4,7 @@ import (
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/census"
+	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/workload"
 	"github.com/weftsim/weft/netmodel"
 )
@@ -11,13 +12,11 @@ import (
 // Outline is what can be said of a run without simulating it.
 type Outline struct {
 	Layout    workload.Layout
-	LPs       int
 	Footprint Footprint
 	Groups    []GroupUse // in the order of their first use
 	Volume    collectives.Volume
-	// PacketHops is a rough count, 0 on an analytical network. ServerPacketHops
-	// is the part of the groups that lie within a server.
-	PacketHops, ServerPacketHops float64
+	Estimate  Estimate
+	Fidelity  string
 	// The largest of a fabric, which SimAI prints as maxRtt and maxBdp.
 	RTT      engine.Time
 	BDPBytes int64
@@ -33,30 +32,33 @@ type GroupUse struct {
 	Calls int
 }
 
-// The links that a packet is taken to cross. A group that spans servers has
-// some flows of two links, and some of four.
-const (
-	linksInServer      = 2
-	linksAcrossServers = 3
-)
-
 // Outline may be called before Run.
 func (s *Simulation) Outline() Outline {
-	o := Outline{LPs: s.network.Layout().Sites, Volume: s.runtime.Volume(), Footprint: s.Footprint()}
+	o := Outline{Fidelity: s.Fidelity(), Estimate: s.Estimate(), Volume: s.runtime.Volume(), Footprint: s.Footprint()}
 	s.work.outline(&o)
 	if s.wired != nil {
-		hops := func(flows, bytes, links float64) float64 {
-			packets := max(flows, flows/2+bytes/float64(s.inputs.Config.Network.PayloadBytes)) // the last is half full
-			return 2 * packets * links                                                         // each has its ACK
-		}
 		o.RTT, o.BDPBytes = s.wired.Largest()
 		o.Nodes, o.Protocols = s.nodes, s.inputs.Config.Network
-		v := o.Volume
-		o.ServerPacketHops = hops(v.ServerFlows, v.ServerBytes, linksInServer)
-		o.PacketHops = o.ServerPacketHops + hops(v.Flows-v.ServerFlows, v.Bytes-v.ServerBytes, linksAcrossServers)
 	}
 	return o
 }
 
+// Fidelity returns that of the run's network, as summary.json names it.
+func (s *Simulation) Fidelity() string {
+	switch {
+	case s.fluid != nil:
+		return report.FlowFidelity
+	case s.fabric != nil:
+		return report.PacketFidelity
+	default:
+		return report.AnalyticalFidelity
+	}
+}
+
+// Estimate may be called before Run.
+func (s *Simulation) Estimate() Estimate {
+	return estimateOf(&s.setup, s.runtime.Volume(), s.runtime.Peak())
+}
+
 // Footprint may be called before Run.
-func (s *Simulation) Footprint() Footprint { return footprintOf(s.inputs, s.size, s.runtime.Peak()) }
+func (s *Simulation) Footprint() Footprint { return footprintOf(&s.setup, s.runtime.Peak()) }

@@ -22,9 +22,10 @@ type Progress struct {
 	Wall     time.Duration
 	Counters netmodel.Counters
 	// SkippedHops is the part of the packet-hops that was replayed or fast-forwarded.
-	SkippedHops int64
-	Engine      engine.Stats
-	Status      collectives.Status
+	SkippedHops    int64
+	Engine         engine.Stats
+	Status         collectives.Status
+	ContendedShare *float64 // as in report.Summary
 
 	// These are empty unless the settings ask for metrics.
 	Collectives []CollectiveTimes
@@ -101,11 +102,15 @@ func (w *watcher) snapshot(now engine.Time) Progress {
 		w.nextScan = began.Add(scanRest * time.Since(began))
 	}
 	counters, status := w.network.Counters(), w.runtime.Status()
-	w.share = max(w.share, min(shareDone(*w.volume, counters.Bytes, status), almostDone))
+	work, done := *w.volume, counters.Bytes
+	if w.fluid != nil { // where every flow costs the same
+		work.Bytes, work.ServerBytes, done = work.Flows, work.ServerFlows, counters.Flows
+	}
+	w.share = max(w.share, min(shareDone(work, done, status), almostDone))
 	return Progress{
 		Now: now, Share: w.share, Wall: time.Since(w.created),
 		Counters: counters, SkippedHops: w.skippedHops(), Engine: w.network.Stats(), Status: status,
-		Collectives: w.finished.snapshot(), Queues: w.queues,
+		Collectives: w.finished.snapshot(), Queues: w.queues, ContendedShare: contendedShare(&w.setup),
 	}
 }
 

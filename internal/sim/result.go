@@ -29,7 +29,7 @@ func (s *Simulation) result(reached engine.Time, runErr error) *Result {
 		idleAfterRun(&s.setup, r.Summary.Finish, runErr == nil))
 	status := s.runtime.Status()
 	r.Execution = report.Execution{
-		Format: report.Format, Version: Version(), Settings: s.settings,
+		Format: report.Format, Version: Version(), Fidelity: s.Fidelity(), Settings: s.settings,
 		Workers: s.settings.Workers, Threads: len(r.Engine.Workers), LPs: s.network.Layout().Sites,
 		Events: r.Engine.Events, Windows: r.Engine.Windows,
 		WallSeconds: time.Since(s.created).Seconds(), PeakMemoryBytes: PeakMemoryBytes(),
@@ -56,14 +56,9 @@ func (s *Simulation) skippedHops() int64 {
 func (s *Simulation) summary(reached engine.Time, complete bool) report.Summary {
 	c, totals := s.network.Counters(), s.runtime.Totals()
 	summary := report.Summary{
-		Format: report.Format, Complete: complete, Fidelity: report.PacketFidelity, GPUs: len(totals),
+		Format: report.Format, Complete: complete, Fidelity: s.Fidelity(), ContendedShare: contendedShare(&s.setup), GPUs: len(totals),
 		Flows: c.Flows, Bytes: c.Bytes, PacketHops: c.PacketHops,
 		ECNMarks: c.ECNMarks, PFCPauses: c.PFCPauses, Drops: c.Drops, Retransmits: c.Retransmits, Trims: c.Trims, OutOfOrder: c.OutOfOrder,
-	}
-	if s.fluid != nil {
-		summary.Fidelity, summary.ContendedShare = report.FlowFidelity, new(s.fluid.ContendedShare())
-	} else if s.fabric == nil {
-		summary.Fidelity = report.AnalyticalFidelity
 	}
 	for rank := range totals {
 		if totals[rank].Finish > totals[summary.SlowestRank].Finish {

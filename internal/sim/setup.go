@@ -62,7 +62,7 @@ func (s *setup) build() (warnings []string, err error) {
 		found.add(s.compile())
 	}
 	if s.inputs.Topology != nil {
-		found.add(s.inputs.Config.IdleWarnings(s.inputs.Topology, s.settings.Monitors), nil)
+		found.add(idleInFiles(&s.inputs, &s.settings, s.settings.Monitors), nil)
 		found.add(s.buildFabric())
 	} else {
 		found.add(nil, s.buildAnalytical())
@@ -120,10 +120,11 @@ func (s *setup) buildFabric() (warnings []string, err error) {
 	config.Failures = failures(&s.inputs, &s.settings)
 	// Workers beyond the cores could only take turns at every barrier.
 	workers, recordFlows := min(s.settings.Workers, runtime.GOMAXPROCS(0)), s.inputs.Config.FCTFile != ""
-	if s.settings.Fidelity == report.FlowFidelity {
+	if s.settings.IsFlow() {
 		s.fluid, err = netmodel.NewFluid(s.inputs.Topology, config, netmodel.FluidOptions{Workers: workers, RecordFlows: recordFlows, Reference: s.settings.Reference})
 		s.network, s.wired = s.fluid, s.fluid
-		return idleOnFabric(&config, s.inputs.Topology), withNodeNames(err, s.nodes)
+		s.inputs.Config.PFCFile = "" // an empty one would say that nothing was paused
+		return append(idleForFlows(&s.settings, &config), idleOnFabric(&config, s.inputs.Topology)...), withNodeNames(err, s.nodes)
 	}
 	s.fabric, warnings, err = netmodel.NewFabric(s.inputs.Topology, config, netmodel.FabricOptions{
 		Workers:      workers,

@@ -225,7 +225,7 @@ func (p *preparer) recipeOf(values []value) (r recipe, err error) {
 	flagName := func(flag string) string { return strings.Split(flag, "=")[0] }
 	slices.SortStableFunc(r.flags, func(a, b string) int { return strings.Compare(flagName(a), flagName(b)) })
 	if slices.Sort(configLines); configFile != "" || len(configLines) > 0 {
-		r.inputs[configKey], err = p.store.addConfig(configFile, strings.Join(configLines, ""), r.settings.Monitors)
+		r.inputs[configKey], err = p.store.addConfig(configFile, strings.Join(configLines, ""), &r.settings)
 	}
 	if err == nil && slices.ContainsFunc(p.grid.axes, func(a axis) bool { return a.kind == clusterAxis }) {
 		r.inputs[networkKey], err = storeCluster(&p.store, r.inputs[networkKey].origin, clusterValues)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/weftsim/weft/engine"
@@ -27,16 +28,21 @@ const (
 // figureNames are the fields of summary.json that the table repeats. They are
 // all simulated, so the table does not depend on where the points ran.
 func figureNames() []string {
-	return []string{
-		"finish_ns", "compute_ns", "exposed_ns", "bubble_ns", "gpus", "flows", "bytes", "packet_hops",
-		"ecn_marks", "pfc_pauses", "drops", "retransmits", "trims", "out_of_order",
-	}
+	return append([]string{"finish_ns", "compute_ns", "exposed_ns", "bubble_ns", "gpus", "flows", "bytes"}, packetNames()...)
 }
+
+// packetNames are the figures that a point at flow fidelity does not count.
+func packetNames() []string {
+	return []string{"packet_hops", "ecn_marks", "pfc_pauses", "drops", "retransmits", "trims", "out_of_order"}
+}
+
+// contendedName is the further column of a sweep in which a point is at flow fidelity.
+const contendedName = "contended_share"
 
 // fctNames are the further columns of a sweep in which a point is a traffic matrix.
 func fctNames() []string { return []string{"fct_mean_ns", "fct_p50_ns", "fct_p99_ns", "fct_max_ns"} }
 
-// hardwareNames are the last of the figures, and are empty without a packet fabric.
+// hardwareNames are the last of the figures, and are empty on an analytical network.
 func hardwareNames() []string { return []string{"switches", "ports", "cables"} }
 
 // readFigures reports whether a point is finished. A run puts summary.json in
@@ -53,18 +59,21 @@ func readFigures(folder string) (o outcome, finished bool) {
 			return outcome{}, false
 		}
 	}
-	if summary["hardware"] != nil && json.Unmarshal(summary["hardware"], &o.hardware) != nil {
-		return outcome{}, false
+	for name, field := range map[string]any{"hardware": &o.hardware, "fct_ns": &o.fct, contendedName: &o.contended} {
+		if summary[name] != nil && json.Unmarshal(summary[name], field) != nil {
+			return outcome{}, false
+		}
 	}
-	return o, summary["fct_ns"] == nil || json.Unmarshal(summary["fct_ns"], &o.fct) == nil
+	return o, true
 }
 
 type outcome struct {
-	status   string
-	figures  []int64
-	hardware *census.Hardware
-	fct      *report.CompletionTimes // of a traffic matrix
-	failure  string                  // on one line
+	status    string
+	figures   []int64
+	hardware  *census.Hardware
+	fct       *report.CompletionTimes // of a traffic matrix
+	contended *float64                // at flow fidelity
+	failure   string                  // on one line
 }
 
 func outcomeOf(folder string) outcome {
@@ -79,11 +88,12 @@ func outcomeOf(folder string) outcome {
 
 // Row is what became of one point.
 type Row struct {
-	Label    string
-	Folder   string
-	Finish   engine.Time
-	FCT      *report.CompletionTimes // of a traffic matrix
-	Hardware *census.Hardware        // of a packet fabric
+	Label          string
+	Folder         string
+	Finish         engine.Time
+	FCT            *report.CompletionTimes // of a traffic matrix
+	Hardware       *census.Hardware        // of a fabric
+	ContendedShare *float64                // at flow fidelity
 	// Failure says why the point has no result, and is empty if it has one.
 	Failure string
 }
@@ -115,20 +125,24 @@ func (s *Sweep) Collect(path string, stale ...string) (rows []Row, err error) {
 	for i, p := range s.points {
 		outcomes[i] = outcomeOf(filepath.Join(s.options.Dir, p.folder))
 	}
+	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.contended != nil }) {
+		columns = append(columns, contendedName)
+	}
 	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.fct != nil }) {
 		columns = append(columns, fctNames()...)
 	}
-	fmt.Fprintln(table, strings.Join(slices.Concat(header, columns, hardwareNames(), []string{"error"}), ","))
+	columns = append(columns, hardwareNames()...)
+	fmt.Fprintln(table, strings.Join(slices.Concat(header, columns, []string{"error"}), ","))
 	for i, p := range s.points {
 		o := outcomes[i]
-		row := Row{Label: p.label, Folder: filepath.Join(s.options.Dir, p.folder), FCT: o.fct, Hardware: o.hardware}
+		row := Row{Label: p.label, Folder: filepath.Join(s.options.Dir, p.folder), FCT: o.fct, Hardware: o.hardware, ContendedShare: o.contended}
 		if o.status == statusOK {
 			row.Finish = engine.Time(o.figures[0])
 		} else {
 			row.Failure = cmp.Or(o.failure, o.status)
 		}
 		rows = append(rows, row)
-		fmt.Fprintln(table, strings.Join(cellsOf(p, o, len(columns)), ","))
+		fmt.Fprintln(table, strings.Join(cellsOf(p, o, columns), ","))
 	}
 	return rows, atomicfile.Replace(s.options.Dir, []*atomicfile.File{table}, func() []string {
 		return slices.DeleteFunc(stale, func(path string) bool {
@@ -138,21 +152,38 @@ func (s *Sweep) Collect(path string, stale ...string) (rows []Row, err error) {
 	})
 }
 
-func cellsOf(p point, o outcome, columns int) []string {
+func cellsOf(p point, o outcome, columns []string) []string {
 	cells := []string{p.folder, o.status}
 	for _, v := range p.values {
 		cells = append(cells, report.TextCell(v.String()))
 	}
-	figures := make([]string, columns)
+	figures := o.byColumn()
+	for _, column := range columns {
+		cells = append(cells, figures[column])
+	}
+	return append(cells, report.TextCell(o.failure))
+}
+
+// byColumn has no cell for what the point did not count.
+func (o outcome) byColumn() map[string]string {
+	cells := map[string]string{}
+	put := func(names []string, figures ...int64) {
+		for i, figure := range figures {
+			cells[names[i]] = fmt.Sprint(figure)
+		}
+	}
+	put(figureNames(), o.figures...)
 	if t := o.fct; t != nil {
-		o.figures = append(o.figures, int64(t.Mean), int64(t.P50), int64(t.P99), int64(t.Max))
+		put(fctNames(), int64(t.Mean), int64(t.P50), int64(t.P99), int64(t.Max))
 	}
-	for i, figure := range o.figures {
-		figures[i] = fmt.Sprint(figure)
-	}
-	counts := make([]string, len(hardwareNames()))
 	if h := o.hardware; h != nil {
-		counts = []string{fmt.Sprint(h.Switches), fmt.Sprint(h.Ports), fmt.Sprint(h.Cables)}
+		put(hardwareNames(), int64(h.Switches), int64(h.Ports), int64(h.Cables))
 	}
-	return append(slices.Concat(cells, figures, counts), report.TextCell(o.failure))
+	if o.contended != nil {
+		cells[contendedName] = strconv.FormatFloat(*o.contended, 'f', -1, 64)
+		for _, name := range packetNames() {
+			delete(cells, name)
+		}
+	}
+	return cells
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/weftsim/weft/internal/atomicfile"
 	"github.com/weftsim/weft/internal/fabricfile"
+	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
 	"github.com/weftsim/weft/internal/topogen"
 )
@@ -108,7 +109,7 @@ func (s *store) addTopology(options topogen.Options) (in input, warnings []strin
 
 // addConfig stores a config file, if there is one, followed by further lines,
 // which replace what it says.
-func (s *store) addConfig(path, lines string, monitors bool) (input, error) {
+func (s *store) addConfig(path, lines string, settings *sim.Settings) (input, error) {
 	var content []byte
 	if path != "" {
 		var file bytes.Buffer
@@ -127,8 +128,11 @@ func (s *store) addConfig(path, lines string, monitors bool) (input, error) {
 	if fileErr != nil || err != nil {
 		return input{}, cmp.Or(fileErr, err)
 	}
-	if !monitors { // moving their files would draw a warning that they have no effect
+	if !settings.Monitors || settings.IsFlow() { // moving their files would draw a warning that they have no effect
 		config.Monitors = fabricfile.Monitors{}
+	}
+	if settings.IsFlow() { // likewise
+		config.PFCFile = ""
 	}
 	whole += localOutputs(config)
 	return s.add("config "+path+"\n"+whole, cmp.Or(path, "network.conf"), text(whole))

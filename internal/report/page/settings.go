@@ -32,6 +32,7 @@ func settingForms() []settingForm {
 		{"network", "Network", nil},
 		{"config", "Network config", nil},
 		{"system", "System file", nil},
+		{"fidelity", "Fidelity", nil},
 		{"seed", "Seed", nil},
 		{"hash_seed", "Hash seed", nil},
 		{"routing", "Routing", nil},

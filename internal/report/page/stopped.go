@@ -19,6 +19,9 @@ func (s stopped) Verdict() []string {
 	if p := s.Details.Progress; p != nil && len(p.Ranks) > 0 {
 		sentences = append(sentences, s.reach(p), s.running(p))
 	}
+	if s.IsFlow() {
+		sentences = append(sentences, s.contention())
+	}
 	if s.ECNMarks+s.PFCPauses+s.Drops > 0 {
 		sentences = append(sentences, fmt.Sprintf("By then the fabric had seen %s, %s and %s.",
 			counted(int(s.ECNMarks), "ECN mark"), counted(int(s.PFCPauses), "PFC pause"), counted(int(s.Drops), "dropped packet")))

@@ -26,7 +26,7 @@ func (r *run) Verdict() []string {
 	if parts := r.partsByTime(); len(parts) > 0 && parts[0].Key == stragglerKey {
 		causes = []string{largest, r.straggler(), next}
 	}
-	sentences := slices.Concat([]string{r.overview()}, causes, []string{r.congestion(), r.reordering(), r.formula()})
+	sentences := slices.Concat([]string{r.overview()}, causes, []string{r.congestion(), r.contention(), r.reordering(), r.formula()})
 	return slices.DeleteFunc(sentences, func(s string) bool { return s == "" })
 }
 
@@ -129,6 +129,9 @@ func (r *run) congestion() string {
 	text := ""
 	if busiest := fabric.Links[0]; busiest.Utilisation >= saturated {
 		text = fmt.Sprintf("The link from %s is busy for %s of %s. ", linkName(busiest), percent(busiest.Utilisation), r.Whole())
+	}
+	if r.IsFlow() {
+		return strings.TrimSpace(text)
 	}
 	var signs []string
 	for i, n := range []int64{r.ECNMarks, r.PFCPauses, r.Drops, r.Trims, r.Retransmits} {

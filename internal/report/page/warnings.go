@@ -58,7 +58,7 @@ func runWarnings(runs []*run, noun string) (warnings []string) {
 // ownWarnings gives the inputs of a sweep's point their bare names, as the paths
 // are those of copies.
 func ownWarnings(r *run) []string {
-	warnings := slices.Clone(r.Execution.Warnings)
+	warnings := slices.Concat(r.doubts(), r.Execution.Warnings)
 	for _, key := range inputKeys() {
 		var path string
 		if r.Sweep == "" || json.Unmarshal(r.Execution.Settings[key], &path) != nil || path == "" {

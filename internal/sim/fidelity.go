@@ -1,0 +1,43 @@
+package sim
+
+import (
+	"fmt"
+
+	"github.com/weftsim/weft/internal/fabricfile"
+	"github.com/weftsim/weft/internal/report"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// IsFlow reports whether the settings ask for flow fidelity, which an analytical network ignores.
+func (s *Settings) IsFlow() bool { return s.Fidelity == report.FlowFidelity }
+
+// contendedShare is nil except at flow fidelity.
+func contendedShare(s *setup) *float64 {
+	if s.fluid == nil {
+		return nil
+	}
+	return new(s.fluid.ContendedShare())
+}
+
+// idleInFiles covers what the config, the cluster and the topology set to no effect.
+func idleInFiles(in *Inputs, given *Settings, monitors bool) []string {
+	if !given.IsFlow() {
+		return in.Config.IdleWarnings(in.Topology, monitors)
+	}
+	warnings := in.Config.IdleWarningsForFlows(in.Topology)
+	if in.Cluster != nil {
+		warnings = append(warnings, in.Cluster.IdleWarningsForFlows()...)
+	}
+	return warnings
+}
+
+// idleForFlows covers the flags that only packets can show.
+func idleForFlows(given *Settings, config *netmodel.Config) []string {
+	var flags idleFlags
+	flags.add(given.Seed != DefaultSettings().Seed, "--seed", "nothing is random at flow fidelity; --hash-seed changes the paths")
+	flags.add(given.Monitors, "--monitors", "flow fidelity has no queues or rates to sample")
+	// idleOnFabric tells of this under DCQCN. The other controllers use a path's figures for packets alone.
+	flags.add(config.PerPairWindow && !config.Window && config.Congestion.Mode != dcqcnMode && config.Transport == netmodel.RoCE, "--per-pair-window",
+		fmt.Sprintf("the config has HAS_WIN 0, and nothing else uses it %s", fabricfile.NoController))
+	return flags
+}
