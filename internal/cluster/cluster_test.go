@@ -143,13 +143,15 @@ func TestWiring(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	const base = "gpu: h100\nservers: 64\n"
 	for text, want := range map[string]string{
-		"gpu: h100":                                                          "c.yaml: found no servers key",
-		"servers: 2":                                                         "c.yaml: found no gpu key",
-		"servers: 2\ngpu: a100":                                              "c.yaml:2: gpu.preset: found \"a100\", expected one GPU; this could be A100-SXM-40GB or A100-SXM-80GB",
-		"servers: 2\ngpu: h100-pcie":                                         "expected a GPU (A100-SXM-40GB, ",
-		"gpu: h100\nservers: 16385":                                          "c.yaml:2: servers: found 16385, which makes 131080 GPUs; the limit is 131072 GPUs, or 16384 such servers",
-		"gpu: h100\nservers: 8000\nnics_per_server: 4":                       "too large to route",
-		"gpu: gb200\nservers: 2\ngpus_per_server: 5":                         "c.yaml:3: nvlink_domain: found 72, expected whole servers of 5 GPUs or an equal part of one; 70 or 75 would do",
+		"gpu: h100":                                    "c.yaml: found no servers key",
+		"servers: 2":                                   "c.yaml: found no gpu key",
+		"servers: 2\ngpu: a100":                        "c.yaml:2: gpu.preset: found \"a100\", expected one GPU; this could be A100-SXM-40GB or A100-SXM-80GB",
+		"servers: 2\ngpu: h100-pcie":                   "expected a GPU (A100-SXM-40GB, ",
+		"gpu: h100\nservers: 16385":                    "c.yaml:2: servers: found 16385, which makes 131080 GPUs; the limit is 131072 GPUs, or 16384 such servers",
+		"gpu: h100\nservers: 8000\nnics_per_server: 4": "fewer servers or one slower NIC for each GPU would do",
+		"gpu: gb200\nservers: 2\ngpus_per_server: 5":   "c.yaml:3: nvlink_domain: found 72, expected whole servers of 5 GPUs or an equal part of one; 70 or 75 would do",
+		base + "network: {rails: false, tiers: 2, servers_per_leaf: 5000}":   "c.yaml:3: a full leaf would have 40000 links down and 40000 up; the limit is 65534 in all, so fewer servers_per_leaf",
+		base + "network: {tiers: 3, leaves_per_pod: 4096}":                   "fewer spines and cores, by smaller leaves and pods",
 		base + "nics_per_server: 3":                                          "c.yaml:3: nics_per_server: found 3, expected a number that the 8 GPUs of a server can share evenly; 2 or 4 would do",
 		base + "nic: 400":                                                    "c.yaml:3: nic: found \"400\", expected a rate of at least 1Mbps with its unit",
 		base + "nic: [1, 2]":                                                 "weft sweep takes lists",
@@ -170,6 +172,27 @@ func TestRefusals(t *testing.T) {
 		if _, _, err := Read("c.yaml", strings.NewReader(text)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: %v, want %s", text, err, want)
 		}
+	}
+}
+
+func TestARatioThatRoundingChangesMuchGetsAWarning(t *testing.T) {
+	for network, want := range map[string]string{
+		"oversubscription: 4":                       "[]",
+		"oversubscription: 3, servers_per_leaf: 32": "[]", // 2.91:1
+		"oversubscription: 8":                       "[c.yaml:3: network.oversubscription: a leaf has 4 links down and its uplinks are rounded up to 1, which gives 4:1 and not 8:1]",
+		"oversubscription: [1, 6], tiers: 3, servers_per_leaf: 2, leaves_per_pod: 8": "[c.yaml:3: network.oversubscription: " +
+			"a spine has 8 links down and its uplinks are rounded up to 2, which gives 4:1 and not 6:1]",
+	} {
+		if _, warnings, err := Read("c.yaml", strings.NewReader("gpu: h100\nservers: 4\nnetwork: {"+network+"}")); err != nil || fmt.Sprint(warnings) != want {
+			t.Errorf("%s: got %q, %v; want %s", network, warnings, err, want)
+		}
+	}
+}
+
+func TestAGPUAloneInTheLastDomainIsDrawnWithoutASwitch(t *testing.T) {
+	lines := Draw(read(t, "gpu: h100\nservers: 9\ngpus_per_server: 1\nnvlink_domain: 4"))
+	if got, want := lines[len(lines)-1], "[ nvswitch0 to nvswitch1 ]  each joins 4 GPUs; the last GPU is alone, and has none"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

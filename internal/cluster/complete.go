@@ -63,6 +63,7 @@ func complete(cluster *Cluster, report *textfile.Report) {
 		}
 	}
 	c.warnOfIdleKeys()
+	c.warnOfRounding()
 }
 
 func (c completer) chooseDevice() {
@@ -181,15 +182,21 @@ func ceilDiv(a, b int) int { return (a + b - 1) / b }
 
 func (c completer) checkSize() {
 	s := &c.Shape
-	switches, places, advice := s.SharedNICs()+s.Leaves+s.Spines()+s.Cores(), s.Leaves, "more servers_per_leaf"
+	switches, places, advice := s.SharedNICs()+s.Leaves+s.Spines()+s.Cores(), s.Leaves, "fewer servers or more servers_per_leaf"
 	if s.SharedNICs() > 0 {
-		places, advice = s.SharedNICs(), "one slower NIC for each GPU"
+		places, advice = s.SharedNICs(), "fewer servers or one slower NIC for each GPU"
+	}
+	if max(s.Spines(), s.Cores()) > places {
+		advice = "fewer spines and cores, by smaller leaves and pods or more oversubscription,"
 	}
 	const mostSwitches = math.MaxUint16 - 1 // which also bounds the links of any one
-	switch line := c.line(serversPerLeafKey, oversubscriptionKey, serversKey); {
-	case switches > mostSwitches || s.LeafLinksDown+s.LeafLinksUp > mostSwitches || switches*places > maxRoutes:
+	switch line := c.line(serversPerLeafKey, leavesPerPodKey, oversubscriptionKey, serversKey); {
+	case s.LeafLinksDown+s.LeafLinksUp > mostSwitches:
+		c.Errorf(line, "a full leaf would have %d links down and %d up; the limit is %d in all, so fewer servers_per_leaf would do",
+			s.LeafLinksDown, s.LeafLinksUp, mostSwitches)
+	case switches > mostSwitches || switches*places > maxRoutes:
 		c.Errorf(line, "the fabric is too large to route: %d switches and shared NICs (the limit is %d) with %d routes each (the limit is %d in all); "+
-			"fewer servers or %s would do", switches, mostSwitches, places, maxRoutes, advice)
+			"%s would do", switches, mostSwitches, places, maxRoutes, advice)
 	case s.links() > maxLinks:
 		c.Errorf(line, "the fabric would have %d links; the limit is %d", s.links(), maxLinks)
 	}
@@ -223,4 +230,21 @@ func (c completer) warnOfIdleKeys() {
 	idle(n.Transport == uet, congestionKey, "under the transport uet, which has its own controller")
 	idle(true, "gpu.tflops gpu.memory gpu.memory_bandwidth", "yet: a workload states its own compute times")
 	idle(true, "nccl.env nccl.version", "yet: collectives follow SimAI's model")
+}
+
+// warnOfRounding tells of a fabric that whole uplinks make much better than was asked
+// for, so that a sweep over such ratios is not taken to show that they cost nothing.
+func (c completer) warnOfRounding() {
+	const notableShare = 0.9
+	s := &c.Shape
+	tiers := []struct {
+		name     string
+		down, up int
+	}{{"leaf", s.LeafLinksDown, s.LeafLinksUp}, {"spine", s.LeavesPerPod, s.SpineLinksUp}}
+	for i, asked := range c.Network.Oversubscription {
+		if t := tiers[i]; t.up > 0 && float64(t.down) < notableShare*asked*float64(t.up) {
+			c.Warnf(c.line(oversubscriptionKey), "%s: a %s has %s down and its uplinks are rounded up to %d, which gives %s and not %.3g:1",
+				oversubscriptionKey, t.name, counted(t.down, "link"), t.up, ratio(t.down, t.up), asked)
+		}
+	}
 }

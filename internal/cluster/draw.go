@@ -51,7 +51,11 @@ func Draw(c *Cluster) []string {
 	tier(census.GPU, s.GPUs, fmt.Sprintf("%s of %d %s", counted(c.Servers, "server"), c.GPUsPerServer, c.Device.Name))
 	if s.NVSwitches() > 0 {
 		links("NVLink, %g GB/s each way", float64(c.Device.NVLink)/8e9)
-		tier(census.NVSwitch, s.NVSwitches(), fmt.Sprintf("each joins %d GPUs%s", s.Domain, short(s.GPUs, s.Domain)))
+		last := short(s.GPUs, s.Domain)
+		if s.GPUs%s.Domain == 1 {
+			last = "; the last GPU is alone, and has none"
+		}
+		tier(census.NVSwitch, s.NVSwitches(), fmt.Sprintf("each joins %d GPUs%s", s.Domain, last))
 	}
 	if s.Bundle > 1 {
 		planes := map[bool]string{true: "switch", false: "switch above the leaves"}[n.Rails]
