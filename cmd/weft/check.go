@@ -112,8 +112,11 @@ func writeEstimate(line closingLine, o sim.Outline) {
 	if e.LeastSeconds < e.ReplayedSeconds {
 		line("", "and far less if the long flows between servers run undisturbed")
 	}
-	if o.Fidelity == report.PacketFidelity && flowsPay(e.LeastSeconds, e.FlowSeconds) {
-		line("", "--fidelity flow would be quicker")
+	if o.Fidelity == report.FlowFidelity && o.Volume.Flows > o.Volume.ServerFlows {
+		line("", "and many times that if flows keep contending for links between servers")
+	}
+	if e.FavoursFlows() {
+		line("", "%s", quickerAdvice)
 	}
 }
 

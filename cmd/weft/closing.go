@@ -26,7 +26,7 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 	var speed string
 	if s.ContendedShare != nil {
 		closeContention(line, s.ContendedShare)
-		speed = fmt.Sprintf("at flow fidelity, %.2f M flows/s simulated", float64(max(s.Flows-e.Replay.Flows, 0))/1e6/e.WallSeconds)
+		speed = fmt.Sprintf("at flow fidelity, %.0f flows/s simulated", float64(max(s.Flows-e.Replay.Flows, 0))/e.WallSeconds)
 	} else {
 		closeCongestion(line, s)
 		simulated, skipped := float64(s.PacketHops-e.Replay.SkippedHops)/1e6, float64(e.Replay.SkippedHops)/1e6

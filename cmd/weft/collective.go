@@ -78,6 +78,7 @@ func runCollective(c *cli.Context) error {
 func timeSizes(ctx context.Context, c *cli.Context, test *sim.CollectiveTest, sizes []int64, format collectiveFormat) error {
 	var warned []string
 	var rows []sim.Timing
+	advice := flowAdvice{w: c.App.ErrWriter, settled: test.IsFlow()}
 	defer func() {
 		if row := mostContended(rows); report.IsDoubtful(row.ContendedShare) {
 			warn(c, []string{fmt.Sprintf("at size %d, %s: %s", row.Bytes, report.Contention(*row.ContendedShare), report.ConfirmAdvice)})
@@ -94,6 +95,7 @@ func timeSizes(ctx context.Context, c *cli.Context, test *sim.CollectiveTest, si
 		}
 		var row sim.Timing
 		if err == nil {
+			advice.add(collective.Estimate, fmt.Sprintf("the packets up to size %d", size))
 			row, err = timeUnlessStopped(ctx, collective)
 		}
 		if err == nil {

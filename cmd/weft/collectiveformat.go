@@ -88,10 +88,11 @@ func (tableFormat) footer(rows []sim.Timing, complete bool) string {
 	return text
 }
 
-// mostContended returns a row without a share unless there are rows at flow fidelity.
+// mostContended returns the largest size of a tie, and a row without a share unless
+// there are rows at flow fidelity.
 func mostContended(rows []sim.Timing) (most sim.Timing) {
 	for _, row := range rows {
-		if most.ContendedShare == nil || *row.ContendedShare > *most.ContendedShare {
+		if most.ContendedShare == nil || cmp.Or(cmp.Compare(*row.ContendedShare, *most.ContendedShare), cmp.Compare(row.Bytes, most.Bytes)) > 0 {
 			most = row
 		}
 	}

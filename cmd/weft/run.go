@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/weftsim/weft/internal/atomicfile"
+	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
 )
@@ -78,7 +79,8 @@ func runSimulation(c *cli.Context) error {
 		return err
 	}
 	progress := newProgress(c.App.ErrWriter)
-	advice := adviseOfFlows(progress, simulation)
+	advice := flowAdvice{w: progress, settled: simulation.Fidelity() != report.PacketFidelity}
+	advice.add(simulation.Estimate, "all the packets of this run")
 	result, err := simulation.Run(ctx, output, func(state sim.Progress) {
 		metrics.publish(state)
 		advice.follow(state)

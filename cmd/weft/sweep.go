@@ -93,6 +93,10 @@ func runSweep(c *cli.Context) error {
 	defer endpoint.stop()
 	pending, points := s.Pending()
 	fmt.Fprintf(c.App.ErrWriter, "%d of %d points to run\n", pending, points)
+	if long := s.LongPoints(); long > 0 {
+		fmt.Fprintf(c.App.ErrWriter, "note: the packets of %d of them are estimated to take over %s each; flags: {fidelity: flow} would be quicker\n",
+			long, readableSeconds(sim.LongRun.Seconds()))
+	}
 	if c.Bool("slurm") {
 		err = s.Submit(ctx, sbatchOptions, jobs, c.App.ErrWriter)
 	} else {

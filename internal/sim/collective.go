@@ -160,6 +160,11 @@ type Timing struct {
 	ContendedShare   *float64    // as in report.Summary
 }
 
+// Estimate may be called before Run.
+func (c *Collective) Estimate() Estimate {
+	return estimateOf(&c.setup, c.runtime.Volume(), c.runtime.Peak())
+}
+
 // Run simulates the collective, once.
 func (c *Collective) Run(ctx context.Context) (Timing, error) {
 	ctx, stop := context.WithCancelCause(ctx)

@@ -23,8 +23,9 @@ const (
 
 // What a flow takes at flow fidelity: of one core, and in use while it is in flight.
 const (
-	fluidFlowCost  = 400 * time.Nanosecond
-	fluidFlowBytes = 420
+	fluidFlowCost        = 400 * time.Nanosecond
+	crowdedFluidFlowCost = 4 * time.Microsecond
+	fluidFlowBytes       = 420
 )
 
 // The links that a packet is taken to cross. A group that spans servers has
@@ -41,6 +42,18 @@ const (
 	undisturbedFlowsPerGPU = 16
 )
 
+// A run of packets that takes longer than LongRun is told of flows, if those are
+// expected to be leastGain times as quick.
+const (
+	LongRun   = time.Minute
+	leastGain = 2
+)
+
+// FlowsPay reports whether to advise flow fidelity for a run of packets.
+func FlowsPay(packetSeconds, flowSeconds float64) bool {
+	return packetSeconds > LongRun.Seconds() && packetSeconds > leastGain*flowSeconds
+}
+
 // Estimate is a rough idea of a run's wall time.
 type Estimate struct {
 	Cores      int
@@ -55,13 +68,22 @@ type Estimate struct {
 	FlowSeconds float64
 }
 
+// FavoursFlows goes by the most that short cuts might spare, and is false without packets.
+func (e Estimate) FavoursFlows() bool {
+	return e.PacketHops > 0 && FlowsPay(e.LeastSeconds, e.FlowSeconds)
+}
+
 func estimateOf(s *setup, v collectives.Volume, peak collectives.Peak) Estimate {
 	e := Estimate{Cores: min(s.settings.Workers, runtime.GOMAXPROCS(0), s.network.Layout().Sites), FlowCost: packetFlowCost}
+	fluidCores, fluidCost := e.Cores, fluidFlowCost
+	if peak.Flows >= crowdFlows { // which share links, and so are solved as one set
+		fluidCores, fluidCost = 1, crowdedFluidFlowCost
+	}
 	switch {
 	case s.wired == nil:
 		e.Cores, e.FlowCost = 1, analyticalFlowCost
 	case s.fluid != nil:
-		e.FlowCost = fluidFlowCost
+		e.Cores, e.FlowCost = fluidCores, fluidCost
 	case peak.Flows >= crowdFlows:
 		e.FlowCost = crowdedFlowCost
 	}
@@ -83,7 +105,7 @@ func estimateOf(s *setup, v collectives.Volume, peak collectives.Peak) Estimate 
 	if !s.settings.Replay || s.wired == nil {
 		flows, farHops = v.Flows, e.PacketHops
 	}
-	e.ReplayedSeconds, e.FlowSeconds = seconds(farHops, flows), flows*fluidFlowCost.Seconds()/float64(e.Cores)
+	e.ReplayedSeconds, e.FlowSeconds = seconds(farHops, flows), flows*fluidCost.Seconds()/float64(fluidCores)
 	if s.settings.Replay && mayFastForward(config) && peak.Flows <= undisturbedFlowsPerGPU*float64(s.inputs.GPUs()) {
 		farHops = min(farHops, longFlowHops*flows)
 	}

@@ -74,6 +74,16 @@ func TestFlowsHeedWhatPacketsHeed(t *testing.T) {
 	}
 }
 
+func TestTheEstimateKnowsThatACrowdOfFlowsIsSlow(t *testing.T) {
+	exchange := newScenario("--ro -g 256", transformer("256", forward("ALLTOALL", 1e6))).with(func(s *sim.Settings) { s.Workers = 2 })
+	packets, _ := exchange.prepare(t)
+	flows, _ := exchange.with(asFlows).prepare(t)
+	const want = 256 * 255 * 4e-6
+	if e := flows.Estimate(); e.Cores != 1 || math.Abs(e.Seconds-want) > 1e-9 || packets.Estimate().FlowSeconds != e.Seconds {
+		t.Errorf("got %+v, and %+v for packets; want %g s of flows on one core", e, packets.Estimate(), want)
+	}
+}
+
 func TestTheEstimateKnowsWhatShortCutsCanSpare(t *testing.T) {
 	rings := newScenario("--ro -g 64", transformer("8", "0 ALLREDUCE 1e9 0 NONE 0 0 ALLREDUCE 1e9"))
 	for name, c := range map[string]struct {

@@ -35,6 +35,7 @@ type Sweep struct {
 	options Options
 	points  []point
 	pending []point // that can run and have no result, one for each folder
+	long    int     // of those, the runs of packets that flows would shorten
 	board   *board
 }
 
@@ -262,6 +263,7 @@ func (p *preparer) check(r recipe) (misfit, err error) {
 		return misfit, nil
 	}
 	settings := r.settings
+	settings.Workers = p.options.Workers
 	var names []string
 	for flag, field := range map[string]*string{
 		workloadKey: &settings.WorkloadFile, networkKey: &settings.NetworkFile, configKey: &settings.ConfigFile, systemKey: &settings.SystemFile,
@@ -280,12 +282,15 @@ func (p *preparer) check(r recipe) (misfit, err error) {
 	} else if err != nil {
 		return nil, errors.New(asTheUserNamesThem(err.Error()))
 	}
-	_, more, misfit := sim.New(inputs, settings)
+	simulation, more, misfit := sim.New(inputs, settings)
 	for _, warning := range append(warnings, more...) {
 		p.warn(asTheUserNamesThem(warning))
 	}
 	if misfit != nil {
-		misfit = errors.New(asTheUserNamesThem(misfit.Error()))
+		return errors.New(asTheUserNamesThem(misfit.Error())), nil
 	}
-	return misfit, nil
+	if simulation.Estimate().FavoursFlows() {
+		p.long++
+	}
+	return nil, nil
 }

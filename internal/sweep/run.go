@@ -119,3 +119,7 @@ func readJSON(path string, into any) error {
 	}
 	return json.Unmarshal(content, into)
 }
+
+// LongPoints counts the pending points whose packets are estimated to take longer than
+// sim.LongRun, and for which flows would be quicker.
+func (s *Sweep) LongPoints() int { return s.long }

@@ -45,6 +45,7 @@ func (c *comparison) HasHardware() bool {
 // Costs plots each count in which the runs differ, and is nil if there is none.
 func (c *comparison) Costs() *costs {
 	runs := slices.DeleteFunc(slices.Clone(c.Ranked), func(e *entry) bool { return e.Hardware == nil })
+	runs, superseded := preferPackets(runs)
 	var found *costs
 	for _, m := range []measure{
 		{"switches", func(h *census.Hardware) int { return h.Switches }},
@@ -57,10 +58,24 @@ func (c *comparison) Costs() *costs {
 		front := m.front(runs)
 		if found == nil {
 			found = &costs{Time: map[bool]string{false: "step time", true: "time to finish"}[c.HasTraffic()], Sentence: m.tradeOff(front)}
+			if superseded {
+				found.Sentence += " Where packets ran on the same hardware, the results of flows are left out."
+			}
 		}
 		found.Plots = append(found.Plots, m.plot(runs, front))
 	}
 	return found
+}
+
+// preferPackets drops the runs of flows that a run of packets has the hardware of. They
+// tend to be quicker, and would pass for the better buy.
+func preferPackets(runs []*entry) (kept []*entry, dropped bool) {
+	hasPackets := map[census.Hardware]bool{}
+	for _, e := range runs {
+		hasPackets[*e.Hardware] = hasPackets[*e.Hardware] || !e.IsFlow()
+	}
+	kept = slices.DeleteFunc(runs, func(e *entry) bool { return e.IsFlow() && hasPackets[*e.Hardware] })
+	return kept, len(kept) < len(runs)
 }
 
 // measure is one way to count a fabric's cost. Its methods take runs by rising step time.

@@ -30,3 +30,20 @@ func TestCostsMarkTheRunsThatNoOtherBeats(t *testing.T) {
 		t.Error("equal counts are plotted")
 	}
 }
+
+func TestCostsGoByPacketsWhereBothFidelitiesRan(t *testing.T) {
+	var runs []*run
+	for _, r := range []struct {
+		switches int
+		finish   engine.Time
+		share    *float64
+	}{{30, 1000, new(0.0)}, {10, 1500, new(0.8)}, {10, 3000, nil}} {
+		summary := report.Summary{Complete: true, Finish: r.finish, ContendedShare: r.share, Hardware: &census.Hardware{Switches: r.switches}}
+		runs = append(runs, &run{Source: Source{Label: fmt.Sprint(int(r.finish))}, Summary: summary})
+	}
+	want := "The quickest has 30 switches. With the fewest, 10, the time is at best 200.0% longer (“3000”). " +
+		"Where packets ran on the same hardware, the results of flows are left out."
+	if costs := compare(runs, "point").Costs(); costs.Sentence != want || len(costs.Plots[0].Dots) != 2 {
+		t.Errorf("%d dots and %q, want two and %q", len(costs.Plots[0].Dots), costs.Sentence, want)
+	}
+}
