@@ -53,7 +53,7 @@ func TestRandomFlowRunsGiveTheSameFilesHoweverTheyAreRun(t *testing.T) {
 
 // Where nothing queues, each setting must move flows as it moves packets.
 // The slow rank is late by under half a step of its ring: more would bunch messages at
-// its NIC, which flows spread out sooner than packets do.
+// its NIC, which flows spread out sooner than packets do, as docs/fidelity.md says.
 func TestFlowsHeedWhatPacketsHeed(t *testing.T) {
 	base := newScenario("--ro -g 16 -gps 2", transformer("2", "20000 ALLREDUCE 4000000 0 NONE 0 0 ALLREDUCE 16000000"))
 	on := func(topology string) scenario { return newScenario("--ro -g 16 -gps 2 "+topology, base.workload) }
