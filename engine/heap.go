@@ -1,5 +1,10 @@
 package engine
 
+import (
+	"math/bits"
+	"slices"
+)
+
 // Key orders the keyed events of one nanosecond: by Major, then by Minor.
 type Key struct{ Major, Minor uint64 }
 
@@ -15,14 +20,12 @@ type heap[E any] []heapItem[E]
 
 const heapFanOut = 4
 
-func (a *heapItem[E]) before(b *heapItem[E]) bool {
-	if a.at != b.at {
-		return a.at < b.at
-	}
-	if a.key.Major != b.key.Major {
-		return a.key.Major < b.key.Major
-	}
-	return a.key.Minor < b.key.Minor
+// isAfter subtracts, which leaves the processor one branch to guess and not three. No time is negative.
+func (a *heapItem[E]) isAfter(at Time, key Key) bool {
+	_, borrow := bits.Sub64(key.Minor, a.key.Minor, 0)
+	_, borrow = bits.Sub64(key.Major, a.key.Major, borrow)
+	_, borrow = bits.Sub64(uint64(at), uint64(a.at), borrow)
+	return borrow != 0
 }
 
 func (h heap[E]) earliest() Time {
@@ -34,13 +37,15 @@ func (h heap[E]) earliest() Time {
 
 // push makes room for an event and returns it for the caller to overwrite.
 func (h *heap[E]) push(at Time, key Key) *E {
-	item := heapItem[E]{at: at, key: key}
-	items := append(*h, item)
+	hole := len(*h)
+	if hole == cap(*h) {
+		*h = slices.Grow(*h, 1)
+	}
+	items := (*h)[:hole+1]
 	*h = items
-	hole := len(items) - 1
 	for hole > 0 {
 		parent := (hole - 1) / heapFanOut
-		if !item.before(&items[parent]) {
+		if !items[parent].isAfter(at, key) {
 			break
 		}
 		items[hole] = items[parent]
@@ -60,11 +65,11 @@ func (h *heap[E]) pop(out *E) {
 	for first := 1; first < size; first = hole*heapFanOut + 1 {
 		least := first
 		for child := first + 1; child < min(first+heapFanOut, size); child++ {
-			if items[child].before(&items[least]) {
+			if items[least].isAfter(items[child].at, items[child].key) {
 				least = child
 			}
 		}
-		if !items[least].before(last) {
+		if !last.isAfter(items[least].at, items[least].key) {
 			break
 		}
 		items[hole] = items[least]

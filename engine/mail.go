@@ -37,12 +37,13 @@ type outbox[E any] struct {
 	used  []int32      // the boxes that are open
 }
 
-// largestIdleBox is the most parcels for which a box keeps room after a burst.
+// largestIdleBox is the most parcels for which a box keeps room after a single burst.
 const largestIdleBox = 2048
 
 type box[E any] struct {
-	parcels []Parcel[E]
-	open    bool
+	parcels  []Parcel[E]
+	open     bool
+	wasLarge bool // when it was last used
 }
 
 // sender is the part of a Context that sends mail.
@@ -120,9 +121,11 @@ func (s *sender[E]) empty(worker uint32) {
 				box.parcels[i].At = 0
 			}
 		}
-		if box.parcels, box.open = box.parcels[:0], false; cap(box.parcels) > largestIdleBox {
+		isLarge := len(box.parcels) > largestIdleBox/2
+		if box.parcels, box.open = box.parcels[:0], false; cap(box.parcels) > largestIdleBox && !(isLarge && box.wasLarge) {
 			box.parcels = nil
 		}
+		box.wasLarge = isLarge
 	}
 	s.used = s.used[:0]
 	for _, to := range s.addressees {

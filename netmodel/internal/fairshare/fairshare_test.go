@@ -54,7 +54,7 @@ func (p problem) run(order []int, reference bool, after func(*Solver[int])) (end
 	ends = make([]ending, len(p.flows))
 	s := New[int](p.links(), reference)
 	for _, i := range order {
-		*s.Start(p.starts[i], p.flows[i]) = i
+		*s.Start(p.starts[i], &p.flows[i]) = i
 	}
 	for now := s.Next(); now != engine.Never; now = s.Next() {
 		s.End(now, func(i *int, _ []int32, slowed bool) { ends[*i] = ending{now, slowed} })

@@ -3,6 +3,7 @@ package fairshare
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/weftsim/weft/netmodel/internal/timeheap"
 )
@@ -129,7 +130,7 @@ func (s *filler) fill(ls *Links, t *table) {
 // freeze gives a level to those of some flows that have none. Its loops are short and
 // have no branch to guess, so that the processor fetches many flows at once.
 func (s *filler) freeze(ls *Links, t *table, flows []slot, level float64) {
-	frozen, count := append(s.frozen[:0], flows...), 0
+	frozen, count := slices.Grow(s.frozen[:0], len(flows))[:len(flows)], 0
 	for _, f := range flows {
 		word := &s.waiting[f>>6]
 		frozen[count] = f

@@ -2,7 +2,6 @@ package fairshare
 
 import (
 	"math"
-	"slices"
 
 	"github.com/weftsim/weft/engine"
 )
@@ -29,6 +28,7 @@ type flow struct {
 	peak, sharedPeak float64 // 0 in a free slot
 	level            float64 // that the filler gave it
 	batch            int32   // that holds its end, or 0
+	linkCount        uint16
 	slowed           bool
 	isRunning        bool // on its links
 }
@@ -50,22 +50,14 @@ func timeFor(work, rate float64) engine.Time {
 // where following pointers cost ten times as much.
 type table struct {
 	flows []flow
-	// Each slot has width entries in both: its links and then noLink, and its places in their lists.
+	// Each slot has width entries in both: its links, and its places in their lists.
 	links, places []int32
 	width         int
 	free          []slot
 }
 
-const noLink = -1
-
 func (t *table) linksOf(s slot) []int32 {
-	links := t.links[int(s)*t.width:][:t.width]
-	for i, id := range links {
-		if id == noLink {
-			return links[:i]
-		}
-	}
-	return links
+	return t.links[int(s)*t.width:][:t.flows[s].linkCount]
 }
 
 func (t *table) placesOf(s slot) []int32 { return t.places[int(s)*t.width:][:t.width] }
@@ -80,11 +72,9 @@ func (t *table) open(links []int32) (s slot) {
 		s, t.flows = slot(len(t.flows)), append(t.flows, flow{})
 		t.links, t.places = append(t.links, make([]int32, t.width)...), append(t.places, make([]int32, t.width)...)
 	}
-	own := t.links[int(s)*t.width:][:t.width]
-	for i := range own {
-		if own[i] = noLink; i < len(links) {
-			own[i] = links[i]
-		}
+	t.flows[s] = flow{linkCount: uint16(len(links))}
+	for i, own := 0, t.linksOf(s); i < len(own); i++ { // too few for copy
+		own[i] = links[i]
 	}
 	return s
 }
@@ -92,7 +82,7 @@ func (t *table) open(links []int32) (s slot) {
 func (t *table) close(s slot) { t.flows[s].peak, t.free = 0, append(t.free, s) }
 
 func (t *table) widen(width int) {
-	links, places := slices.Repeat([]int32{noLink}, width*len(t.flows)), make([]int32, width*len(t.flows))
+	links, places := make([]int32, width*len(t.flows)), make([]int32, width*len(t.flows))
 	for s := range t.flows {
 		copy(links[s*width:], t.linksOf(slot(s)))
 		copy(places[s*width:], t.placesOf(slot(s)))

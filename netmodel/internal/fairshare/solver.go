@@ -28,6 +28,7 @@ type sets struct {
 	filler   filler
 	dueNow   []int32
 	dueLater timeheap.Heap[engine.Time, int32] // stale unless the link has that time
+	warmed   int64                             // only keeps the compiler from dropping the loads
 	changed  []slot                            // scratch: the flows that start, or end
 }
 
@@ -49,9 +50,10 @@ func (s *sets) Next() engine.Time {
 
 // Start has a flow start at a time that has not been solved yet. It returns the flow's
 // value for the caller to overwrite.
-func (s *Solver[T]) Start(at engine.Time, f Flow) *T {
+func (s *Solver[T]) Start(at engine.Time, f *Flow) *T {
 	own := s.open(f.Links)
-	s.table.flows[own] = flow{work: f.Work, since: at, began: at, peak: f.Peak, sharedPeak: f.SharedPeak, slowed: f.Slowed}
+	state := &s.table.flows[own]
+	state.work, state.since, state.began, state.peak, state.sharedPeak, state.slowed = f.Work, at, at, f.Peak, f.SharedPeak, f.Slowed
 	s.starts.Push(at, own)
 	return &s.values[own]
 }
@@ -77,6 +79,7 @@ func (s *Solver[T]) End(now engine.Time, ended func(value *T, links []int32, slo
 // whatever the order of the flows.
 func (s *sets) removeEnded(now engine.Time) {
 	s.changed = s.calendar.take(&s.table, now, s.changed[:0])
+	s.warm()
 	for _, f := range s.changed {
 		s.unlink(f)
 	}
@@ -93,6 +96,18 @@ func (s *sets) removeEnded(now engine.Time) {
 			}
 		}
 	}
+}
+
+// warm reads what the changed flows are about to need. The loads of so short a loop overlap.
+func (s *sets) warm() {
+	t, sum := &s.table, int64(0)
+	for _, f := range s.changed {
+		sum += int64(t.flows[f].batch + t.places[int(f)*t.width])
+		for _, id := range t.linksOf(f) {
+			sum += s.links.all[id].demand
+		}
+	}
+	s.warmed = sum
 }
 
 func (s *sets) unlink(f slot) {
@@ -166,7 +181,10 @@ func (s *sets) disturb(id int32, now, due engine.Time) {
 func (s *sets) Solve(now engine.Time) {
 	for s.changed = s.changed[:0]; s.starts.Least() <= now; {
 		s.changed = append(s.changed, s.starts.Pop())
-		s.link(s.changed[len(s.changed)-1])
+	}
+	s.warm()
+	for _, f := range s.changed {
+		s.link(f)
 	}
 	for _, f := range s.changed {
 		s.welcome(f, now)
@@ -206,7 +224,11 @@ func (s *sets) link(f slot) {
 func (s *sets) welcome(f slot, now engine.Time) {
 	state, links := &s.table.flows[f], s.table.linksOf(f)
 	due, meets := now, false
-	if s.isInCrowd(links) {
+	isAlone := !s.Reference
+	for _, id := range links {
+		isAlone = isAlone && len(s.links.all[id].flows) == 1
+	}
+	if !isAlone && s.isInCrowd(links) {
 		share := state.peak
 		for _, id := range links {
 			share = min(share, s.links.all[id].alone/float64(len(s.links.all[id].flows)))
@@ -214,16 +236,16 @@ func (s *sets) welcome(f slot, now engine.Time) {
 		due += s.waitFor(links, timeFor(state.work, share))
 	}
 	for _, id := range links {
-		if s.links.all[id].wasIdle && s.mayHoldBack(id^1) {
+		if s.links.all[id].wasIdle && !s.links.all[id^1].wasIdle && s.mayHoldBack(id^1) {
 			s.disturb(id^1, now, due)
 		}
-		if s.mayHoldBack(id) {
+		if !isAlone && s.mayHoldBack(id) {
 			meets = true
 			s.disturb(id, now, due)
 		}
 	}
 	if !meets {
-		s.setRate(f, s.links.peakNow(state, links[0]), now)
+		s.solveLone(f, now)
 	}
 }
 

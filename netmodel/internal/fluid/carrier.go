@@ -1,6 +1,8 @@
 package fluid
 
 import (
+	"slices"
+
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/fairshare"
 	"github.com/weftsim/weft/netmodel/internal/packet"
@@ -12,6 +14,24 @@ type event struct {
 	packet.Packet
 	start engine.Time
 	ideal engine.Time // or, on the way to a region, the sender's memo
+}
+
+// set fills an event in place. A copy of one that was just filled would wait for every
+// store before it, and on a large fabric those miss the cache.
+func (e *event) set(p packet.Packet, start, ideal engine.Time) {
+	e.Packet, e.start, e.ideal = p, start, ideal
+}
+
+// ship sends an event to another LP.
+func ship(c *engine.Context[event], to int32, at engine.Time) *event {
+	box := c.Box(to)
+	if len(*box) == cap(*box) {
+		*box = slices.Grow(*box, 1)
+	}
+	*box = (*box)[:len(*box)+1]
+	parcel := &(*box)[len(*box)-1]
+	parcel.At = at
+	return &parcel.Event
 }
 
 // These are set in the slot of a Delivered's Ref.
@@ -42,7 +62,8 @@ func newCarrier(l *links, reference bool) carrier {
 
 // start has a message that is charted start at a time.
 func (c *carrier) start(at engine.Time, m *message, links []int32, slowed bool) {
-	*c.solver.Start(at, fairshare.Flow{Links: links, Work: m.packets, Peak: m.peak, SharedPeak: m.sharedPeak, Slowed: slowed}) = *m
+	kept := c.solver.Start(at, &fairshare.Flow{Links: links, Work: m.packets, Peak: m.peak, SharedPeak: m.sharedPeak, Slowed: slowed})
+	kept.delivery, kept.start, kept.course = m.delivery, m.start, m.course
 }
 
 // count adds a flow's bytes to its links.
@@ -89,14 +110,12 @@ func (o *memo) keep(m *message, c *charter, epoch uint32) {
 }
 
 // toSender returns a Sent or a Finished.
-func (m *message) toSender(kind packet.Header) event {
-	return event{Packet: packet.Callback(kind, m.delivery.Conn.Sender(), uint64(m.delivery.Seq))}
+func (m *message) toSender(kind packet.Header) packet.Packet {
+	return packet.Callback(kind, m.delivery.Conn.Sender(), uint64(m.delivery.Seq))
 }
 
-func (m *message) arrived() event { return event{Packet: m.delivery.AsArrived()} }
-
-func (m *message) delivered(flags packet.Ref) event {
-	e := event{m.delivery, m.start, m.ideal}
-	e.Ref = packet.MakeRef(uint32(isFlow|flags), e.Ref.Value())
-	return e
+func (m *message) delivered(flags packet.Ref) packet.Packet {
+	p := m.delivery
+	p.Ref = packet.MakeRef(uint32(isFlow|flags), p.Ref.Value())
+	return p
 }

@@ -13,6 +13,7 @@ type region struct {
 	engine  *engine.Context[event] // valid while the region runs
 	now     engine.Time
 	id      int32
+	warmed  uint32    // only keeps the compiler from dropping the loads
 	members []int32   // the regions that it has absorbed
 	strays  []message // that need links of another region
 	// handled and joined count its flows, and those that were strays, since it was last by itself.
@@ -25,6 +26,7 @@ func (r *region) Run(c *engine.Context[event]) {
 	r.engine = c
 	for _, parcels := range c.Parcels() {
 		r.handled += int64(len(parcels))
+		r.warm(parcels)
 		for i := range parcels {
 			r.admit(&parcels[i].Event)
 		}
@@ -46,8 +48,19 @@ func (r *region) Run(c *engine.Context[event]) {
 	c.Report(r.solver.Solved-solved, next)
 }
 
+// warm reads the mail and its memos. The loads of so short a loop overlap.
+func (r *region) warm(parcels []engine.Parcel[event]) {
+	var sum uint32
+	for i := range parcels {
+		sum += r.network.memos[parcels[i].Event.ideal].epoch
+	}
+	r.warmed = sum
+}
+
 func (r *region) admit(e *event) {
-	n, m := r.network, message{delivery: e.Packet, start: e.start}
+	var m message
+	n := r.network
+	m.delivery, m.start = e.Packet, e.start
 	// Mail can come to a region that has been absorbed or parted since. Then the memo is another's.
 	last, isHome := &n.memos[e.ideal], n.regions.rootOf[n.links.ownerOf[e.ideal]] == r.id
 	if isHome {
@@ -89,16 +102,13 @@ func (r *region) endFlow(m *message, links []int32, wasSlowed bool) {
 		flags |= slowed
 	}
 	from, to, finish := m.delivery.Conn.Sender(), m.delivery.Conn.Receiver(), r.now+max(0, m.toFinish-n.shift)
-	if r.tell(from, r.now, m.toSender(packet.Sent)); n.tellsFinishes {
-		r.tell(from, finish, m.toSender(packet.Finished))
+	if r.tell(from, r.now).set(m.toSender(packet.Sent), 0, 0); n.tellsFinishes {
+		r.tell(from, finish).set(m.toSender(packet.Finished), 0, 0)
 	}
-	if r.tell(to, finish, m.delivered(flags)); n.tellsArrivals {
-		r.tell(to, r.now+max(0, m.toArrive-n.shift), m.arrived())
+	if r.tell(to, finish).set(m.delivered(flags), m.start, m.ideal); n.tellsArrivals {
+		r.tell(to, r.now+max(0, m.toArrive-n.shift)).set(m.delivery.AsArrived(), 0, 0)
 	}
 	r.count(m.course, links, m.wireBytes)
 }
 
-func (r *region) tell(node int32, at engine.Time, e event) {
-	box := r.engine.Box(r.Sites.Of[node])
-	*box = append(*box, engine.Parcel[event]{At: at, Event: e})
-}
+func (r *region) tell(node int32, at engine.Time) *event { return ship(r.engine, r.Sites.Of[node], at) }

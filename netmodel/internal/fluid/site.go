@@ -36,7 +36,8 @@ func (s *site) Run(c *engine.Context[event]) {
 	s.engine, s.tally = c, &s.network.tallies[c.Worker()]
 	for _, parcels := range c.Parcels() {
 		for i := range parcels {
-			s.callBack(parcels[i].At, parcels[i].Event)
+			e := &parcels[i].Event
+			*c.ScheduleKeyed(parcels[i].At, e.Key()) = *e
 		}
 	}
 	for due := s.due(); min(due, c.Peek()) < c.WindowEnd(); due = s.due() {
@@ -60,13 +61,18 @@ func (s *site) due() engine.Time {
 	return s.local.solver.Next()
 }
 
-func (s *site) callBack(at engine.Time, e event) { *s.engine.ScheduleKeyed(at, e.Key()) = e }
+func (s *site) callBack(at engine.Time, p packet.Packet) *event {
+	e := s.engine.ScheduleKeyed(at, p.Key())
+	e.Packet = p
+	return e
+}
 
 func (s *site) endFlow(m *message, links []int32, _ bool) {
 	if s.callBack(s.now, m.toSender(packet.Sent)); s.network.tellsArrivals {
-		s.callBack(s.now+m.toArrive, m.arrived())
+		s.callBack(s.now+m.toArrive, m.delivery.AsArrived())
 	}
-	if s.callBack(s.now+m.toFinish, m.delivered(0)); s.network.tellsFinishes {
+	e := s.callBack(s.now+m.toFinish, m.delivered(0))
+	if e.start, e.ideal = m.start, m.ideal; s.network.tellsFinishes {
 		s.callBack(s.now+m.toFinish, m.toSender(packet.Finished))
 	}
 	s.countLocal(m.delivery.Conn, -1)
@@ -100,7 +106,7 @@ func (s *site) runEvent(e *event) {
 	case packet.Wrapped:
 		p := e.Unwrap()
 		p.Ref = packet.MakeRef(0, p.Ref.Value())
-		s.callBack(s.now, event{Packet: p})
+		s.callBack(s.now, p)
 	case packet.Settle:
 		s.replays.Settle(s.now, &s.tally.Tally)
 	}
@@ -127,16 +133,15 @@ func (s *site) Now() engine.Time { return s.now }
 // Send implements network.Site.
 func (s *site) Send(m network.Message) {
 	n, peer := s.network, s.peers.Of(m.From, m.To)
-	sent := message{delivery: packet.Delivery(packet.Connect(m.From, m.To, peer.NextPort), max(m.Bytes, 1), m.Tag, m.Note), start: s.now + n.latency}
-	sent.delivery.Ref = packet.MakeRef(uint32(m.Lane), m.Note)
+	delivery, start := packet.Delivery(packet.Connect(m.From, m.To, peer.NextPort), max(m.Bytes, 1), m.Tag, m.Note), s.now+n.latency
+	delivery.Ref = packet.MakeRef(uint32(m.Lane), m.Note)
 	peer.NextPort++
 	s.tally.FlowsStarted++
 	from := &n.hosts[m.From]
-	if (n.links.Sites.Of[m.To] == s.id || from.region == inSite) && s.sendLocally(&sent) {
+	if (n.links.Sites.Of[m.To] == s.id || from.region == inSite) && s.sendLocally(&message{delivery: delivery, start: start}) {
 		return
 	}
-	box := s.engine.Box(n.regions.lpOf(from.region))
-	*box = append(*box, engine.Parcel[event]{At: sent.start + n.shift - 2*n.lead, Event: event{sent.delivery, sent.start, engine.Time(from.memo)}})
+	ship(s.engine, n.regions.lpOf(from.region), start+n.shift-2*n.lead).set(delivery, start, engine.Time(from.memo))
 }
 
 // sendLocally reports false if the message is for a region.
@@ -172,5 +177,5 @@ func (s *site) Signal(at engine.Time, m network.Message) {
 
 // WakeAt implements network.Site.
 func (s *site) WakeAt(at engine.Time, node int32, tag uint64) {
-	s.callBack(at, event{Packet: packet.Callback(packet.Wake, node, tag)})
+	s.callBack(at, packet.Callback(packet.Wake, node, tag))
 }
