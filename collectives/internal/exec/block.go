@@ -57,6 +57,10 @@ func (b *block) send(stage *plan.Stage) {
 		m := netmodel.Message{
 			From: b.Node, To: flow.Peer, Bytes: flow.Bytes, Tag: tag.Make(s.id, flow.Channel, flow.Step), Note: s.position, Lane: -1,
 		}
+		if untold := s.rank.shard.untold; untold != nil && stage.SendsAgain {
+			untold.SendUntold(m)
+			continue
+		}
 		if b.Node == s.rank.gpu {
 			s.unsent++
 		}

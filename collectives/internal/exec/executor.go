@@ -72,6 +72,7 @@ func New(network netmodel.Network, s *schedule.Schedule, options Options) *Execu
 			bySite[site] = e.addShard(site, byNode, int(end-first))
 		}
 		byNode[r.gpu], r.shard = r, bySite[site]
+		r.shard.ranks = append(r.shard.ranks, r)
 		r.streams = registry{rank: id, all: r.shard.streams, caches: !options.Reference}
 		r.dispatcher = dispatcher{rank: r, queues: make([]queue, len(s.QueueSlots))}
 		r.script = starts[program.ScriptOf(&s.Job, id)]
@@ -104,6 +105,7 @@ func (e *Executor) addShard(site int, byNode []*rank, ranks int) *shard {
 		client = watchingShard{s}
 	}
 	s.site = e.network.Attach(site, client)
+	s.untold, _ = s.site.(untoldSender)
 	e.shards = append(e.shards, s)
 	return s
 }

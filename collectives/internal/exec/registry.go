@@ -49,6 +49,9 @@ func (g *registry) find(phase uint32) *stream {
 	return g.load(phase)
 }
 
+// newest returns the stream that was cached last, or nil.
+func (g *registry) newest() *stream { return g.streams[int(g.oldest-1)%len(g.streams)] }
+
 // load goes to the map, and caches what it finds in place of the oldest.
 func (g *registry) load(phase uint32) *stream {
 	s, found := g.all.Load(streamKey{g.rank, phase})

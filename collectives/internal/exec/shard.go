@@ -19,8 +19,10 @@ import (
 // LP writes to its maps, so their locks are never contended.
 type shard struct {
 	site     netmodel.Site
-	now      engine.Time // of the last callback
-	byNode   []*rank     // the placement's way back; nil for a node without a rank
+	untold   untoldSender // the site, or nil
+	now      engine.Time  // of the last callback
+	ranks    []*rank      // its own
+	byNode   []*rank      // the placement's way back; nil for a node without a rank
 	hopDelay engine.Time
 	napLead  engine.Time // how far a script stays ahead when it naps
 	inlines  bool        // receives; see postInline
@@ -36,11 +38,16 @@ type shard struct {
 	blocks            []plan.ThreadBlock // scratch
 	largeStages       *sync.Pool         // of *plan.Stage, shared by all shards: see largeGroup
 
+	warmed           int // only keeps the compiler from dropping the loads
 	finishedRanks    int
 	pendingReceives  int64
 	inlineReceives   int64 // so far
 	gatheredReceives int64 // likewise
 }
+
+// untoldSender is a site that can leave out a message's Sent. A ring then waits only for
+// its last step to leave, as it would on a connection that keeps its order.
+type untoldSender interface{ SendUntold(m netmodel.Message) }
 
 // rank holds the parts of one rank. All belong to its shard.
 type rank struct {
@@ -65,6 +72,23 @@ func (s *shard) rankOn(node int32) *rank {
 		return nil
 	}
 	return s.byNode[node]
+}
+
+// Warm reads what the ranks' next callbacks will need, a level at a time so that the
+// loads overlap. A network may call it when many callbacks are due.
+func (s *shard) Warm() {
+	var streams [16]*stream
+	ranks, sum := s.ranks[:min(len(s.ranks), len(streams))], 0
+	for i, r := range ranks {
+		streams[i], sum = r.streams.newest(), sum+r.gathers
+	}
+	for _, stream := range streams[:len(ranks)] {
+		if stream != nil && len(stream.blocks) > 0 {
+			b := &stream.blocks[0]
+			sum += b.Stages + b.outstanding + int(b.inline.key.Tag) + stream.releases[0] + int(stream.id)
+		}
+	}
+	s.warmed = sum
 }
 
 // enter begins a callback.

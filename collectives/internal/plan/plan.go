@@ -80,6 +80,7 @@ const (
 type Stage struct {
 	Sends, Receives []Flow
 	AwaitSent       bool // through when its one send has left
+	SendsAgain      bool // the next stage has the same sends
 	Gate            bool // not handed over while a receive is outstanding
 }
 

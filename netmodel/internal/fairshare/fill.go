@@ -2,7 +2,6 @@ package fairshare
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/weftsim/weft/netmodel/internal/timeheap"
@@ -68,12 +67,7 @@ func (s *filler) sort(wave []slot, slots int) {
 	for _, f := range wave {
 		s.sorted[f>>6] |= 1 << (f & 63)
 	}
-	wave = wave[:0]
-	for i, word := range s.sorted {
-		for s.sorted[i] = 0; word != 0; word &= word - 1 {
-			wave = append(wave, slot(i*64+bits.TrailingZeros64(word)))
-		}
-	}
+	takeSlots(s.sorted, wave[:0])
 }
 
 func (s *filler) join(ls *Links, t *table, f slot) {

@@ -2,6 +2,8 @@ package fairshare
 
 import (
 	"math"
+	"math/bits"
+	"slices"
 
 	"github.com/weftsim/weft/engine"
 )
@@ -53,7 +55,11 @@ type table struct {
 	// Each slot has width entries in both: its links, and its places in their lists.
 	links, places []int32
 	width         int
-	free          []slot
+	// Slots that are closed become free in batches, in their order, so that flows
+	// that start together stand together.
+	free   []slot
+	closed []uint64 // a bit for each slot
+	used   int
 }
 
 func (t *table) linksOf(s slot) []int32 {
@@ -66,11 +72,18 @@ func (t *table) open(links []int32) (s slot) {
 	if len(links) > t.width {
 		t.widen(len(links))
 	}
+	if t.used++; len(t.free) == 0 && t.used <= len(t.flows)-len(t.flows)/8 {
+		t.free = takeSlots(t.closed, t.free)
+		slices.Reverse(t.free)
+	}
 	if last := len(t.free) - 1; last >= 0 {
 		s, t.free = t.free[last], t.free[:last]
 	} else {
 		s, t.flows = slot(len(t.flows)), append(t.flows, flow{})
 		t.links, t.places = append(t.links, make([]int32, t.width)...), append(t.places, make([]int32, t.width)...)
+		if s%64 == 0 {
+			t.closed = append(t.closed, 0)
+		}
 	}
 	t.flows[s] = flow{linkCount: uint16(len(links))}
 	for i, own := 0, t.linksOf(s); i < len(own); i++ { // too few for copy
@@ -79,7 +92,20 @@ func (t *table) open(links []int32) (s slot) {
 	return s
 }
 
-func (t *table) close(s slot) { t.flows[s].peak, t.free = 0, append(t.free, s) }
+func (t *table) close(s slot) {
+	t.flows[s].peak, t.used = 0, t.used-1
+	t.closed[s>>6] |= 1 << (s & 63)
+}
+
+// takeSlots clears a set of bits, and appends their slots in order.
+func takeSlots(set []uint64, slots []slot) []slot {
+	for i, word := range set {
+		for set[i] = 0; word != 0; word &= word - 1 {
+			slots = append(slots, slot(i*64+bits.TrailingZeros64(word)))
+		}
+	}
+	return slots
+}
 
 func (t *table) widen(width int) {
 	links, places := make([]int32, width*len(t.flows)), make([]int32, width*len(t.flows))

@@ -38,7 +38,7 @@ func New[T any](links *Links, reference bool) Solver[T] {
 }
 
 // IsIdle reports whether no flow is running or waits to start.
-func (s *sets) IsIdle() bool { return len(s.table.free) == len(s.table.flows) }
+func (s *sets) IsIdle() bool { return s.table.used == 0 }
 
 // Next returns when the solver next has something to do, or engine.Never.
 func (s *sets) Next() engine.Time {

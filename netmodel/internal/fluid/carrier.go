@@ -48,6 +48,11 @@ type message struct {
 	*course
 }
 
+// untold is the kind of a message's delivery, until its end, if no Sent is wanted.
+const untold = packet.Nothing
+
+func (m *message) isTold() bool { return m.delivery.Head.Kind() != untold }
+
 func (m *message) lane() int32 { return int32(m.delivery.Ref.Slot()) }
 
 // carrier holds the flows of a site or of a region, from when they are sent until they end.
@@ -116,6 +121,6 @@ func (m *message) toSender(kind packet.Header) packet.Packet {
 
 func (m *message) delivered(flags packet.Ref) packet.Packet {
 	p := m.delivery
-	p.Ref = packet.MakeRef(uint32(isFlow|flags), p.Ref.Value())
+	p.Head, p.Ref = p.Head&^packet.KindMask|packet.Delivered, packet.MakeRef(uint32(isFlow|flags), p.Ref.Value())
 	return p
 }

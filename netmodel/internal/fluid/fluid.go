@@ -109,6 +109,9 @@ func (n *Fluid) Attach(site int, client network.Client) network.Site {
 	_, arrivals := client.(network.ArrivalClient)
 	_, finishes := client.(network.FinishClient)
 	n.sites[site].client, n.tellsArrivals, n.tellsFinishes = client, n.tellsArrivals || arrivals, n.tellsFinishes || finishes
+	if len(n.sites) > warmedSites {
+		n.sites[site].warmer, _ = client.(warmer)
+	}
 	return &n.sites[site]
 }
 

@@ -102,7 +102,10 @@ func (r *region) endFlow(m *message, links []int32, wasSlowed bool) {
 		flags |= slowed
 	}
 	from, to, finish := m.delivery.Conn.Sender(), m.delivery.Conn.Receiver(), r.now+max(0, m.toFinish-n.shift)
-	if r.tell(from, r.now).set(m.toSender(packet.Sent), 0, 0); n.tellsFinishes {
+	if m.isTold() {
+		r.tell(from, r.now).set(m.toSender(packet.Sent), 0, 0)
+	}
+	if n.tellsFinishes {
 		r.tell(from, finish).set(m.toSender(packet.Finished), 0, 0)
 	}
 	if r.tell(to, finish).set(m.delivered(flags), m.start, m.ideal); n.tellsArrivals {

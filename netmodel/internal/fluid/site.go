@@ -16,12 +16,20 @@ type site struct {
 	engine  *engine.Context[event] // valid while the site runs, as is tally
 	tally   *tally
 	client  network.Client
+	warmer  warmer // the client, or nil
+	mailed  int    // parcels since it was last warmed
 	now     engine.Time
 	id      int32
 	peers   transport.Peers
 	local   *carrier // nil until it has a flow
 	replays replay.Running
 }
+
+// warmer is a client that can fetch its state into the cache ahead of many callbacks.
+type warmer interface{ Warm() }
+
+// A client is warmed for so many parcels, if there are too many sites to stay in the cache.
+const warmedParcels, warmedSites = 4, 128
 
 // tally is where one worker counts.
 type tally struct {
@@ -35,10 +43,15 @@ type tally struct {
 func (s *site) Run(c *engine.Context[event]) {
 	s.engine, s.tally = c, &s.network.tallies[c.Worker()]
 	for _, parcels := range c.Parcels() {
+		s.mailed += len(parcels)
 		for i := range parcels {
 			e := &parcels[i].Event
 			*c.ScheduleKeyed(parcels[i].At, e.Key()) = *e
 		}
+	}
+	if s.warmer != nil && s.mailed >= warmedParcels && c.Peek() < c.WindowEnd() {
+		s.warmer.Warm()
+		s.mailed = 0
 	}
 	for due := s.due(); min(due, c.Peek()) < c.WindowEnd(); due = s.due() {
 		if s.now = min(due, c.Peek()); due == s.now {
@@ -68,7 +81,10 @@ func (s *site) callBack(at engine.Time, p packet.Packet) *event {
 }
 
 func (s *site) endFlow(m *message, links []int32, _ bool) {
-	if s.callBack(s.now, m.toSender(packet.Sent)); s.network.tellsArrivals {
+	if m.isTold() {
+		s.callBack(s.now, m.toSender(packet.Sent))
+	}
+	if s.network.tellsArrivals {
 		s.callBack(s.now+m.toArrive, m.delivery.AsArrived())
 	}
 	e := s.callBack(s.now+m.toFinish, m.delivered(0))
@@ -131,10 +147,15 @@ func (s *site) record(e *event) {
 func (s *site) Now() engine.Time { return s.now }
 
 // Send implements network.Site.
-func (s *site) Send(m network.Message) {
+func (s *site) Send(m network.Message) { s.send(&m, packet.Delivered) }
+
+// SendUntold is Send without the call to Sent, which would be a fifth of a ring's cost.
+func (s *site) SendUntold(m network.Message) { s.send(&m, untold) }
+
+func (s *site) send(m *network.Message, kind packet.Header) {
 	n, peer := s.network, s.peers.Of(m.From, m.To)
 	delivery, start := packet.Delivery(packet.Connect(m.From, m.To, peer.NextPort), max(m.Bytes, 1), m.Tag, m.Note), s.now+n.latency
-	delivery.Ref = packet.MakeRef(uint32(m.Lane), m.Note)
+	delivery.Head, delivery.Ref = delivery.Head&^packet.KindMask|kind, packet.MakeRef(uint32(m.Lane), m.Note)
 	peer.NextPort++
 	s.tally.FlowsStarted++
 	from := &n.hosts[m.From]
