@@ -86,6 +86,13 @@ func TestFlowsComeCloseToPackets(t *testing.T) {
 	}
 }
 
+func TestStripesThatMeetCountOnceOnTheirLink(t *testing.T) {
+	topology := server(2, 1, nvlink())
+	topology.Links = append(topology.Links, topology.Links[0])
+	s := newScenario(topology, send{to: 1, bytes: 9_000_000})
+	between(t, "the time against packets", float64(s.asFlows().finish(t).last())/float64(s.finish(t).last()), 0.99, 1.01)
+}
+
 func TestFlowsTakeTheirPacketsPaths(t *testing.T) {
 	s := newScenario(threeTiers(ethernet()), across(4, 900_000)...)
 	for s.config.HashSeed = range 8 {

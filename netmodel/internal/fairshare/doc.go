@@ -5,7 +5,12 @@
 //
 // A link is overloaded if its flows' peaks may add up to more than it carries. No other
 // link can hold a flow back. So a set is the flows that overloaded links join, and a
-// start or an end has only its own set solved again, once for all changes of an instant.
+// start or an end can move only the rates of its own set. Those are solved again once for
+// all changes of an instant, in one of two ways:
+//
+//   - Where links have few flows, a change dies out within a few links. A ripple follows it.
+//   - From a wide link, it reaches most of the set. The filler solves all of that, at a
+//     fraction of a ripple's cost for each flow.
 //
 // An end matters only if one of its links is the bottleneck of a flow that goes on. So an
 // all-to-all whose flows start together is solved about once: its fastest flows end first,
@@ -13,14 +18,11 @@
 //
 // # Patience
 //
-// In a set of more than 512 flows, a start or an end may wait for other changes before
-// the set is solved. It waits for at most 0.1% of its own flow's duration, and of the
+// In a crowd, which is a large and dense set, a start or an end may wait for other changes
+// before the set is solved. It waits for at most 0.1% of its own flow's duration, and of the
 // shortest that the last solve expected of any flow in the set. The flow itself is not late
 // by this: an end is told on time, and a newcomer has its rate from its start. The waits
 // add up, to under 0.5% of any flow's time in the tests.
-//
-// Above 65,536 flows it is 0.4%, and of the mean duration, or a few short flows would have
-// a million long ones solved thousands of times. Those few can then be off by more.
 //
 // # The same bytes
 //
@@ -30,8 +32,9 @@
 // Products are converted before they are added, which forbids fused multiply-adds.
 package fairshare
 
-// The constants of patience.
 const (
-	crowdFlows, crowdWaitShift = 512, 10
-	hugeFlows, hugeWaitShift   = 1 << 16, 8
+	wideFlows  = 64  // a link with more is wide
+	crowdFlows = 512 // a set with more is large
+	denseFlows = 3   // a set with so many on its mean link is dense
+	patience   = 1024
 )

@@ -47,6 +47,7 @@ func (p problem) links() *Links {
 type ending struct {
 	at     engine.Time
 	slowed bool
+	rates  uint64 // the sum of the bits of all that it had
 }
 
 // run calls a function after each instant, which may replace the solver.
@@ -57,9 +58,14 @@ func (p problem) run(order []int, reference bool, after func(*Solver[int])) (end
 		*s.Start(p.starts[i], &p.flows[i]) = i
 	}
 	for now := s.Next(); now != engine.Never; now = s.Next() {
-		s.End(now, func(i *int, _ []int32, slowed bool) { ends[*i] = ending{now, slowed} })
+		s.End(now, func(i *int, _ []int32, slowed bool) { ends[*i].at, ends[*i].slowed = now, slowed })
 		if s.Solve(now); after != nil {
 			after(&s)
+		}
+		for own, f := range s.table.flows {
+			if f.peak > 0 {
+				ends[s.values[own]].rates += math.Float64bits(f.rate)
+			}
 		}
 	}
 	return ends, s.Solved
@@ -136,7 +142,15 @@ func (p problem) plainEnds() []float64 {
 
 func smallProblem(t *rapid.T) (problem, *rand.Rand) {
 	random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
-	return draw(random, rapid.IntRange(1, 20).Draw(t, "cables"), rapid.IntRange(1, 40).Draw(t, "flows"), 30_000), random
+	p := draw(random, rapid.IntRange(1, 40).Draw(t, "cables"), rapid.IntRange(1, 60).Draw(t, "flows"), 30_000)
+	if rapid.IntRange(0, 3).Draw(t, "wide") == 3 { // so that ripples meet the filler
+		for i := range wideFlows + 8 {
+			peak := p.cables[0].alone
+			p.flows = append(p.flows, Flow{Links: []int32{0}, Work: float64(1+i%3) * 300, Peak: peak, SharedPeak: peak})
+			p.starts = append(p.starts, 30_000)
+		}
+	}
+	return p, random
 }
 
 // No link is overfull, and each flow is at its peak or has a full link where none is faster.
@@ -206,12 +220,27 @@ func TestNoOrderAndNoShortCutChangesAnEnd(t *testing.T) {
 	})
 	random := rand.New(rand.NewPCG(1, 1))
 	check(t, draw(random, 40, 3*crowdFlows, 2_000_000), random)
+	check(t, crowdWithFringe(random), random)
+}
+
+// crowdWithFringe has a few wide links, and many that few flows share.
+func crowdWithFringe(random *rand.Rand) problem {
+	p := draw(random, 150, 200, 500_000)
+	for range 2 * crowdFlows {
+		peak := min(p.cables[0].alone, p.cables[1].alone, p.cables[2].alone)
+		p.flows = append(p.flows, Flow{Links: []int32{random.Int32N(2), 2 + random.Int32N(4)}, Work: 200 + 200*random.Float64(), Peak: peak, SharedPeak: peak})
+		p.starts = append(p.starts, 400_000+engine.Time(random.IntN(100_000)))
+	}
+	return p
 }
 
 func TestPatienceCostsUnderHalfAPercent(t *testing.T) {
-	for seed := range uint64(3) {
+	for seed := range uint64(4) {
 		random := rand.New(rand.NewPCG(seed, 2))
 		p := draw(random, 6, 3*crowdFlows, 500_000)
+		if seed%2 == 1 {
+			p = crowdWithFringe(random)
+		}
 		got, _ := p.run(random.Perm(len(p.flows)), false, nil)
 		worst := 0.0
 		for i, want := range p.plainEnds() {
@@ -247,8 +276,12 @@ func TestEqualFlowsThatStartTogetherAreSolvedOnce(t *testing.T) {
 		p.flows[i].Links = slices.Compact(slices.Sorted(slices.Values(p.flows[i].Links)))
 	}
 	ends, solved := p.run(random.Perm(len(p.flows)), false, nil)
-	if times := len(slices.Compact(slices.SortedFunc(slices.Values(ends), func(a, b ending) int { return int(a.at - b.at) }))); solved != 400 || times < 10 {
-		t.Errorf("%d solves of a flow for ends at %d times, want one for each flow", solved, times)
+	times := map[engine.Time]bool{}
+	for _, e := range ends {
+		times[e.at] = true
+	}
+	if solved != 400 || len(times) < 10 {
+		t.Errorf("%d solves of a flow for ends at %d times, want one for each flow", solved, len(times))
 	}
 }
 
@@ -260,5 +293,26 @@ func TestACrowdIsSolvedOnceForChangesCloseTogether(t *testing.T) {
 	}
 	if _, solved := p.run(rand.New(rand.NewPCG(1, 1)).Perm(len(p.flows)), false, nil); solved > 4*int64(len(p.flows)) {
 		t.Errorf("%d solves of a flow, want at most four for each", solved)
+	}
+}
+
+func TestARippleStopsWhereRatesStay(t *testing.T) {
+	// In a chain of 1,000 flows, each shares a link with the next. One more joins the first link.
+	const flows = 1000
+	p := problem{cables: slices.Repeat([]capacities{{1, 1}}, flows+1), starts: append(make([]engine.Time, flows), 10)}
+	for i := range int32(flows) {
+		p.flows = append(p.flows, Flow{Links: []int32{2 * i, 2*i + 2}, Work: 1e6, Peak: 1, SharedPeak: 1})
+	}
+	p.flows = append(p.flows, Flow{Links: []int32{2}, Work: 1000, Peak: 1, SharedPeak: 1})
+	looked := 0
+	p.run(rand.New(rand.NewPCG(1, 1)).Perm(flows+1), false, func(s *Solver[int]) {
+		if s.Next() == 10 {
+			s.ripple.watched = nil
+		} else if s.Next() < 1e6 {
+			looked = cap(s.ripple.watched)
+		}
+	})
+	if looked == 0 || looked > 8 {
+		t.Errorf("room for %d flows was needed, want that for a few", looked)
 	}
 }

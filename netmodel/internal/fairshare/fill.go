@@ -16,24 +16,10 @@ type filler struct {
 	// a link lists have been met before, and this tells so without fetching them.
 	waiting []uint64
 	sorted  []uint64 // scratch
-	// The keys are the bits of a level, which for positive numbers are in the same order.
-	// A link's share only grows, so its key may lag.
-	shares timeheap.Heap[int64, int32]
-	peaks  timeheap.Heap[int64, slot] // of the flows whose own peak may bind
-	full   []int32
-	frozen []slot // at one link
+	shares  shares
+	peaks   timeheap.Heap[int64, slot] // of the flows whose own peak may bind
+	frozen  []slot                     // at one link
 }
-
-// linkFill is the capacity of a link, and the flows, that have not been given out yet.
-type linkFill struct {
-	left    float64
-	waiting int32
-	inSet   bool
-}
-
-func keyOf(level float64) int64 { return int64(math.Float64bits(level)) }
-
-func (l *linkFill) share() float64 { return l.left / float64(l.waiting) }
 
 // gather finds the set of a flow, in waves.
 func (s *filler) gather(ls *Links, t *table, seed slot) {
@@ -81,7 +67,7 @@ func (s *filler) join(ls *Links, t *table, f slot) {
 		if mayPeak = mayPeak && peak < l.alone; !ls.fills[id].inSet {
 			ls.fills[id], s.links = linkFill{ls.capacityNow(id), int32(len(l.flows)), true}, append(s.links, id)
 			ls.solved[id].held = 0
-			s.shares = append(s.shares, timeheap.Item[int64, int32]{Key: keyOf(ls.fills[id].share()), Value: id})
+			s.shares.Heap = append(s.shares.Heap, timeheap.Item[int64, int32]{Key: keyOf(ls.fills[id].share()), Value: id})
 		}
 	}
 	if mayPeak {
@@ -91,28 +77,16 @@ func (s *filler) join(ls *Links, t *table, f slot) {
 
 // fill gives each flow of the set its level, which is negative if a link that queues set it.
 func (s *filler) fill(ls *Links, t *table) {
-	for len(s.shares)+len(s.peaks) > 0 {
+	for len(s.shares.Heap)+len(s.peaks) > 0 {
 		key := min(s.shares.Least(), s.peaks.Least())
 		level := math.Float64frombits(uint64(key))
-		for s.full = s.full[:0]; s.shares.Least() == key; {
-			switch l := &ls.fills[s.shares[0].Value]; {
-			case l.waiting == 0:
-				s.shares.Pop()
-			case l.share() > level:
-				s.shares.Raise(keyOf(l.share()))
-			default:
-				id := s.shares.Pop()
-				s.full, ls.solved[id].held, ls.solved[id].rate = append(s.full, id), l.waiting, level
-			}
+		full := s.shares.takeFull(ls, level)
+		for _, id := range full {
+			ls.solved[id].held, ls.solved[id].rate = ls.fills[id].waiting, level
 		}
-		for _, id := range s.full {
-			if ls.all[id].queues {
-				s.freeze(ls, t, ls.all[id].flows, -level)
-			}
-		}
-		for _, id := range s.full {
+		for _, id := range full {
 			if ls.fills[id].waiting > 0 {
-				s.freeze(ls, t, ls.all[id].flows, level)
+				s.freeze(ls, t, ls.all[id].flows, ls.all[id].signed(level))
 			}
 		}
 		for s.peaks.Least() == key {
@@ -138,10 +112,6 @@ func (s *filler) freeze(ls *Links, t *table, flows []slot, level float64) {
 	}
 	level = math.Abs(level)
 	for _, f := range s.frozen {
-		for _, id := range t.linksOf(f) {
-			if l := &ls.fills[id]; l.inSet {
-				l.left, l.waiting = l.left-level, l.waiting-1
-			}
-		}
+		ls.give(t.linksOf(f), level)
 	}
 }

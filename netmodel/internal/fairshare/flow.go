@@ -28,7 +28,7 @@ type flow struct {
 	rate             float64 // 0 until its first solve
 	since, began     engine.Time
 	peak, sharedPeak float64 // 0 in a free slot
-	level            float64 // that the filler gave it
+	level            float64 // that a solve gives it, and otherwise 0
 	batch            int32   // that holds its end, or 0
 	linkCount        uint16
 	slowed           bool

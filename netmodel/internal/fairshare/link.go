@@ -17,11 +17,9 @@ type Links struct {
 // linkSolved is what the last solve found of an overloaded link that has several flows.
 type linkSolved struct {
 	// The link is the bottleneck of so many flows, which all have that rate.
-	held int32
-	rate float64
-	// If it is crowded, a change may wait for that part of its flow's duration, up to longestWait.
-	waitShift   uint8
-	longestWait engine.Time
+	held     int32
+	rate     float64
+	shortest engine.Time // the duration of a flow in its crowd, if it is crowded
 }
 
 // link fills one cache line, as a large run spends most of its time fetching these.
@@ -71,13 +69,47 @@ func (ls *Links) peakNow(f *flow, firstLink int32) float64 {
 	return f.peak
 }
 
-// isSlowed reports whether a rate is clearly less than a flow's sender would give it.
-func (ls *Links) isSlowed(firstLink int32, rate float64) bool {
+// limit returns the most that a flow can have whatever the others get: its peak, or a link
+// that it has to itself. That is negative if the link queues.
+func (ls *Links) limit(f *flow, links []int32) float64 {
+	limit := ls.peakNow(f, links[0])
+	for _, id := range links {
+		if l := &ls.all[id]; len(l.flows) == 1 && l.isOverloaded() {
+			if capacity := ls.capacityNow(id); capacity < math.Abs(limit) || capacity == limit {
+				limit = l.signed(capacity)
+			}
+		}
+	}
+	return limit
+}
+
+// isSlowed reports whether a rate is clearly less than a flow's share of each link that
+// does not queue, and so less than its sender would give it.
+func (ls *Links) isSlowed(links []int32, rate float64) bool {
 	const clearly = 0.99
-	first := &ls.all[firstLink]
-	return rate*float64(len(first.flows)) < clearly*first.shared
+	for i, id := range links {
+		if l := &ls.all[id]; (i == 0 || !l.queues) && rate*float64(len(l.flows)) >= clearly*l.shared {
+			return false
+		}
+	}
+	return true
+}
+
+// signed makes a level negative if the link queues.
+func (l *link) signed(level float64) float64 {
+	if l.queues {
+		return -level
+	}
+	return level
 }
 
 func (l *link) demandOf(f *flow) int64 { return int64(math.Ceil(f.peak * wholeLink / l.shared)) }
 
 func (l *link) isOverloaded() bool { return l.demand > wholeLink }
+
+func (l *link) isShared() bool { return len(l.flows) > 1 && l.isOverloaded() }
+
+// isWide reports whether a change on the link is likely to reach most of its set.
+func (l *link) isWide() bool {
+	return l.crowded || len(l.flows) > wideFlows
+}

@@ -1,8 +1,6 @@
 package fairshare
 
 import (
-	"math"
-
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/timeheap"
 )
@@ -26,7 +24,9 @@ type sets struct {
 	starts   timeheap.Heap[engine.Time, slot]
 	calendar calendar
 	filler   filler
+	ripple   ripple
 	dueNow   []int32
+	dueWide  []int32                           // scratch
 	dueLater timeheap.Heap[engine.Time, int32] // stale unless the link has that time
 	warmed   int64                             // only keeps the compiler from dropping the loads
 	changed  []slot                            // scratch: the flows that start, or end
@@ -151,13 +151,12 @@ func (s *sets) isInCrowd(links []int32) (crowded bool) {
 
 // waitFor returns how long the change of a flow in a crowd may wait.
 func (s *sets) waitFor(links []int32, duration engine.Time) engine.Time {
-	wait := engine.Never
 	for _, id := range links {
-		if l := &s.links.solved[id]; s.links.all[id].crowded {
-			wait = min(wait, l.longestWait, duration>>l.waitShift)
+		if s.links.all[id].crowded {
+			duration = min(duration, s.links.solved[id].shortest)
 		}
 	}
-	return wait
+	return duration / patience
 }
 
 func (s *sets) mayHoldBack(id int32) bool {
@@ -197,16 +196,7 @@ func (s *sets) Solve(now engine.Time) {
 	for s.dueLater.Least() <= now {
 		s.dueNow = append(s.dueNow, s.dueLater.Pop())
 	}
-	for _, id := range s.dueNow {
-		if l := &s.links.all[id]; l.dueAt <= now {
-			l.dueAt = engine.Never
-			for _, f := range l.flows { // of several sets, if it is overloaded no more
-				if !s.calendar.isPut(&s.table.flows[f]) && (s.Reference || !s.solveLone(f, now)) {
-					s.solveSet(f, now)
-				}
-			}
-		}
-	}
+	s.solveDue(now)
 	s.dueNow = s.dueNow[:0]
 	s.calendar.close(&s.table)
 }
@@ -245,68 +235,6 @@ func (s *sets) welcome(f slot, now engine.Time) {
 		}
 	}
 	if !meets {
-		s.solveLone(f, now)
+		s.setRate(f, s.links.limit(state, links), now)
 	}
-}
-
-func (s *sets) solveSet(seed slot, now engine.Time) {
-	set, t := &s.filler, &s.table
-	set.gather(s.links, t, seed)
-	set.fill(s.links, t)
-	s.calendar.reserve(len(set.flows))
-	const longestCounted = 1 << 36 // so that the sum cannot overflow
-	shortest, sum := engine.Never, engine.Time(0)
-	for _, f := range set.flows {
-		state := &t.flows[f]
-		if state.level < 0 && !state.slowed {
-			state.slowed = s.links.isSlowed(t.linksOf(f)[0], -state.level)
-		}
-		duration := s.setRate(f, math.Abs(state.level), now) - state.began
-		shortest, sum = min(shortest, duration), sum+min(duration, longestCounted)
-	}
-	typical, shift := shortest, uint8(crowdWaitShift)
-	if len(set.flows) > hugeFlows {
-		typical, shift = sum/engine.Time(len(set.flows)), hugeWaitShift
-	}
-	for _, id := range set.links {
-		l := &s.links.all[id]
-		if s.links.fills[id].inSet, l.crowded, l.dueAt = false, len(set.flows) > crowdFlows, engine.Never; l.crowded {
-			s.links.solved[id].waitShift, s.links.solved[id].longestWait = shift, typical>>shift
-		}
-	}
-}
-
-// solveLone is solveSet for a flow that is its own set, and reports whether it is.
-func (s *sets) solveLone(f slot, now engine.Time) bool {
-	state, links := &s.table.flows[f], s.table.linksOf(f)
-	rate, queues := s.links.peakNow(state, links[0]), false
-	for _, id := range links {
-		l := &s.links.all[id]
-		if !l.isOverloaded() {
-			continue
-		}
-		if len(l.flows) > 1 {
-			return false
-		}
-		l.crowded, l.dueAt = false, engine.Never
-		if capacity := s.links.capacityNow(id); capacity <= rate {
-			rate, queues = capacity, l.queues || queues && capacity == rate
-		}
-	}
-	state.slowed = state.slowed || queues && s.links.isSlowed(links[0], rate)
-	s.setRate(f, rate, now)
-	return true
-}
-
-// setRate returns the flow's end.
-func (s *sets) setRate(f slot, rate float64, now engine.Time) engine.Time {
-	state := &s.table.flows[f]
-	if rate != state.rate {
-		state.advance(now)
-	}
-	at := max(now+1, state.since+timeFor(state.work, rate))
-	state.rate = rate
-	s.calendar.put(f, state, at)
-	s.Solved++
-	return at
 }

@@ -122,12 +122,19 @@ func (c *charter) addLinks(keepsToCables bool) {
 		p := c.at(e)
 		isBundle := p.pool != noPool && len(c.poolOf(p.pool).feeders) == 0
 		if p.pool == noPool || isBundle && keepsToCables {
-			c.found = append(c.found, p.link)
+			c.addLink(p.link)
 		}
-		// A path round a failure can meet a pod's trunk twice.
-		if p.pool != noPool && !slices.Contains(c.found, p.pool) {
-			c.found = append(c.found, p.pool)
+		if p.pool != noPool {
+			c.addLink(p.pool)
 		}
+	}
+}
+
+// addLink adds none twice. Stripes can share a link, and a path round a failure can meet
+// a pod's trunk again.
+func (c *charter) addLink(link int32) {
+	if !slices.Contains(c.found, link) {
+		c.found = append(c.found, link)
 	}
 }
 

@@ -17,7 +17,9 @@ type pool struct {
 	feeders []end
 	up      int32     // its first link
 	parts   []float64 // of its traffic, by cable
-	isEven  bool      // each cable gets the same, so the slowest sets the pace
+	// isEven says that each cable gets the same, so the slowest sets the pace. Under Ultra
+	// Ethernet none does: what a slow cable trims is sent again over another.
+	isEven bool
 }
 
 func findPools(l *links, cables []end) (pools []pool) {
@@ -55,7 +57,7 @@ func findTrunks(l *links, cables []end) (trunks []pool) {
 		for _, c := range cables {
 			if l.Tiers[c.node] == tier && l.Tiers[l.port(c).Peer] > tier {
 				if _, known := trunkOf[podOf(c.node)]; !known {
-					trunkOf[podOf(c.node)], trunks = len(trunks), append(trunks, pool{isEven: l.Config.Routing == config.Spray})
+					trunkOf[podOf(c.node)], trunks = len(trunks), append(trunks, pool{isEven: l.Config.Routing == config.Spray && l.Config.Transport != config.UET})
 				}
 				t := &trunks[trunkOf[podOf(c.node)]]
 				t.cables = append(t.cables, c)
