@@ -122,7 +122,7 @@ func (s *sender[E]) empty(worker uint32) {
 			}
 		}
 		isLarge := len(box.parcels) > largestIdleBox/2
-		if box.parcels, box.open = box.parcels[:0], false; cap(box.parcels) > largestIdleBox && !(isLarge && box.wasLarge) {
+		if box.parcels, box.open = box.parcels[:0], false; cap(box.parcels) > largestIdleBox && (!isLarge || !box.wasLarge) {
 			box.parcels = nil
 		}
 		box.wasLarge = isLarge

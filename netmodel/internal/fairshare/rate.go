@@ -22,7 +22,8 @@ func (s *sets) solveDue(now engine.Time) {
 	}
 	s.dueNow, s.dueWide = narrow, wide
 	s.solveSets(wide, now)
-	for len(s.dueNow) > 0 && !s.solveRipple(now) { // twice at most
+	if len(s.dueNow) > 0 && !s.solveRipple(now) {
+		s.solveRipple(now) // nothing is left that could block it
 	}
 }
 
