@@ -25,7 +25,7 @@ func (c Config) IdleWarningsForFlows(t *netmodel.Topology) []string {
 	f.Explain(true, tuning, NoController)
 	f.Explain(true, "ERROR_RATE_PER_LINK L2_CHUNK_SIZE L2_BACK_TO_ZERO", atFlow+"loses no packets")
 	f.Explain(true, "L2_ACK_INTERVAL", atFlow+"counts an ACK for every packet")
-	f.Explain(c.PFCFile != "", "PFC_OUTPUT_FILE", atFlow+"has no pauses to write")
+	f.Explain(c.PFCFile != "", "PFC_OUTPUT_FILE", atFlow+"has no pauses and leaves that file empty")
 	f.Explain(true, monitorKeys, atFlow+"has no monitors")
 	f.explainUnread()
 	warnings := f.Warnings()

@@ -123,7 +123,6 @@ func (s *setup) buildFabric() (warnings []string, err error) {
 	if s.settings.IsFlow() {
 		s.fluid, err = netmodel.NewFluid(s.inputs.Topology, config, netmodel.FluidOptions{Workers: workers, RecordFlows: recordFlows, Reference: s.settings.Reference})
 		s.network, s.wired = s.fluid, s.fluid
-		s.inputs.Config.PFCFile = "" // an empty one would say that nothing was paused
 		return append(idleForFlows(&s.settings, &config), idleOnFabric(&config, s.inputs.Topology)...), withNodeNames(err, s.nodes)
 	}
 	s.fabric, warnings, err = netmodel.NewFabric(s.inputs.Topology, config, netmodel.FabricOptions{
