@@ -52,8 +52,6 @@ func TestRandomFlowRunsGiveTheSameFilesHoweverTheyAreRun(t *testing.T) {
 }
 
 // Where nothing queues, each setting must move flows as it moves packets.
-// The slow rank is late by under half a step of its ring: more would bunch messages at
-// its NIC, which flows spread out sooner than packets do, as docs/fidelity.md says.
 func TestFlowsHeedWhatPacketsHeed(t *testing.T) {
 	base := newScenario("--ro -g 16 -gps 2", transformer("2", "20000 ALLREDUCE 4000000 0 NONE 0 0 ALLREDUCE 16000000"))
 	on := func(topology string) scenario { return newScenario("--ro -g 16 -gps 2 "+topology, base.workload) }
@@ -62,7 +60,7 @@ func TestFlowsHeedWhatPacketsHeed(t *testing.T) {
 	usual := base.with(asFlows).finish(t).Summary.Finish
 	for name, s := range map[string]scenario{
 		"slow links":       on("-bw 100Gbps"),
-		"a slow rank":      base.with(func(s *sim.Settings) { s.SlowRanks = map[int]float64{5: 2} }),
+		"a slow rank":      base.with(func(s *sim.Settings) { s.SlowRanks = map[int]float64{5: 9} }),
 		"the send latency": base.with(func(s *sim.Settings) { s.SendLatency = 20_000 }),
 		"the payload":      base.configured("PACKET_PAYLOAD_SIZE 2000"),
 		"a system file":    classic,

@@ -215,6 +215,9 @@ func TestNoOrderAndNoShortCutChangesAnEnd(t *testing.T) {
 		p, random := smallProblem(t)
 		for i := range p.flows {
 			p.flows[i].SharedPeak *= []float64{1, 0.9}[random.IntN(2)]
+			if random.IntN(2) == 0 { // for convoys
+				p.starts[i] = engine.Time(random.IntN(6))
+			}
 		}
 		check(t, p, random)
 	})
@@ -226,10 +229,13 @@ func TestNoOrderAndNoShortCutChangesAnEnd(t *testing.T) {
 // crowdWithFringe has a few wide links, and many that few flows share.
 func crowdWithFringe(random *rand.Rand) problem {
 	p := draw(random, 150, 200, 500_000)
+	for i := range p.flows { // so long that no convoy counts
+		p.flows[i].Work, p.starts[i] = 100*p.flows[i].Work, 100*p.starts[i]
+	}
 	for range 2 * crowdFlows {
 		peak := min(p.cables[0].alone, p.cables[1].alone, p.cables[2].alone)
-		p.flows = append(p.flows, Flow{Links: []int32{random.Int32N(2), 2 + random.Int32N(4)}, Work: 200 + 200*random.Float64(), Peak: peak, SharedPeak: peak})
-		p.starts = append(p.starts, 400_000+engine.Time(random.IntN(100_000)))
+		p.flows = append(p.flows, Flow{Links: []int32{random.Int32N(2), 2 + random.Int32N(4)}, Work: 20_000 + 20_000*random.Float64(), Peak: peak, SharedPeak: peak})
+		p.starts = append(p.starts, 40_000_000+engine.Time(random.IntN(10_000_000)))
 	}
 	return p
 }
@@ -314,5 +320,15 @@ func TestARippleStopsWhereRatesStay(t *testing.T) {
 	})
 	if looked == 0 || looked > 8 {
 		t.Errorf("room for %d flows was needed, want that for a few", looked)
+	}
+}
+
+func TestPartOfAPacketIsNoLead(t *testing.T) {
+	f := Flow{Links: []int32{0}, Work: 10, Peak: 0.01, SharedPeak: 0.01}
+	for late, want := range map[engine.Time][]engine.Time{40: {2000, 2000}, 150: {1850, 2000}} {
+		p := problem{[]capacities{{0.01, 0.01}}, []Flow{f, f}, []engine.Time{0, late}}
+		if got, _ := p.run([]int{0, 1}, false, nil); got[0].at != want[0] || got[1].at != want[1] {
+			t.Errorf("with a lead of %d ns, the ends are %v, want %v", late, got, want)
+		}
 	}
 }

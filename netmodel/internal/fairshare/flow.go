@@ -11,7 +11,7 @@ import (
 // Flow describes a fluid.
 type Flow struct {
 	Links []int32 // each only once; the first is the sender's own
-	Work  float64
+	Work  float64 // in packets
 	// Peak is at most each link's Capacity. SharedPeak, no more than that, holds while the
 	// first link has flows the other way.
 	Peak, SharedPeak float64
@@ -52,6 +52,7 @@ func timeFor(work, rate float64) engine.Time {
 // where following pointers cost ten times as much.
 type table struct {
 	flows []flow
+	sizes []float64 // the work that each began with
 	// Each slot has width entries in both: its links, and its places in their lists.
 	links, places []int32
 	width         int
@@ -79,7 +80,7 @@ func (t *table) open(links []int32) (s slot) {
 	if last := len(t.free) - 1; last >= 0 {
 		s, t.free = t.free[last], t.free[:last]
 	} else {
-		s, t.flows = slot(len(t.flows)), append(t.flows, flow{})
+		s, t.flows, t.sizes = slot(len(t.flows)), append(t.flows, flow{}), append(t.sizes, 0)
 		t.links, t.places = append(t.links, make([]int32, t.width)...), append(t.places, make([]int32, t.width)...)
 		if s%64 == 0 {
 			t.closed = append(t.closed, 0)

@@ -12,7 +12,7 @@ func (s *Solver[T]) Absorb(other *Solver[T]) {
 		links := other.table.linksOf(slot(old))
 		own := s.open(links)
 		moved[old], state.batch = own, 0
-		s.table.flows[own], s.values[own] = state, other.values[old]
+		s.table.flows[own], s.table.sizes[own], s.values[own] = state, other.table.sizes[old], other.values[old]
 		if !state.isRunning {
 			s.starts.Push(state.began, own)
 			continue

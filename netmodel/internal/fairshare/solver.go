@@ -54,6 +54,7 @@ func (s *Solver[T]) Start(at engine.Time, f *Flow) *T {
 	own := s.open(f.Links)
 	state := &s.table.flows[own]
 	state.work, state.since, state.began, state.peak, state.sharedPeak, state.slowed = f.Work, at, at, f.Peak, f.SharedPeak, f.Slowed
+	s.table.sizes[own] = f.Work
 	s.starts.Push(at, own)
 	return &s.values[own]
 }
@@ -184,6 +185,9 @@ func (s *sets) Solve(now engine.Time) {
 	s.warm()
 	for _, f := range s.changed {
 		s.link(f)
+	}
+	for _, f := range s.changed {
+		s.formConvoy(f, now)
 	}
 	for _, f := range s.changed {
 		s.welcome(f, now)
