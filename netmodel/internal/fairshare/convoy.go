@@ -2,8 +2,7 @@ package fairshare
 
 import "github.com/weftsim/weft/engine"
 
-// leastLead is in packets. It is fitted: with a whole one, flows keep together on paths where
-// the waits of ACKs part packets.
+// leastLead is in packets: what rounds to none is no lead.
 const leastLead = 0.5
 
 // formConvoy has the flows of a newcomer's sender that have hardly begun share their progress.
@@ -14,7 +13,7 @@ func (s *sets) formConvoy(newcomer slot, now engine.Time) {
 	t := &s.table
 	links := t.linksOf(newcomer)
 	l := &s.links.all[links[0]]
-	if l.wasIdle || !l.isShared() || l.isWide() || s.isInCrowd(links) {
+	if t.sizes[newcomer] == 0 || l.wasIdle || !l.isShared() || l.isWide() || s.isInCrowd(links) {
 		return
 	}
 	var room [wideFlows]slot

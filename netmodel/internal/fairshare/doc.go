@@ -24,6 +24,11 @@
 // by this: an end is told on time, and a newcomer has its rate from its start. The waits
 // add up, to under 0.5% of any flow's time in the tests.
 //
+// # Convoys
+//
+// A sender takes its flows a packet at a time, so a flow that is less than half a packet ahead
+// of a newcomer is not ahead. Flows that allow it then share their progress.
+//
 // # The same bytes
 //
 // A result depends on the flows of the set and on differences of times, and not on the

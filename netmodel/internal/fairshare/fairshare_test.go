@@ -215,7 +215,7 @@ func TestNoOrderAndNoShortCutChangesAnEnd(t *testing.T) {
 		p, random := smallProblem(t)
 		for i := range p.flows {
 			p.flows[i].SharedPeak *= []float64{1, 0.9}[random.IntN(2)]
-			if random.IntN(2) == 0 { // for convoys
+			if p.flows[i].Convoys = random.IntN(2) == 0; random.IntN(2) == 0 {
 				p.starts[i] = engine.Time(random.IntN(6))
 			}
 		}
@@ -229,13 +229,10 @@ func TestNoOrderAndNoShortCutChangesAnEnd(t *testing.T) {
 // crowdWithFringe has a few wide links, and many that few flows share.
 func crowdWithFringe(random *rand.Rand) problem {
 	p := draw(random, 150, 200, 500_000)
-	for i := range p.flows { // so long that no convoy counts
-		p.flows[i].Work, p.starts[i] = 100*p.flows[i].Work, 100*p.starts[i]
-	}
 	for range 2 * crowdFlows {
 		peak := min(p.cables[0].alone, p.cables[1].alone, p.cables[2].alone)
-		p.flows = append(p.flows, Flow{Links: []int32{random.Int32N(2), 2 + random.Int32N(4)}, Work: 20_000 + 20_000*random.Float64(), Peak: peak, SharedPeak: peak})
-		p.starts = append(p.starts, 40_000_000+engine.Time(random.IntN(10_000_000)))
+		p.flows = append(p.flows, Flow{Links: []int32{random.Int32N(2), 2 + random.Int32N(4)}, Work: 200 + 200*random.Float64(), Peak: peak, SharedPeak: peak})
+		p.starts = append(p.starts, 400_000+engine.Time(random.IntN(100_000)))
 	}
 	return p
 }
@@ -323,12 +320,15 @@ func TestARippleStopsWhereRatesStay(t *testing.T) {
 	}
 }
 
-func TestPartOfAPacketIsNoLead(t *testing.T) {
-	f := Flow{Links: []int32{0}, Work: 10, Peak: 0.01, SharedPeak: 0.01}
-	for late, want := range map[engine.Time][]engine.Time{40: {2000, 2000}, 150: {1850, 2000}} {
-		p := problem{[]capacities{{0.01, 0.01}}, []Flow{f, f}, []engine.Time{0, late}}
-		if got, _ := p.run([]int{0, 1}, false, nil); got[0].at != want[0] || got[1].at != want[1] {
-			t.Errorf("with a lead of %d ns, the ends are %v, want %v", late, got, want)
+func TestPartOfAPacketIsNoLeadInAConvoy(t *testing.T) {
+	for _, c := range []struct {
+		convoys      bool
+		lead, wanted engine.Time
+	}{{true, 40, 2000}, {true, 150, 1850}, {false, 40, 1960}} {
+		f := Flow{Links: []int32{0}, Work: 10, Peak: 0.01, SharedPeak: 0.01, Convoys: c.convoys}
+		p := problem{[]capacities{{0.01, 0.01}}, []Flow{f, f}, []engine.Time{0, c.lead}}
+		if got, _ := p.run([]int{0, 1}, false, nil); got[0].at != c.wanted || got[1].at != 2000 {
+			t.Errorf("%+v: the ends are %v", c, got)
 		}
 	}
 }

@@ -17,6 +17,8 @@ type Flow struct {
 	Peak, SharedPeak float64
 	// Slowed says that it has had less than its share of its first link, at one that queues.
 	Slowed bool
+	// Convoys lets it keep together with others that leave its sender at nearly the same time.
+	Convoys bool
 }
 
 // slot is a flow's place in its solver's table.
@@ -52,7 +54,7 @@ func timeFor(work, rate float64) engine.Time {
 // where following pointers cost ten times as much.
 type table struct {
 	flows []flow
-	sizes []float64 // the work that each began with
+	sizes []float64 // the work that each began with, or 0 if it joins no convoy
 	// Each slot has width entries in both: its links, and its places in their lists.
 	links, places []int32
 	width         int
@@ -119,5 +121,5 @@ func (t *table) widen(width int) {
 
 func (t *table) describe(s slot) Flow {
 	f := &t.flows[s]
-	return Flow{t.linksOf(s), f.work, f.peak, f.sharedPeak, f.slowed}
+	return Flow{t.linksOf(s), f.work, f.peak, f.sharedPeak, f.slowed, t.sizes[s] > 0}
 }

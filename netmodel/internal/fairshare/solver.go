@@ -54,7 +54,9 @@ func (s *Solver[T]) Start(at engine.Time, f *Flow) *T {
 	own := s.open(f.Links)
 	state := &s.table.flows[own]
 	state.work, state.since, state.began, state.peak, state.sharedPeak, state.slowed = f.Work, at, at, f.Peak, f.SharedPeak, f.Slowed
-	s.table.sizes[own] = f.Work
+	if s.table.sizes[own] = 0; f.Convoys {
+		s.table.sizes[own] = f.Work
+	}
 	s.starts.Push(at, own)
 	return &s.values[own]
 }

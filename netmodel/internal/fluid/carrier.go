@@ -67,7 +67,7 @@ func newCarrier(l *links, reference bool) carrier {
 
 // start has a message that is charted start at a time.
 func (c *carrier) start(at engine.Time, m *message, links []int32, slowed bool) {
-	kept := c.solver.Start(at, &fairshare.Flow{Links: links, Work: m.packets, Peak: m.peak, SharedPeak: m.sharedPeak, Slowed: slowed})
+	kept := c.solver.Start(at, &fairshare.Flow{Links: links, Work: m.packets, Peak: m.peak, SharedPeak: m.sharedPeak, Slowed: slowed, Convoys: m.convoys})
 	kept.delivery, kept.start, kept.course = m.delivery, m.start, m.course
 }
 

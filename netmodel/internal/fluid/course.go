@@ -24,6 +24,9 @@ type course struct {
 	wireBytes          int64
 	// isPinned says that the flow keeps to one cable of a bundle, and has both as links.
 	isPinned bool
+	// convoys is set through one network switch. On NVLink and on longer paths, ACKs wait
+	// for more than a packet at a time, which parts the messages that left together.
+	convoys bool
 }
 
 // framing is how a transport cuts up a message.
@@ -77,6 +80,7 @@ func (c *charter) chart(m *message) *course {
 		c.addLinks(true)
 		result, rate = c.measure(bytes, ideal, c.leastCapacity()), ideal.Slowest
 		result.isPinned = len(c.found) > len(c.path)
+		result.convoys = len(c.path) == 2 && c.isSwitch(c.path[1].node)
 	}
 	if result.ideal = transport.IdealTime(bytes, payloadBytes, rate); max(from, to) < c.Graph.GPUs {
 		result.ideal += ideal.RTT
