@@ -1,6 +1,7 @@
 // Package netmodel holds the networks that carry messages from rank to rank,
-// behind the one interface Network. Fabric simulates every packet of a RoCE
-// and NVLink cluster; Analytical gives each message a time by formula.
+// behind the one interface Network. Fabric simulates every packet of a
+// cluster; Fluid takes each message as a flow on the same paths; Analytical
+// gives each message a time by formula.
 //
 // The parts live in packages under internal, and this one exports them. They
 // share a few terms:
@@ -24,6 +25,7 @@
 //   - A stamp is what a congestion controller puts in a packet.
 //   - An island is a set of flows, with their units, that shares none with any other flow.
 //   - A slice is a site that runs some of the ports of a divided ToR.
+//   - A region is a logical process of a Fluid that has links between servers.
 //   - A short cut is a faster way to the result of the reference mode, which takes
 //     none; see FabricOptions. A fast path is one that is a loop for common packets.
 package netmodel

@@ -104,7 +104,7 @@ func (b *Shared) advance(h busHop) {
 
 func (b *Shared) startReduction() {
 	units := b.reducing[0].bytes / reductionUnitBytes
-	b.wakeIn(float64(units)*float64(b.ReductionDelay)+float64(reductionSetUpDelay), legEnded+uint64(inReducer))
+	b.wakeIn(float64(float64(units)*float64(b.ReductionDelay))+float64(reductionSetUpDelay), legEnded+uint64(inReducer))
 }
 
 // trySend starts an end's next transfer, unless the end is sending or receiving.

@@ -32,7 +32,7 @@ func (s *dcqcnRate) cut(p *Params, f *Flow, now engine.Time) engine.Time {
 	if s.stage > 0 || p.ClampTarget {
 		s.target = f.Rate
 	}
-	f.Rate, s.stage = p.bound(f, float64(f.Rate)*(1-s.alpha/2)), 0
+	f.Rate, s.stage = p.bound(f, float64(f.Rate)*(1-float64(s.alpha/2))), 0
 	return now + p.RecoveryInterval
 }
 

@@ -37,7 +37,7 @@ func (c *dctcp) Ack(f *Flow, ack Ack) engine.Time {
 	}
 	s.holding = s.holding && ack.Seq <= s.holdUntil
 	if ack.Marked && !s.holding {
-		f.Rate = c.bound(f, float64(f.Rate)*(1-s.alpha/2))
+		f.Rate = c.bound(f, float64(f.Rate)*(1-float64(s.alpha/2)))
 		s.holding, s.holdUntil = true, f.NextByte
 	}
 	if ended && !s.holding {
