@@ -86,6 +86,11 @@ func TestFlowsComeCloseToPackets(t *testing.T) {
 	}
 }
 
+func TestAWindowWaitsForAcksOnlyWhileDataComesBack(t *testing.T) {
+	s := newScenario(server(2, 1, nvlink()), send{to: 1, bytes: 9_000_000}, send{from: 1, bytes: 65_536})
+	between(t, "the time against packets", float64(s.asFlows().finish(t).last())/float64(s.finish(t).last()), 0.99, 1.01)
+}
+
 func TestStripesThatMeetCountOnceOnTheirLink(t *testing.T) {
 	topology := server(2, 1, nvlink())
 	topology.Links = append(topology.Links, topology.Links[0])

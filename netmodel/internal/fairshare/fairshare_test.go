@@ -85,9 +85,22 @@ func (p problem) capacitiesAmong(running []int) []float64 {
 	return left
 }
 
+// peakAmong returns a flow's peak while some flows run.
+func (p problem) peakAmong(running []int, i int) float64 {
+	f := p.flows[i]
+	if f.SharedPeak < f.Peak && slices.ContainsFunc(running, func(other int) bool { return slices.Contains(p.flows[other].Links, f.Links[0]^1) }) {
+		return f.SharedPeak
+	}
+	return f.Peak
+}
+
 // plainRates raises all rates together, and stops each flow at its peak or at a full link.
 func (p problem) plainRates(running []int) map[int]float64 {
 	rates, left, rising := map[int]float64{}, p.capacitiesAmong(running), slices.Clone(running)
+	peaks := make([]float64, len(p.flows))
+	for _, i := range running {
+		peaks[i] = p.peakAmong(running, i)
+	}
 	for level := 0.0; len(rising) > 0; {
 		counts, step := make([]float64, len(left)), math.Inf(1)
 		for _, i := range rising {
@@ -96,7 +109,7 @@ func (p problem) plainRates(running []int) map[int]float64 {
 			}
 		}
 		for _, i := range rising {
-			step = min(step, p.flows[i].Peak-level)
+			step = min(step, peaks[i]-level)
 			for _, id := range p.flows[i].Links {
 				step = min(step, left[id]/counts[id])
 			}
@@ -107,7 +120,7 @@ func (p problem) plainRates(running []int) map[int]float64 {
 		level += step
 		rising = slices.DeleteFunc(rising, func(i int) bool {
 			rates[i] = level
-			return p.flows[i].Peak-level < 1e-12 || slices.ContainsFunc(p.flows[i].Links, func(id int32) bool { return left[id] < 1e-12 })
+			return peaks[i]-level < 1e-12 || slices.ContainsFunc(p.flows[i].Links, func(id int32) bool { return left[id] < 1e-12 })
 		})
 	}
 	return rates
@@ -150,6 +163,9 @@ func smallProblem(t *rapid.T) (problem, *rand.Rand) {
 			p.starts = append(p.starts, 30_000)
 		}
 	}
+	for i := range p.flows {
+		p.flows[i].SharedPeak *= []float64{1, 0.9}[random.IntN(2)]
+	}
 	return p, random
 }
 
@@ -174,7 +190,7 @@ func TestRatesAreMaxMinFairAtEveryInstant(t *testing.T) {
 			const slack = 1e-9
 			for _, i := range running {
 				isBottleneck := func(id int32) bool { return left[id] < slack && fastest[id] < rates[i]+slack }
-				if f := p.flows[i]; slices.Min(left) < -slack || rates[i] > f.Peak || rates[i] < f.Peak && !slices.ContainsFunc(f.Links, isBottleneck) {
+				if f, peak := p.flows[i], p.peakAmong(running, i); slices.Min(left) < -slack || rates[i] > peak || rates[i] < peak && !slices.ContainsFunc(f.Links, isBottleneck) {
 					t.Fatalf("flow %d, %+v, has the rate %g, and the links have left %v", i, f, rates[i], left)
 				}
 				if math.Abs(rates[i]-plain[i]) > slack {
@@ -214,7 +230,6 @@ func TestNoOrderAndNoShortCutChangesAnEnd(t *testing.T) {
 	seeded.Check(t, 300, func(t *rapid.T) {
 		p, random := smallProblem(t)
 		for i := range p.flows {
-			p.flows[i].SharedPeak *= []float64{1, 0.9}[random.IntN(2)]
 			if p.flows[i].Convoys = random.IntN(2) == 0; random.IntN(2) == 0 {
 				p.starts[i] = engine.Time(random.IntN(6))
 			}

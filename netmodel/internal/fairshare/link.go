@@ -33,6 +33,7 @@ type link struct {
 	crowded       bool        // its set was, when last solved
 	wasIdle       bool        // before this instant's newcomers
 	queues        bool
+	hasSharedPeak bool // since it was idle, it was the first link of a flow whose SharedPeak is lower
 }
 
 // wholeLink is a power of two, as demand is counted in integers to be free of drift.

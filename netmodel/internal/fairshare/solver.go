@@ -92,7 +92,7 @@ func (s *sets) removeEnded(now engine.Time) {
 			due += s.waitFor(links, now-s.table.flows[f].began)
 		}
 		for _, id := range links {
-			if l := &s.links.all[id]; len(l.flows) == 0 && s.mayHoldBack(id^1) {
+			if l := &s.links.all[id]; len(l.flows) == 0 && s.heedsReverse(id^1) {
 				s.disturb(id^1, now, due)
 			} else if s.mayHoldBack(id) && (s.links.solved[id].held > 0 || l.dueAt != engine.Never) {
 				s.disturb(id, now, due)
@@ -139,7 +139,7 @@ func (s *sets) release(f slot) {
 		if l := &s.links.all[id]; len(l.flows) > 0 {
 			l.demand -= l.demandOf(&s.table.flows[f])
 		} else {
-			l.demand, l.crowded, l.dueAt = 0, false, engine.Never
+			l.demand, l.crowded, l.hasSharedPeak, l.dueAt = 0, false, false, engine.Never
 		}
 	}
 	s.table.close(f)
@@ -165,6 +165,12 @@ func (s *sets) waitFor(links []int32, duration engine.Time) engine.Time {
 func (s *sets) mayHoldBack(id int32) bool {
 	l := &s.links.all[id]
 	return len(l.flows) > 0 && l.isOverloaded()
+}
+
+// heedsReverse reports whether a link's flows may get other rates as its reverse becomes idle or busy.
+func (s *sets) heedsReverse(id int32) bool {
+	l := &s.links.all[id]
+	return len(l.flows) > 0 && (l.isOverloaded() || l.hasSharedPeak)
 }
 
 // disturb has a link's flows solved again by a time.
@@ -212,6 +218,7 @@ func (s *sets) link(f slot) {
 	for i, id := range s.table.linksOf(f) {
 		l := &s.links.all[id]
 		l.wasIdle, l.demand = l.wasIdle || len(l.flows) == 0, l.demand+l.demandOf(state)
+		l.hasSharedPeak = l.hasSharedPeak || i == 0 && state.sharedPeak < state.peak
 		places[i], l.flows = int32(len(l.flows)), append(l.flows, f)
 	}
 	state.isRunning = true
@@ -232,7 +239,7 @@ func (s *sets) welcome(f slot, now engine.Time) {
 		due += s.waitFor(links, timeFor(state.work, share))
 	}
 	for _, id := range links {
-		if s.links.all[id].wasIdle && !s.links.all[id^1].wasIdle && s.mayHoldBack(id^1) {
+		if s.links.all[id].wasIdle && !s.links.all[id^1].wasIdle && s.heedsReverse(id^1) {
 			s.disturb(id^1, now, due)
 		}
 		if !isAlone && s.mayHoldBack(id) {
