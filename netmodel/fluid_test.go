@@ -138,6 +138,16 @@ func TestAFailureMovesFlowsWithWhatTheyHaveLeft(t *testing.T) {
 	between(t, "half by NVLink and half by the network", s.finish(t).last(), 412*us, 420*us)
 }
 
+func TestAFlowIsCutOffOnTimeWithoutASendLatency(t *testing.T) {
+	for at, want := range map[engine.Time]string{0: "at 2000 ns", 10 * us: "at 10000 ns"} {
+		s := newScenario(star(2, ethernet()), send{to: 1, bytes: 9_000_000, at: 2 * us}).asFlows()
+		s.config.SendLatency, s.config.Failures = 0, []netmodel.Failure{{A: 1, B: 2, At: at}}
+		if failure := s.run(t).failure; !strings.Contains(failure, want) {
+			t.Errorf("%q, want it %s", failure, want)
+		}
+	}
+}
+
 func TestFlowsAreTheSameOnAnyWorkersAndInTheReferenceMode(t *testing.T) {
 	var replayed int64
 	var contended, failed, rerouted bool

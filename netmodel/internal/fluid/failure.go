@@ -88,6 +88,9 @@ func (r *rerouting) drain(c *carrier, now engine.Time) {
 func (r *rerouting) restart(f *movedFlow) {
 	m, charted := &f.message, r.charter.chart(&f.message)
 	if charted == nil {
+		if r.site == inSite {
+			f.at -= r.shift
+		}
 		r.tallies[0].Fatal.KeepFirst(r.noRoute(m, f.at))
 		return
 	}
@@ -105,7 +108,7 @@ func (r *rerouting) restart(f *movedFlow) {
 	}
 }
 
-// noRoute returns the error of a flow at a time.
+// noRoute returns the error of a flow at a time without the shift.
 func (n *Fluid) noRoute(m *message, at engine.Time) lp.Fatal {
 	conn := m.delivery.Conn
 	return lp.Fatal{Err: n.links.Routes.NoRoute(at, conn.Sender(), conn.Receiver()), At: at, Conn: conn}

@@ -72,7 +72,7 @@ func (r *region) admit(e *event) {
 	t := &n.tallies[r.engine.Worker()]
 	switch m.course = r.chart(&m); {
 	case m.course == nil:
-		t.Fatal.KeepFirst(n.noRoute(&m, m.start+n.shift))
+		t.Fatal.KeepFirst(n.noRoute(&m, m.start))
 		r.engine.RequestPause()
 	case isHome && r.owns(r.found):
 		if r.start(m.start+n.shift, &m, r.found, false); !n.options.Reference {
