@@ -42,7 +42,7 @@ func framings(c *config.Config) (all [2]framing) {
 		scheme = congestion.Lookup(0)
 	}
 	all[0] = framing{payload, int64(scheme.HeaderBytes), int64(scheme.AckBytes), 1, c.Window}
-	if all[1] = all[0]; c.Transport == config.UET { // whose window is wider than any path
+	if all[1] = all[0]; c.Transport == config.UET { // whose window is left out, though on short links it can hold packets back
 		all[1] = framing{payload, packet.ControlBytes, packet.ControlBytes, math.Ceil(uet.AckAfterBytes / float64(payload+packet.ControlBytes)), false}
 	}
 	return all
