@@ -41,3 +41,20 @@ func idleForFlows(given *Settings, config *netmodel.Config) []string {
 		fmt.Sprintf("the config has HAS_WIN 0, and nothing else uses it %s", fabricfile.NoController))
 	return flags
 }
+
+// doubtsOfFlows covers where flows can be far too fast, and their contended share 0.
+func doubtsOfFlows(s *setup, config *netmodel.Config) (warnings []string) {
+	doubt := func(applies bool, cause string) {
+		if applies {
+			warnings = append(warnings, cause+", so flows can be too fast; confirm the result with --fidelity packet")
+		}
+	}
+	hasRings := s.inputs.Workload != nil && s.inputs.GPUs() > s.inputs.Topology.GPUsPerServer
+	doubt(hasRings && len(s.settings.SlowRanks) > 0, "--slow-rank: the messages of a ring between servers bunch up more as packets")
+	doubt(hasRings && s.settings.PXN, "--pxn (AS_PXN_ENABLE): the messages of a relayed ring bunch up more as packets")
+	// After one failure in two tiers, the leaf that lost the link is the narrower end, and sets the pace.
+	failures := len(config.Failures)
+	doubt(config.Routing != netmodel.ECMP && (failures > 1 || failures == 1 && s.nodes.Hardware.Cores > 0),
+		"failed links: a flow is spread over all uplinks that work, even those that no longer lead to its receiver")
+	return warnings
+}

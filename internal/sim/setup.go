@@ -123,7 +123,7 @@ func (s *setup) buildFabric() (warnings []string, err error) {
 	if s.settings.IsFlow() {
 		s.fluid, err = netmodel.NewFluid(s.inputs.Topology, config, netmodel.FluidOptions{Workers: workers, RecordFlows: recordFlows, Reference: s.settings.Reference})
 		s.network, s.wired = s.fluid, s.fluid
-		return append(idleForFlows(&s.settings, &config), idleOnFabric(&config, s.inputs.Topology)...), withNodeNames(err, s.nodes)
+		return slices.Concat(idleForFlows(&s.settings, &config), idleOnFabric(&config, s.inputs.Topology), doubtsOfFlows(s, &config)), withNodeNames(err, s.nodes)
 	}
 	s.fabric, warnings, err = netmodel.NewFabric(s.inputs.Topology, config, netmodel.FabricOptions{
 		Workers:      workers,
