@@ -141,6 +141,9 @@ func TestACallIsTimedToItsLastRank(t *testing.T) {
 }
 
 func TestTheCriticalPathKeepsNothingOfACall(t *testing.T) {
+	if testing.Short() {
+		t.Skip("measures the memory of large runs")
+	}
 	const ranks, calls = 16, 3000
 	job := collectives.Job{Ranks: ranks, Scripts: make([][]collectives.Step, 1)}
 	for id := range int32(calls) {

@@ -54,6 +54,9 @@ func forEachPage(t *testing.T, test func(t *testing.T, path string, page manualP
 // TestDocsCommandsRun runs each page's console blocks, in one folder. A command
 // follows "$ ", and the lines below it, except "...", are lines of its output.
 func TestDocsCommandsRun(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs the manual's studies at full size")
+	}
 	forEachPage(t, func(t *testing.T, _ string, page manualPage) {
 		var sessions string
 		for _, block := range page.blocks {

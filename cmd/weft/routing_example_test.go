@@ -46,6 +46,9 @@ func sweepRoutingExample(t *testing.T, grid string) (points []examplePoint) {
 }
 
 func TestRoutingExampleGivesTheManualsFigures(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs the manual's studies at full size")
+	}
 	t.Parallel()
 	table := "--:|\n"
 	for _, p := range sweepRoutingExample(t, "grid.yaml") {

@@ -12,8 +12,14 @@ import (
 // Check runs a property on a number of fixed cases, unless -rapid.seed gives
 // others or -rapid.checks another number. It sets those flags until the test
 // ends, so the test must not be parallel.
+//
+// With -short it runs the first fifth and ends the test, as what follows may
+// ask what the cases have covered.
 func Check(t *testing.T, cases int, property func(*rapid.T)) {
 	t.Helper()
+	if testing.Short() {
+		cases /= 5
+	}
 	for name, value := range map[string]int{"rapid.seed": 1, "rapid.checks": cases, "rapid.nofailfile": 1} {
 		setting := flag.Lookup(name)
 		if setting.Value.String() != setting.DefValue {
@@ -24,5 +30,7 @@ func Check(t *testing.T, cases int, property func(*rapid.T)) {
 		}
 		t.Cleanup(func() { _ = setting.Value.Set(setting.DefValue) })
 	}
-	rapid.Check(t, property)
+	if rapid.Check(t, property); testing.Short() {
+		t.Skip("ran only the first cases")
+	}
 }

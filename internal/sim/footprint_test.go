@@ -33,6 +33,9 @@ func TestFootprintCountsTheFlowsThatOverlap(t *testing.T) {
 
 // The estimate's constants must follow the structures that they stand for.
 func TestFootprintIsNearWhatARunKeeps(t *testing.T) {
+	if testing.Short() {
+		t.Skip("measures the memory of large runs")
+	}
 	for name, s := range map[string]scenario{
 		"flows": newScenario("--ro -g 384", transformer("384", forward("ALLTOALL", 4096))),
 		"rows":  newScenario("-g 2 -gps 2", transformer("2", slices.Repeat([]string{"1 ALLREDUCE 4096 1 NONE 0 1 NONE 0"}, 20_000)...)),
@@ -54,6 +57,9 @@ func TestFootprintIsNearWhatARunKeeps(t *testing.T) {
 }
 
 func TestPassesKeepNoMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("measures the memory of large runs")
+	}
 	kept := func(passes int) int64 {
 		s := newScenario("-g 2 -gps 2", transformer("2", "100 ALLREDUCE 4096 100 NONE 0 100 NONE 0"))
 		s.config, s.settings.Passes = "", passes
