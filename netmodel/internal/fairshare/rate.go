@@ -41,11 +41,7 @@ func (s *sets) solveRipple(now engine.Time) bool {
 		return false
 	}
 	for _, f := range r.watched {
-		if state := &s.table.flows[f]; math.Abs(state.level) != state.rate {
-			s.setRate(f, state.level, now)
-		} else {
-			s.noteSlowed(f, state.level)
-		}
+		s.changeRate(f, s.table.flows[f].level, now)
 	}
 	r.noteBottlenecks()
 	r.clear()
@@ -98,9 +94,18 @@ func (s *sets) solveLone(id int32, now engine.Time) bool {
 		return false
 	}
 	if !s.calendar.isPut(state) {
-		s.setRate(l.flows[0], s.links.limit(state, links), now)
+		s.changeRate(l.flows[0], s.links.limit(state, links), now)
 	}
 	return true
+}
+
+// changeRate is setRate, but leaves a flow's end where it is if its rate stays.
+func (s *sets) changeRate(f slot, level float64, now engine.Time) {
+	if math.Abs(level) != s.table.flows[f].rate {
+		s.setRate(f, level, now)
+	} else {
+		s.noteSlowed(f, level)
+	}
 }
 
 // setRate takes a level that is negative if a link that queues set it, and returns the flow's end.
