@@ -22,6 +22,7 @@ const (
 	UntrackedReceiver                 // which takes packets to be in order
 	PortAgenda                        // in place of a scan of a switch's ports
 	InspectedBatch                    // a batch departure with marks or telemetry
+	IdleTrimmer                       // a lone packet passes the queues of an idle port of Ultra Ethernet
 	Replay
 	FastForward
 	Recall // of an island that was fast-forwarded too far
@@ -36,7 +37,7 @@ func (s ShortCut) String() string {
 	return [ShortCuts]string{
 		"fast NIC", "fast sort", "batch departure", "trusted link", "independent ports", "early routing", "subwindows",
 		"two-link subwindows", "wide windows", "lazy timers", "source routes", "only uplink", "untracked receiver",
-		"port agenda", "inspected batch", "replay", "fast-forward", "recall",
+		"port agenda", "inspected batch", "idle trimmer", "replay", "fast-forward", "recall",
 		"turns", "divided ToR", "joined ToR",
 	}[s]
 }

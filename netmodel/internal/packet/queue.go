@@ -124,7 +124,8 @@ func (q *Queue) Append(p Packet) {
 	if q.IsFull() {
 		q.MakeRoom()
 	}
-	*q.Push() = Arrival{Event: p}
+	a := q.Push()
+	a.At, a.Event = 0, p
 }
 
 // Last returns the newest packet, or nil.

@@ -14,7 +14,7 @@ func CheckAccounts(s *Switches, idle bool) {
 		queued := totalBytes(out.Queue.Admitted())
 		if t := out.trimmer; t != nil {
 			if queued = totalBytes(t.data.Coming()) + totalBytes(t.control.Coming()); t.endsAt != engine.Never {
-				queued += t.sending.Event.Head.Bytes()
+				queued += t.sending.Head.Bytes()
 			}
 		}
 		invariant.Equal("an output queue's bytes", out.queueBytes, queued)

@@ -3,6 +3,7 @@ package switching
 import (
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/config"
+	"github.com/weftsim/weft/netmodel/internal/lp"
 	"github.com/weftsim/weft/netmodel/internal/packet"
 )
 
@@ -17,8 +18,8 @@ type trimmer struct {
 	limitBytes              int64 // of data; control packets have twice that
 	dataBytes, controlBytes int64
 	data, control           packet.Queue
-	sending                 packet.Arrival // At is its start
-	endsAt                  engine.Time    // or engine.Never
+	sending                 packet.Packet
+	endsAt                  engine.Time // or engine.Never
 }
 
 // Trim makes a switch, whose ports have their wires, one of Ultra Ethernet. A port
@@ -41,16 +42,23 @@ func isControl(head packet.Header) bool {
 // run runs a port up to end. In one nanosecond a transmission ends, then packets
 // arrive, and then the next starts.
 func (t *trimmer) run(out *Port, end engine.Time) {
+	site := out.owner.owner.site
 	for out.Due = min(out.Queue.First().At, t.endsAt); out.Due < end; out.Due = min(out.Queue.First().At, t.endsAt) {
 		now := out.Due
 		if out.Clock.Reach(now); t.endsAt == now {
 			t.finish(out)
 		}
+		if a := out.Queue.First(); t.dataBytes+t.controlBytes == 0 && a.At == now && packet.Following(a).At != now && !site.Reference {
+			*t.bytesOf(a.Event.Head) = a.Event.Head.Bytes()
+			t.start(out, now, &out.Queue.Pop().Event)
+			site.Took(lp.IdleTrimmer)
+			continue
+		}
 		for out.Queue.First().At == now {
 			t.accept(out, now, out.Queue.Pop().Event)
 		}
 		if t.endsAt == engine.Never {
-			t.start(out, now)
+			t.startNext(out, now)
 		}
 	}
 	out.queueBytes = t.dataBytes + t.controlBytes
@@ -83,24 +91,35 @@ func (t *trimmer) accept(out *Port, now engine.Time, p packet.Packet) {
 	t.control.Append(p)
 }
 
-func (t *trimmer) start(out *Port, now engine.Time) {
+// bytesOf returns the count of a packet's queue.
+func (t *trimmer) bytesOf(head packet.Header) *int64 {
+	if isControl(head) {
+		return &t.controlBytes
+	}
+	return &t.dataBytes
+}
+
+func (t *trimmer) startNext(out *Port, now engine.Time) {
 	from := &t.control
-	if from.IsEmpty() {
-		if from = &t.data; from.IsEmpty() {
+	if t.controlBytes == 0 {
+		if from = &t.data; t.dataBytes == 0 {
 			return
 		}
 	}
-	t.sending = packet.Arrival{At: now, Event: from.Pop().Event}
-	if from.IsEmpty() {
+	if t.start(out, now, &from.Pop().Event); from.IsEmpty() {
 		from.Reset()
 	}
-	t.sending.Event.Head = out.Occupy(now, t.sending.Event.Head)
+}
+
+// start copies word by word, as a wide load of what was just stored so would stall.
+func (t *trimmer) start(out *Port, now engine.Time, p *packet.Packet) {
+	t.sending = packet.Packet{Head: out.Book(now, out.Carried(now, p.Head, out.TimeOf(p.Head)), p.Head), Conn: p.Conn, Ref: p.Ref, Seq: p.Seq}
 	t.endsAt = out.FreeAt
 	out.owner.owner.Hops++
 }
 
 func (t *trimmer) finish(out *Port) {
-	p, site := &t.sending.Event, out.owner.owner.site
+	p, site := &t.sending, out.owner.owner.site
 	if t.endsAt = engine.Never; isControl(p.Head) {
 		t.controlBytes -= p.Head.Bytes()
 	} else {

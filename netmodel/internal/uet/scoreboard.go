@@ -27,7 +27,8 @@ type sending struct {
 type scoreboard struct {
 	first    int64
 	records  fifo[record]
-	sendings fifo[sending] // by time; those of other than outstanding packets are stale
+	sendings fifo[sending] // but for the first, by time; those of other than outstanding packets are stale
+	sentOnce int64         // no packet below it is outstanding from its first transmission
 	resends  int64         // packets that are toResend
 	lowest   int64         // no packet below it is toResend
 }
@@ -35,7 +36,7 @@ type scoreboard struct {
 func (b *scoreboard) reset() {
 	b.records.reset()
 	b.sendings.reset()
-	b.first, b.resends, b.lowest = 0, 0, 0
+	b.first, b.sentOnce, b.resends, b.lowest = 0, 0, 0, 0
 }
 
 // unsent returns the first packet that has never been sent.
@@ -62,15 +63,14 @@ func (b *scoreboard) next() int64 {
 
 // send notes that next leaves, and reports whether it has before.
 func (b *scoreboard) send(number int64, now engine.Time) (again bool) {
-	if again = number < b.unsent(); again {
-		b.resends--
-	} else {
-		b.records.push(record{})
+	if number == b.unsent() {
+		b.records.push(record{sentAt: now, sends: 1})
+		return false
 	}
 	r := b.records.at(int(number - b.first))
-	*r = record{sentAt: now, sends: r.sends + 1}
+	*r, b.resends = record{sentAt: now, sends: r.sends + 1}, b.resends-1
 	b.sendings.push(sending{number, r.sends})
-	return again
+	return true
 }
 
 // giveUp marks an outstanding packet to be sent again.
@@ -99,13 +99,30 @@ func (b *scoreboard) acknowledge(number int64) (wasToResend bool) {
 
 // oldest returns the outstanding packet that was sent first, and when, or engine.Never.
 func (b *scoreboard) oldest() (number int64, sentAt engine.Time) {
-	for ; b.sendings.len() > 0; b.sendings.pop() {
-		s := b.sendings.at(0)
-		if r := b.find(s.number); r != nil && r.status == outstanding && r.sends == s.sends {
-			return s.number, r.sentAt
+	sentAt = engine.Never
+	for b.sentOnce = max(b.sentOnce, b.first); b.sentOnce < b.unsent(); b.sentOnce++ {
+		if r := b.outstanding(sending{b.sentOnce, 1}); r != nil {
+			number, sentAt = b.sentOnce, r.sentAt
+			break
 		}
 	}
-	return 0, engine.Never
+	for ; b.sendings.len() > 0; b.sendings.pop() {
+		if r := b.outstanding(*b.sendings.at(0)); r != nil {
+			if r.sentAt < sentAt {
+				number, sentAt = b.sendings.at(0).number, r.sentAt
+			}
+			break
+		}
+	}
+	return number, sentAt
+}
+
+// outstanding returns nil unless a transmission is its packet's last, and has no answer.
+func (b *scoreboard) outstanding(s sending) *record {
+	if r := b.find(s.number); r != nil && r.status == outstanding && r.sends == s.sends {
+		return r
+	}
+	return nil
 }
 
 // fifo is a queue that does not allocate once it has grown.

@@ -24,6 +24,7 @@ type sender struct {
 type outbound struct {
 	nscc
 	board         scoreboard
+	heard         lastBitmap
 	entropy       multipath.Entropy
 	packets       int64
 	lastBytes     int64 // of the last packet
@@ -31,6 +32,19 @@ type outbound struct {
 	receivedBytes int64 // the most that an ACK has told of
 	progressAt    engine.Time
 	hasTimer      bool
+}
+
+// lastBitmap is the packets that the last ACK held. The next mostly repeats them.
+type lastBitmap struct {
+	first int64
+	bits  uint64
+}
+
+// add takes the next ACK's, and returns those that the last did not have.
+func (l *lastBitmap) add(first int64, bits uint64) (news uint64) {
+	known := l.bits>>uint64(first-l.first) | l.bits<<uint64(l.first-first) // a negative shift leaves nothing
+	*l = lastBitmap{first, bits}
+	return bits &^ known
 }
 
 func (s *sender) bytesOf(f *outbound, number int64) int64 {
@@ -102,7 +116,7 @@ func (s *sender) takeAck(f *outbound, ack *packet.Packet, told *feedback) {
 	for missing := ack.Seq / s.payloadBytes; f.board.first < missing; {
 		s.acknowledge(f, f.board.first)
 	}
-	for held := told.bitmap; held != 0; held &= held - 1 {
+	for held := f.heard.add(told.first, told.bitmap); held != 0; held &= held - 1 {
 		s.acknowledge(f, told.first+int64(bits.TrailingZeros64(held)))
 	}
 	f.entropy.Hear(ack.Head.Entropy(), !marked, now)
