@@ -84,16 +84,24 @@ type tail struct {
 	Path
 }
 
-func (t *Table) followUsing(known *tail, port *Port, to int32, payloadBytes int64) Path {
+// head is the path over the first two links from some GPU, which most targets share.
+type head struct {
+	first, second *Port
+	Path
+}
+
+func (t *Table) followUsing(last *head, known *tail, port *Port, to int32, payloadBytes int64) Path {
 	second := t.firstPortOut(port.Peer, to)
-	path := pathOver(port, payloadBytes).then(pathOver(second, payloadBytes))
+	if last.first != port || last.second != second {
+		*last = head{port, second, pathOver(port, payloadBytes).then(pathOver(second, payloadBytes))}
+	}
 	if second.Peer == to {
-		return path
+		return last.Path
 	}
 	if known.from != second.Peer {
 		*known = tail{second.Peer, t.follow(t.firstPortOut(second.Peer, to), to, payloadBytes)}
 	}
-	return path.then(known.Path)
+	return last.then(known.Path)
 }
 
 // Extremes holds the largest round trip and the largest bandwidth-delay product
@@ -125,15 +133,17 @@ func (t *Table) Extremes(payloadBytes int64) Extremes {
 	}
 	// Higher switches are listed first, so their paths are the likelier to count.
 	for index, c := range slices.Backward(t.components) {
-		tails := make([]tail, len(c.classes))
+		tails, last, within := make([]tail, len(c.classes)), head{}, Path{}
 		for _, sources := range c.classes {
 			for class, targets := range c.classes {
 				port := t.firstPortInto(int32(index), sources[0], targets[0])
 				if port == nil {
 					continue
 				}
-				path := t.followUsing(&tails[class], port, targets[0], payloadBytes)
-				if (path.RTT > e.RTT || path.BDP() > e.BDP) && t.anyPairUses(port.Peer, sources, targets) {
+				path := t.followUsing(&last, &tails[class], port, targets[0], payloadBytes)
+				if path == within || path.RTT <= e.RTT && path.BDP() <= e.BDP {
+					within = path
+				} else if t.anyPairUses(port.Peer, sources, targets) {
 					e.include(path)
 				}
 			}

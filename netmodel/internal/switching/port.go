@@ -49,7 +49,7 @@ type Port struct {
 	markChances    int64
 	random         rand.PCG
 	beforePause    sentSoFar
-	trimmer        *trimmer // nil unless the switch is one of Ultra Ethernet
+	trimmer        *trimmer // from its first packet, if the switch is one of Ultra Ethernet
 }
 
 // Connect gives the port its wire.

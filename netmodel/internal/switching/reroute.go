@@ -17,7 +17,7 @@ func Reroute(s *Switches) {
 			sw.forget(out, a.Event.Head)
 			site.Local = append(site.Local, a)
 		}
-		if q.RemoveComing(len(q.Coming())); !out.IsDown(site.Now) || out.trimmer != nil { // whose wire loses them as they leave
+		if q.RemoveComing(len(q.Coming())); !out.IsDown(site.Now) || out.owner.trimming != nil { // whose wire loses them as they leave
 			continue
 		}
 		out.setPaused(false, site.Now)

@@ -15,7 +15,8 @@ type Switch struct {
 	// heldBytes counts the packets in the ports' queues, coming ones included.
 	heldBytes int64
 	limited   bool
-	adapter   *adapter // nil unless it routes adaptively
+	adapter   *adapter  // nil unless it routes adaptively
+	trimming  *trimming // nil unless it is one of Ultra Ethernet
 	node      int32
 	// counted is all the site's entrances if the buffer is limited, and otherwise nil.
 	counted []entrance

@@ -172,7 +172,10 @@ func (s *Switches) runPorts(end engine.Time) {
 			case out.inspectsBatches && !out.paused:
 				out.inspectBatch(s.site, end)
 				out.sendBatch(s, end)
-			case out.trimmer != nil:
+			case out.owner.trimming != nil:
+				if out.trimmer == nil {
+					out.trimmer = newTrimmer(out)
+				}
 				out.trimmer.run(out, end)
 			default:
 				out.send(end)

@@ -22,17 +22,27 @@ type trimmer struct {
 	endsAt                  engine.Time // or engine.Never
 }
 
-// Trim makes a switch, whose ports have their wires, one of Ultra Ethernet. A port
-// below the given rate has the sizes in proportion.
+// trimming holds the size of a switch's queues at a rate. A slower port has it in proportion.
+type trimming struct{ rate, queueBytes int64 }
+
+func (t *trimming) scale(bytes int64, out *Port) int64 {
+	return int64(float64(bytes) * min(1, float64(out.Rate)/float64(t.rate)))
+}
+
+// Trim makes a switch, whose ports have their wires, one of Ultra Ethernet.
 func Trim(sw *Switch, rate, queueBytes int64, ecn config.ECN) {
-	empty := sw.owner.site.EmptyQueue
+	t := &trimming{rate, queueBytes}
+	sw.trimming = t
 	for i := range sw.ports {
 		out := &sw.ports[i]
-		scale := func(bytes int64) int64 { return int64(float64(bytes) * min(1, float64(out.Rate)/float64(rate))) }
-		out.ecn = config.ECN{MinBytes: scale(ecn.MinBytes), MaxBytes: scale(ecn.MaxBytes), MaxProbability: ecn.MaxProbability}
-		out.trimmer = &trimmer{limitBytes: scale(queueBytes), data: empty, control: empty, endsAt: engine.Never}
+		out.ecn = config.ECN{MinBytes: t.scale(ecn.MinBytes, out), MaxBytes: t.scale(ecn.MaxBytes, out), MaxProbability: ecn.MaxProbability}
 		out.batchBytes, out.inspectsBatches = -1, false
 	}
+}
+
+func newTrimmer(out *Port) *trimmer {
+	t, empty := out.owner.trimming, out.owner.owner.site.EmptyQueue
+	return &trimmer{limitBytes: t.scale(t.queueBytes, out), data: empty, control: empty, endsAt: engine.Never}
 }
 
 func isControl(head packet.Header) bool {
