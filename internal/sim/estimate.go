@@ -23,7 +23,7 @@ const (
 
 // What a flow takes at flow fidelity: of one core, and in use while it is in flight.
 const (
-	fluidFlowCost        = 400 * time.Nanosecond
+	fluidFlowCost        = 600 * time.Nanosecond
 	crowdedFluidFlowCost = 4 * time.Microsecond
 	fluidFlowBytes       = 420
 )
