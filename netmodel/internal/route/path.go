@@ -133,7 +133,8 @@ func (t *Table) Extremes(payloadBytes int64) Extremes {
 	}
 	// Higher switches are listed first, so their paths are the likelier to count.
 	for index, c := range slices.Backward(t.components) {
-		tails, last, within := make([]tail, len(c.classes)), head{}, Path{}
+		tails, last := make([]tail, len(c.classes)), head{}
+		var within Path // the last that broke no record, which spares its repeats a division
 		for _, sources := range c.classes {
 			for class, targets := range c.classes {
 				port := t.firstPortInto(int32(index), sources[0], targets[0])

@@ -123,7 +123,7 @@ func (t *trimmer) startNext(out *Port, now engine.Time) {
 
 // start copies word by word, as a wide load of what was just stored so would stall.
 func (t *trimmer) start(out *Port, now engine.Time, p *packet.Packet) {
-	t.sending = packet.Packet{Head: out.Book(now, out.Carried(now, p.Head, out.TimeOf(p.Head)), p.Head), Conn: p.Conn, Ref: p.Ref, Seq: p.Seq}
+	t.sending = packet.Packet{Head: out.Occupy(now, p.Head), Conn: p.Conn, Ref: p.Ref, Seq: p.Seq}
 	t.endsAt = out.FreeAt
 	out.owner.owner.Hops++
 }
