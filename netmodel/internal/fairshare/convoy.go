@@ -2,7 +2,7 @@ package fairshare
 
 import "github.com/weftsim/weft/engine"
 
-// leastLead is in packets: what rounds to none is no lead.
+// leastLead is in packets. It is fitted: with a whole one, flows keep together where packets part.
 const leastLead = 0.5
 
 // formConvoy has the flows of a newcomer's sender that have hardly begun share their progress.

@@ -24,8 +24,8 @@ type course struct {
 	wireBytes          int64
 	// isPinned says that the flow keeps to one cable of a bundle, and has both as links.
 	isPinned bool
-	// convoys is set through one network switch. On NVLink and on longer paths, ACKs wait
-	// for more than a packet at a time, which parts the messages that left together.
+	// convoys is set through one network switch. On NVLink and on longer paths, convoys
+	// grew from step to step of a ring, and made it several times slower than its packets.
 	convoys bool
 }
 
