@@ -101,3 +101,9 @@ const DestinationPort = packet.DestinationPort
 
 // Address returns a node's IPv4 address.
 func Address(node int32) uint32 { return route.Address(node) }
+
+// PayloadShare returns what headers and ACKs leave of an NVLink that is busy both ways.
+func PayloadShare(c *Config) float64 {
+	scheme := config.NVLinkScheme(c)
+	return float64(c.PayloadBytes) / float64(c.PayloadBytes+scheme.HeaderBytes+scheme.AckBytes)
+}

@@ -30,7 +30,10 @@ type (
 	// sender and at the instant of Delivered. That is not so for a replayed message.
 	FinishClient = network.FinishClient
 	// Message is the Bytes that one node sends to another. Its Tag and Note reach
-	// the receiver unchanged, and its Lane, if not negative, picks an NVSwitch.
+	// the receiver unchanged, and its Lane, if not negative, picks an NVSwitch. Under
+	// Config.Lasting, a Connection other than 0 numbers a queue pair between servers that
+	// keeps its path and its controller's state, and a Limit, for a message without a Lane,
+	// is the most bytes in a nanosecond.
 	Message = network.Message
 	// Counters holds the totals of a run: FlowsStarted, Flows, Bytes, PacketHops,
 	// ECNMarks, PFCPauses, Drops, Retransmits, Trims and OutOfOrder, and the histograms FlowTimes and

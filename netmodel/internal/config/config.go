@@ -33,10 +33,13 @@ type Config struct {
 
 	Congestion Congestion
 
-	// SimAI has none of these three.
+	// SimAI has none of these four.
 	Routing   Routing
 	Transport Transport
 	HashSeed  uint32 // salts the switches' hash; 0 is SimAI's
+	// Lasting lets a message name its connection and limit its rate. It also widens the
+	// window, so that ACKs which wait behind data leave no link idle.
+	Lasting bool
 
 	Loss     float64   // ERROR_RATE_PER_LINK
 	Failures []Failure // LINK_DOWN, at absolute times
@@ -66,6 +69,14 @@ const (
 
 // IsMultipath reports whether a flow's packets may arrive out of order.
 func IsMultipath(c *Config) bool { return c.Routing != ECMP || c.Transport != RoCE }
+
+// NVLinkScheme returns the controller of the flows that no other transport takes.
+func NVLinkScheme(c *Config) congestion.Scheme {
+	if c.Transport == UET {
+		return congestion.Lookup(0)
+	}
+	return congestion.Lookup(c.Congestion.Mode)
+}
 
 // ECN holds the marking thresholds of a switch port.
 type ECN struct {

@@ -103,6 +103,14 @@ type Controller interface {
 	Timer(f *Flow, now engine.Time) engine.Time
 }
 
+// Renumber tells a controller that a flow's sequence numbers begin again at 0. Those with
+// Scheme.OnePath never hear that.
+func Renumber(c Controller, f *Flow) {
+	if counts, can := c.(interface{ renumber(*Flow) }); can {
+		counts.renumber(f)
+	}
+}
+
 // Telemetry is a Controller whose data packets carry a stamp, which network
 // switches may change and the ACK brings back. Each call goes to the controller
 // of the LP where the packet is.

@@ -22,6 +22,8 @@ func setupDCTCP(p *Params) func() Controller { return func() Controller { return
 
 func (c *dctcp) Start(f *Flow) { *c.flows.at(f.Slot) = dctcpFlow{alpha: 1} }
 
+func (c *dctcp) renumber(f *Flow) { c.flows[f.Slot] = dctcpFlow{alpha: c.flows[f.Slot].alpha} }
+
 func (c *dctcp) Ack(f *Flow, ack Ack) engine.Time {
 	s := &c.flows[f.Slot]
 	if ack.Marked {

@@ -29,6 +29,7 @@ type timelyFlow struct {
 func setupTIMELY(p *Params) func() Controller { return func() Controller { return &timely{Params: p} } }
 
 func (c *timely) Start(f *Flow)                            { *c.flows.at(f.Slot) = timelyFlow{} }
+func (c *timely) renumber(f *Flow)                         { c.flows[f.Slot].round = round{} }
 func (c *timely) NewStamp(now engine.Time) uint32          { return uint32(now) }
 func (c *timely) Forward(stamp uint32, _ Departure) uint32 { return stamp }
 func (c *timely) Release(uint32)                           {}

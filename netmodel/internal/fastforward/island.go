@@ -60,6 +60,7 @@ func (i *island) isEnding() bool {
 func (i *island) describe(state *snapshot.Snapshot) {
 	f := i.fabric
 	for _, m := range i.flows {
+		f.site(m.ID.Sender()).Hosts.Sender.Lasting.Describe(m.Connection, state)
 		if m.Describe(state); f.Params.MayLose && !m.port.IsTrusted() {
 			nic.DescribeInbound(f.site(m.ID.Receiver()).Hosts, m.Connection, state)
 		}

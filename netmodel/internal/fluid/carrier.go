@@ -1,6 +1,7 @@
 package fluid
 
 import (
+	"math"
 	"slices"
 
 	"github.com/weftsim/weft/engine"
@@ -43,7 +44,7 @@ const (
 
 // message is what the network keeps with a flow.
 type message struct {
-	delivery packet.Packet // its callback, with the lane for a slot
+	delivery packet.Packet // its callback, with its wishes for a slot
 	start    engine.Time   // as recorded, without the shift
 	*course
 }
@@ -53,7 +54,18 @@ const untold = packet.Nothing
 
 func (m *message) isTold() bool { return m.delivery.Head.Kind() != untold }
 
-func (m *message) lane() int32 { return int32(m.delivery.Ref.Slot()) }
+// wishesOf packs a message's lane and limit in one word, which keeps events small. A
+// message that keeps to one NVSwitch has no limit.
+func wishesOf(lane int32, limit float32) uint32 {
+	if lane >= 0 {
+		return uint32(lane)
+	}
+	return ^math.Float32bits(limit)
+}
+
+func (m *message) wishes() int32  { return int32(m.delivery.Ref.Slot()) }
+func (m *message) lane() int32    { return max(m.wishes(), -1) }
+func (m *message) limit() float64 { return float64(math.Float32frombits(uint32(^min(m.wishes(), -1)))) }
 
 // carrier holds the flows of a site or of a region, from when they are sent until they end.
 type carrier struct {
@@ -87,7 +99,7 @@ type memo struct {
 	conn     packet.ConnID
 	course   *course
 	epoch    uint32 // of the routes and the regions; never 0 in a memo that is set
-	lane     int32
+	wishes   int32
 	isHashed bool // so the source port matters
 	count    uint8
 	links    [7]int32
@@ -99,7 +111,7 @@ func (o *memo) recall(m *message, epoch uint32) []int32 {
 	if !o.isHashed {
 		conn = packet.Connect(conn.Sender(), conn.Receiver(), o.conn.SourcePort())
 	}
-	if o.epoch != epoch || o.conn != conn || o.head != m.delivery.Head || o.lane != m.lane() {
+	if o.epoch != epoch || o.conn != conn || o.head != m.delivery.Head || o.wishes != m.wishes() {
 		return nil
 	}
 	m.course = o.course
@@ -109,7 +121,7 @@ func (o *memo) recall(m *message, epoch uint32) []int32 {
 // keep takes the message that a charter has just charted.
 func (o *memo) keep(m *message, c *charter, epoch uint32) {
 	if len(c.found) <= len(o.links) {
-		*o = memo{head: m.delivery.Head, conn: m.delivery.Conn, course: m.course, epoch: epoch, lane: m.lane(), isHashed: c.isHashed}
+		*o = memo{head: m.delivery.Head, conn: m.delivery.Conn, course: m.course, epoch: epoch, wishes: m.wishes(), isHashed: c.isHashed}
 		o.count = uint8(copy(o.links[:], c.found))
 	}
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/config"
-	"github.com/weftsim/weft/netmodel/internal/congestion"
 	"github.com/weftsim/weft/netmodel/internal/packet"
 	"github.com/weftsim/weft/netmodel/internal/route"
 	"github.com/weftsim/weft/netmodel/internal/transport"
@@ -37,10 +36,7 @@ type framing struct {
 }
 
 func framings(c *config.Config) (all [2]framing) {
-	scheme, payload := congestion.Lookup(c.Congestion.Mode), int64(c.PayloadBytes)
-	if c.Transport == config.UET {
-		scheme = congestion.Lookup(0)
-	}
+	scheme, payload := config.NVLinkScheme(c), int64(c.PayloadBytes)
 	all[0] = framing{payload, int64(scheme.HeaderBytes), int64(scheme.AckBytes), 1, c.Window}
 	if all[1] = all[0]; c.Transport == config.UET { // whose window is left out, though on short links it can hold packets back
 		all[1] = framing{payload, packet.ControlBytes, packet.ControlBytes, math.Ceil(uet.AckAfterBytes / float64(payload+packet.ControlBytes)), false}
@@ -81,6 +77,10 @@ func (c *charter) chart(m *message) *course {
 		result, rate = c.measure(bytes, ideal, c.leastCapacity()), ideal.Slowest
 		result.isPinned = len(c.found) > len(c.path)
 		result.convoys = len(c.path) == 2 && c.isSwitch(c.path[1].node)
+	}
+	if limit := m.limit(); limit > 0 {
+		peak := max(result.packets, leastPacketTime) * limit / float64(bytes)
+		result.peak, result.sharedPeak = min(result.peak, peak), min(result.sharedPeak, peak)
 	}
 	if result.ideal = transport.IdealTime(bytes, payloadBytes, rate); max(from, to) < c.Graph.GPUs {
 		result.ideal += ideal.RTT

@@ -34,6 +34,7 @@ type Fluid struct {
 	latency                      engine.Time // of a send
 	lead, shift                  engine.Time // see the package comment
 	tellsArrivals, tellsFinishes bool
+	lasting                      bool   // as in the config
 	hosts                        []host // by node
 	// The memos are by node for the sites, and by a host's memo for the regions. Those of
 	// another epoch are void.
@@ -65,7 +66,7 @@ func New(t *topology.Topology, c config.Config, options Options) (*Fluid, error)
 func build(b *blueprint.Blueprint, options Options) *Fluid {
 	n := &Fluid{links: newLinks(b), options: options, layout: b.Layout(), hosts: make([]host, len(b.Graph.Ports)), sites: make([]site, b.Sites.Count)}
 	n.latency, n.epoch, n.localMemos, n.memos = b.Config.SendLatency, 1, make([]memo, len(n.hosts)), make([]memo, len(b.Topology.Links))
-	n.regions, n.failures = newRegions(n), failuresOf(n)
+	n.lasting, n.regions, n.failures = b.Config.Lasting, newRegions(n), failuresOf(n)
 	n.tallies = make([]tally, max(1, min(options.Workers, len(n.sites)+len(n.regions.all))))
 	nodes, hostsOfSite, shortest := make([]lp.Node, len(n.hosts)), make([]int, len(n.sites)), engine.Never
 	for node, ports := range b.Graph.Ports {

@@ -2,6 +2,7 @@ package fluid
 
 import (
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/config"
 	"github.com/weftsim/weft/netmodel/internal/lp"
 	"github.com/weftsim/weft/netmodel/internal/network"
 	"github.com/weftsim/weft/netmodel/internal/packet"
@@ -154,8 +155,14 @@ func (s *site) SendUntold(m network.Message) { s.send(&m, untold) }
 
 func (s *site) send(m *network.Message, kind packet.Header) {
 	n, peer := s.network, s.peers.Of(m.From, m.To)
-	delivery, start := packet.Delivery(packet.Connect(m.From, m.To, peer.NextPort), max(m.Bytes, 1), m.Tag, m.Note), s.now+n.latency
-	delivery.Head, delivery.Ref = delivery.Head&^packet.KindMask|kind, packet.MakeRef(uint32(m.Lane), m.Note)
+	port, limit := peer.NextPort, float32(0)
+	if n.lasting {
+		if limit = m.Limit; m.Connection != 0 && n.links.Sites.Of[m.To] != s.id && !config.IsMultipath(n.links.Config) {
+			port = transport.LastingPort(m.Connection)
+		}
+	}
+	delivery, start := packet.Delivery(packet.Connect(m.From, m.To, port), max(m.Bytes, 1), m.Tag, m.Note), s.now+n.latency
+	delivery.Head, delivery.Ref = delivery.Head&^packet.KindMask|kind, packet.MakeRef(wishesOf(m.Lane, limit), m.Note)
 	peer.NextPort++
 	s.tally.FlowsStarted++
 	from := &n.hosts[m.From]

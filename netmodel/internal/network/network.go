@@ -19,6 +19,11 @@ type Message struct {
 	// Lane, if not negative, keeps the message on one of a server's NVSwitches.
 	// Otherwise they share it. It does not reach the receiver.
 	Lane int32
+	// These two act under Config.Lasting, and do not reach the receiver either. Connection,
+	// if not 0, numbers a queue pair between two servers' nodes that keeps its path and its
+	// controller's state. Limit, if not 0, is the most bytes in a nanosecond, for a message without a Lane.
+	Connection uint32
+	Limit      float32
 }
 
 // MessageOf returns the message of a Delivered or an Arrived.

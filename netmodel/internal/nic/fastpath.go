@@ -168,6 +168,9 @@ next:
 			if r.last = c.Position; c.TakeFullPacket(h.params, now) {
 				r.ready &^= 1 << (c.Position % 64)
 			}
+			if controlled && h.params.Lasting {
+				h.Sender.Lasting.KeepPace(c, now)
+			}
 			if h.site.Made(); controlled && h.site.Telemetry != nil {
 				frame.Ref = packet.MakeRef(c.Slot, h.site.Telemetry.NewStamp(now))
 			}

@@ -10,7 +10,7 @@ import (
 
 // This file is the life of a flow as SimAI has it: a connection of its own is
 // opened for each message, starts one send latency later, and is closed at both
-// ends by the final ACK.
+// ends by the final ACK. One that lasts rests instead.
 
 // Send opens a flow.
 func (h *Hosts) Send(m network.Message) {
@@ -23,6 +23,9 @@ func (h *Hosts) open(m network.Message) *transport.Connection {
 	// All flows wait equally long, so source ports are in the order of starts too.
 	c := h.Sender.Open(m.From, m.To)
 	c.Lane, c.Message = m.Lane, transport.Message{Bytes: max(m.Bytes, 1), Tag: m.Tag, Note: m.Note}
+	if lasting := h.Sender.Lasting; lasting != nil {
+		lasting.Open(c, &m, !h.isLocal(c.ID)) // NVLink has no paths to keep, and replay no state
+	}
 	if p := h.route(c, h.Sender.Peer(c).HadRoute()); p != nil {
 		c.Port = p.index
 		h.countFlow(c.ID, 1)
@@ -67,10 +70,10 @@ func (h *Hosts) startFlow(c *transport.Connection) {
 			return
 		}
 	}
-	h.Sender.Start(c, p.Rate)
+	c, resumed := startOrResume(p, c)
 	c.IsMultipath = h.Multipath != nil && p.facesNetwork()
 	if c.IsMultipath {
-		h.Multipath.Start(c)
+		h.Multipath.Start(c, resumed)
 	}
 	if h.Sender.Begin(c); c.Message.Whole == 0 || c.Lane == 0 {
 		h.site.Tally.FlowsStarted++
@@ -85,7 +88,7 @@ func (h *Hosts) startFlow(c *transport.Connection) {
 		site.Took(lp.TrustedLink)
 		c.Head |= packet.OnPort(site.Nodes[p.Peer].FirstSwitchPort + uint32(site.Routes.Router(p.Peer).OnlyPort(c.ID.Receiver())))
 	case h.isLocal(c.ID):
-		h.OpenInbound(c.Announcement()).IsStripe = c.Message.Whole != 0
+		h.OpenInbound(h.Sender.Announcement(c)).IsStripe = c.Message.Whole != 0
 	default:
 		if h.params.SourceRoutes {
 			site.Took(lp.SourceRoutes)
@@ -94,7 +97,7 @@ func (h *Hosts) startFlow(c *transport.Connection) {
 		// The receiver's site acts on this when it sorts it in, which it does
 		// before it handles any packet shipped since. Its time only has to lie beyond
 		// the window.
-		site.Ship(site.SiteOf[c.ID.Receiver()], site.Now+2*site.Lookahead, c.Announcement())
+		site.Ship(site.SiteOf[c.ID.Receiver()], site.Now+2*site.Lookahead, h.Sender.Announcement(c))
 	}
 	// A free port takes its first flow before the others of this nanosecond start.
 	if p.add(c); p.serveAt == h.site.Now {
@@ -179,8 +182,11 @@ func (h *Hosts) finishFlow(p *Port, c *transport.Connection) {
 		h.site.CallBackAt(h.site.Now, packet.Delivery(c.ID, m.Bytes, m.Tag, m.Note))
 	}
 	p.roundRobin.remove(c)
-	h.countFlow(c.ID, -1)
-	h.Sender.Close(c)
+	if h.countFlow(c.ID, -1); h.Sender.Lasting.Lasts(c) {
+		h.Sender.Lasting.Rest(c)
+	} else {
+		h.Sender.Close(c)
+	}
 }
 
 // deliverFlow ends a flow at its receiver. A repeated notice finds nothing to end.
@@ -192,7 +198,9 @@ func (h *Hosts) deliverFlow(notice *packet.Packet) {
 		if in.Multipath != 0 {
 			h.Multipath.Close(in.Multipath)
 		}
-		h.receiver.Close(in)
+		if !in.Lasts {
+			h.receiver.Close(in)
+		}
 	}
 }
 

@@ -55,8 +55,9 @@ type host struct {
 func (h *Hosts) Init(site *lp.Context, params *transport.Params, control congestion.Controller, hosts, ports int) {
 	*h = Hosts{
 		site: site, params: params, hosts: make([]host, hosts), Ports: make([]Port, ports),
-		Sender: transport.NewSender(site, params, control, hosts), receiver: transport.NewReceiver(site, params),
+		receiver: transport.NewReceiver(site, params),
 	}
+	h.Sender.Init(site, params, control, hosts)
 }
 
 // Add sets up the ports of a node.
@@ -159,7 +160,7 @@ func (h *Hosts) CheckIdle() {
 	invariant.Equal("the count of a site's flows", h.Flows, FlowCounts{})
 	invariant.Equal("the number of open connections", h.Sender.OpenConnections(), 0)
 	for in := range h.receiver.All() {
-		invariant.Equal("a receiver's open connection", in.ID, 0)
+		invariant.Equal("the lasting of a receiver's open connection", in.Lasts, true)
 	}
 	for i := range h.Ports {
 		p := &h.Ports[i]

@@ -37,7 +37,9 @@ func (p *Port) timeout(c *transport.Connection) (next engine.Time, resends bool)
 func (p *Port) sendMultipath(c *transport.Connection) {
 	h := p.owner
 	data, sent, timeoutAt := h.Multipath.NextPacket(c, &p.random)
-	p.acksInARow = 0
+	if p.acksInARow = 0; h.params.Lasting {
+		h.Sender.Lasting.KeepPace(c, h.site.Now)
+	}
 	p.station.setTimer(c, packet.RetransmitTimer, timeoutAt)
 	p.roundRobin.setReady(c.Position, h.Multipath.CanSend(c))
 	if p.transmit(data); sent {

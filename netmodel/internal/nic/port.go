@@ -87,6 +87,8 @@ func (p *Port) serve() {
 	now := p.owner.site.Now
 	if c := p.roundRobin.next(now, p.paused); c != nil {
 		p.sendData(c)
+	} else if p.owner.params.Lasting {
+		armForLimits(p)
 	} else if p.timerAt == engine.Never {
 		p.armPacingTimer(p.roundRobin.earliest(now))
 	}
@@ -105,6 +107,9 @@ func (p *Port) sendData(c *transport.Connection) {
 	}
 	h := p.owner
 	data, sent := h.Sender.NextPacket(c)
+	if h.params.Lasting {
+		h.Sender.Lasting.KeepPace(c, h.site.Now)
+	}
 	if p.log != nil && p.log.Of == c {
 		p.log.add(h.site.Now)
 	}

@@ -36,7 +36,7 @@ func (h *Hosts) Run(end, networkEnd engine.Time) {
 				for more := true; more; {
 					switch {
 					case !s.fast:
-					case h.params.MarksOnly && !s.first.IsExact():
+					case h.params.MarksOnly && !s.first.IsExact() && !h.params.Lasting:
 						more = !runFast[marksOnly](h, s, until)
 					default:
 						more = !runFast[everyAck](h, s, until)

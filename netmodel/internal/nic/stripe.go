@@ -41,8 +41,9 @@ func (s *stripes) send(h *Hosts, m network.Message) bool {
 	s.free = s.free[:len(s.free)-1]
 	whole := &s.messages[handle-1]
 	*whole = stripedMessage{bytes: m.Bytes, rate: rate, unsent: count, unarrived: count, unfinished: count}
+	limit := float64(m.Limit) / float64(m.Bytes)
 	for index, share := range s.shares {
-		m.Lane, m.Bytes = int32(index), share
+		m.Lane, m.Bytes, m.Limit = int32(index), share, float32(limit*float64(share))
 		c := h.open(m)
 		if c.Message.Whole = handle; index == 0 {
 			whole.firstID = c.ID

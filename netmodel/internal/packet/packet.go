@@ -66,8 +66,8 @@ const (
 	FlagEndpoint // on a trusted link: one end of the flow is an NVSwitch
 )
 
-// FlagMultipath says of an Open that the packets may come in any order.
-const FlagMultipath = FlagResent
+// These say of an Open that the packets may come in any order, and that more messages may follow.
+const FlagMultipath, FlagLasting = FlagResent, FlagWantAck
 
 // Of frames that arrive in one nanosecond, those that were sent earlier go
 // first, as in SimAI. That also keeps each link in order.

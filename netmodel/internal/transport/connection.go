@@ -109,7 +109,7 @@ func (c *Connection) acknowledge(p *Params, ack *packet.Packet) {
 		c.NextByte = max(c.NextByte, seq) // an ACK can overtake a rewind
 	}
 	if ack.Head.Has(packet.FlagNack) {
-		c.rewind(seq)
+		c.rewind(max(seq, c.end-c.Message.Bytes)) // it may be left from the message before
 	}
 }
 

@@ -9,12 +9,13 @@ import (
 
 // Multipath is a transport whose packets may overtake each other. Each site has one.
 // It stands in for Sender and Receiver on the connections that leave by a network
-// switch, between Sender.Begin and Sender.Complete, and carries one message on each.
+// switch, between Sender.Begin and Sender.Complete, and carries one message at a time.
 //
 // A time that it returns is for Timeout, or from Ack for Sender.ControlTimer, and may
 // be engine.Never. The random streams are those of the sending port.
 type Multipath interface {
-	Start(c *Connection)
+	// Start keeps the congestion state of a connection that is resumed.
+	Start(c *Connection, resumed bool)
 	CanSend(c *Connection) bool
 	// NextPacket also reports whether the last byte is leaving for the first time.
 	NextPacket(c *Connection, random *rand.PCG) (data packet.Packet, sent bool, timeoutAt engine.Time)

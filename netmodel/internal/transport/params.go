@@ -36,6 +36,7 @@ type Params struct {
 	Routing config.Routing
 	// Multipath says that the flows between servers use one of those.
 	Multipath bool
+	Lasting   bool // as in the config
 	// AcksPerPacket, if not 0, is how many ACKs a NIC sends in a row while data waits.
 	AcksPerPacket   uint8
 	MayLose         bool // packets, on some link or at some switch
@@ -59,10 +60,7 @@ type Params struct {
 // NewParams prepares a config for a fabric with the given longest path.
 func NewParams(c *config.Config, largest route.Extremes, mayLose, reference bool) *Params {
 	largest.RTT, largest.BDP = max(largest.RTT, 1), max(largest.BDP, 1)
-	scheme, multipath := congestion.Lookup(c.Congestion.Mode), config.IsMultipath(c)
-	if c.Transport == config.UET { // which leaves only NVLink to this package
-		scheme = congestion.Lookup(0)
-	}
+	scheme, multipath := config.NVLinkScheme(c), config.IsMultipath(c)
 	if reference && scheme.Reference != nil {
 		scheme.Setup = scheme.Reference
 	}
@@ -72,6 +70,7 @@ func NewParams(c *config.Config, largest route.Extremes, mayLose, reference bool
 		FullHead:        packet.Data | packet.Sized(int64(c.PayloadBytes+scheme.HeaderBytes)),
 		Routing:         c.Routing,
 		Multipath:       multipath,
+		Lasting:         c.Lasting,
 		mayResend:       mayLose || multipath,
 		MayLose:         mayLose,
 		AcksIgnorePause: c.AcksIgnorePause,

@@ -31,6 +31,7 @@ type Inbound struct {
 	complete   bool
 	nacked     bool // so it is in Receiver.nacks
 	note       uint32
+	Lasts      bool // beyond it
 	tag        uint64
 	firstByte  int64
 }
@@ -97,6 +98,7 @@ func (r *Receiver) Describe(c *Connection, state *snapshot.Snapshot) {
 // Expect takes the announcement of the connection's next message.
 func (in *Inbound) Expect(announcement *packet.Packet) {
 	in.tag, in.note, in.complete, in.HasArrived = uint64(announcement.Seq), announcement.Ref.Value(), false, false
+	in.Lasts = announcement.Head.Has(packet.FlagLasting)
 }
 
 // Arrival returns the callback for the whole message, given its final ACK.

@@ -26,13 +26,17 @@ type Sender struct {
 	control     congestion.Controller
 	freeSlots   []uint32
 	Peers       Peers
+	Lasting     *Lasting // nil unless the config asks for it
 	limits      map[congestion.Limits]*congestion.Limits
 	lastLimits  *congestion.Limits
 }
 
-// NewSender returns the sender of a site with a number of hosts.
-func NewSender(site *lp.Context, params *Params, control congestion.Controller, hosts int) Sender {
-	return Sender{site: site, params: params, control: control, Peers: NewPeers(site.Nodes, hosts), limits: map[congestion.Limits]*congestion.Limits{}}
+// Init makes it the sender of a site with a number of hosts.
+func (s *Sender) Init(site *lp.Context, params *Params, control congestion.Controller, hosts int) {
+	*s = Sender{site: site, params: params, control: control, Peers: NewPeers(site.Nodes, hosts), limits: map[congestion.Limits]*congestion.Limits{}}
+	if params.Lasting {
+		s.Lasting = &Lasting{sender: s, resting: map[lastingName]uint32{}}
+	}
 }
 
 // At returns the connection that a packet or a timer refers to. Another may have
@@ -42,8 +46,14 @@ func (s *Sender) At(ref packet.Ref) *Connection { return s.connections[ref.Slot(
 // Slots returns the connections by slot. A closed one has no ID.
 func (s *Sender) Slots() []*Connection { return s.connections }
 
-// OpenConnections counts those that are not closed.
-func (s *Sender) OpenConnections() int { return len(s.connections) - len(s.freeSlots) }
+// OpenConnections counts those that are not closed, and do not rest.
+func (s *Sender) OpenConnections() int {
+	open := len(s.connections) - len(s.freeSlots)
+	if s.Lasting != nil {
+		open -= s.Lasting.rests
+	}
+	return open
+}
 
 // Open returns a new connection, with the pair's next source port.
 func (s *Sender) Open(from, to int32) *Connection {
@@ -120,10 +130,12 @@ func (s *Sender) Begin(c *Connection) {
 
 // Announcement returns what tells the receiver of a message ahead of its first
 // packet, which keeps the tag out of every packet.
-func (c *Connection) Announcement() packet.Packet {
+func (s *Sender) Announcement(c *Connection) packet.Packet {
 	head := packet.Open
 	if c.IsMultipath {
 		head |= packet.FlagMultipath
+	} else if s.Lasting.Lasts(c) && !s.params.Multipath {
+		head |= packet.FlagLasting
 	}
 	return packet.Packet{Head: head, Conn: c.ID, Ref: packet.MakeRef(c.Slot, c.Message.Note), Seq: int64(c.Message.Tag)}
 }
@@ -203,6 +215,9 @@ func (s *Sender) Ack(c *Connection, ack *packet.Packet, random *rand.PCG) (timer
 	}
 	old := c.Rate
 	timerAt = s.control.Ack(&c.Flow, congestion.Ack{Now: now, Seq: ack.Seq, Marked: marked, Stamp: ack.Ref.Value(), Random: random})
+	if timerAt != engine.Never && s.Lasting != nil {
+		s.Lasting.noteTimer(c, engine.Never, timerAt)
+	}
 	if c.Rate == old {
 		return timerAt, false
 	}
@@ -222,7 +237,13 @@ func (s *Sender) ControlTimer(c *Connection) engine.Time {
 	if s.params.MarksOnly {
 		s.site.Took(lp.LazyTimers)
 	}
-	next := s.control.Timer(&c.Flow, s.site.Now)
-	c.applyRate(s.params)
+	return s.runControlTimer(c, s.site.Now)
+}
+
+func (s *Sender) runControlTimer(c *Connection, at engine.Time) engine.Time {
+	next := s.control.Timer(&c.Flow, at)
+	if c.applyRate(s.params); s.Lasting != nil {
+		s.Lasting.noteTimer(c, at, next)
+	}
 	return next
 }

@@ -12,12 +12,12 @@ func TestATimeOutFreezesREPSUnderRoCE(t *testing.T) {
 	p, random := newPair(t), rand.NewPCG(1, 1)
 	params := transport.NewParams(new(config.Default()), p.site.Routes.Extremes(9000), true, false)
 	params.Routing = config.REPS
-	p.sender = transport.NewSender(p.site, params, params.NewController(), 1)
+	p.sender.Init(p.site, params, params.NewController(), 1)
 	c, sprayed := p.sender.Open(0, 1), transport.NewSprayed(&p.sender)
 	p.sender.Start(c, lineRate)
 	c.Message.Bytes = 1_000_000
 	p.sender.Begin(c)
-	sprayed.Start(c)
+	sprayed.Start(c, false)
 
 	first, _, _ := sprayed.NextPacket(c, random)
 	sprayed.NextPacket(c, random) // which is lost

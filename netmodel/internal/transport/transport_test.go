@@ -31,7 +31,8 @@ func newPair(t *testing.T) *pair {
 	}
 	site := &lp.Context{Directory: &lp.Directory{Graph: graph, Routes: routes, Nodes: make([]lp.Node, 2)}, Tally: &lp.Tally{}}
 	params := transport.NewParams(new(config.Default()), routes.Extremes(9000), true, false)
-	p := &pair{site: site, sender: transport.NewSender(site, params, params.NewController(), 1), receiver: transport.NewReceiver(site, params)}
+	p := &pair{site: site, receiver: transport.NewReceiver(site, params)}
+	p.sender.Init(site, params, params.NewController(), 1)
 	p.c = p.sender.Open(0, 1)
 	p.sender.Start(p.c, lineRate)
 	return p
@@ -42,8 +43,8 @@ func newPair(t *testing.T) *pair {
 func (p *pair) carry(t *testing.T, m transport.Message, flags packet.Header) (first, final, delivery packet.Packet) {
 	p.c.Message = m
 	p.sender.Begin(p.c)
-	p.in = p.receiver.Open(new(p.c.Announcement()))
-	p.in.Expect(new(p.c.Announcement()))
+	p.in = p.receiver.Open(new(p.sender.Announcement(p.c)))
+	p.in.Expect(new(p.sender.Announcement(p.c)))
 	for count := 0; p.c.CanSend(); count++ {
 		data, _ := p.sender.NextPacket(p.c)
 		if data.Head |= flags; count == 0 {

@@ -54,11 +54,14 @@ func (s *sender) bytesOf(f *outbound, number int64) int64 {
 	return s.FullBytes
 }
 
-func (s *sender) Start(c *transport.Connection) {
-	f, payload := s.flows.OfSlot(c), c.Message.Bytes
+func (s *sender) Start(c *transport.Connection, resumed bool) {
+	f, payload, control := s.flows.OfSlot(c), c.Message.Bytes, newNSCC(s.Params)
+	if resumed {
+		control.window, control.maxWindow, control.base, control.average = f.window, f.maxWindow, f.base, f.average
+	}
 	f.board.reset()
 	*f = outbound{
-		nscc: newNSCC(s.Params), board: f.board, progressAt: s.site.Now,
+		nscc: control, board: f.board, progressAt: s.site.Now,
 		packets: (payload-1)/s.payloadBytes + 1, lastBytes: (payload-1)%s.payloadBytes + 1 + packet.ControlBytes,
 	}
 }
