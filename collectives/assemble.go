@@ -13,6 +13,7 @@ import (
 	"github.com/weftsim/weft/collectives/internal/replay"
 	"github.com/weftsim/weft/collectives/internal/schedule"
 	"github.com/weftsim/weft/collectives/internal/schedule/astra"
+	"github.com/weftsim/weft/collectives/internal/schedule/nccl"
 	"github.com/weftsim/weft/collectives/internal/schedule/simai"
 	"github.com/weftsim/weft/collectives/internal/system"
 	"github.com/weftsim/weft/collectives/internal/traffic"
@@ -24,13 +25,16 @@ func check(layout netmodel.Layout, job *Job, options *Options) error {
 	if systemErr == nil && options.Lockstep && layout.Sites > 1 {
 		systemErr = errors.New("lockstep needs a network of one site")
 	}
+	if options.NCCL != nil && (options.Lockstep || len(options.System.Classic) > 0 || options.NCCL.Domain != layout.RanksPerServer && layout.Ranks > layout.RanksPerServer) {
+		systemErr = errors.New("NCCL's model needs a network whose servers are its domains, and neither lockstep nor classic algorithms")
+	}
 	return errors.Join(program.Check(job, layout.Ranks, options.Record, options.CallName), systemErr)
 }
 
 // assemble joins the parts that run a job, once it is checked and placed.
 func assemble(network netmodel.Network, placed *placement.Placement, job Job, options Options) (*Runtime, []string, error) {
 	s, warnings, err := makeSchedule(schedule.Input{
-		Job: job, System: *options.System, Cluster: plan.NewCluster(network, placed), CallName: options.CallName,
+		Job: job, System: *options.System, Cluster: plan.NewCluster(network, placed), CallName: options.CallName, PlansSignal: options.NCCL != nil,
 	}, network, &options)
 	if err != nil {
 		return nil, nil, err
@@ -55,14 +59,19 @@ func assemble(network netmodel.Network, placed *placement.Placement, job Job, op
 }
 
 // makeSchedule is the one place that knows the scheduling models. ASTRA-sim's gets
-// the operations that have classic algorithms, and SimAI's the rest.
+// the operations that have classic algorithms, real NCCL's all that sends data if it is
+// asked for, and SimAI's the rest.
 func makeSchedule(in schedule.Input, network netmodel.Network, options *Options) (s *schedule.Schedule, warnings []string, err error) {
 	boost := in.System.Boost && options.Lockstep && len(in.Job.Slowdown) == 0 && in.System.Bus == nil
-	nccl, err := simai.New(in, simai.Options{NVLS: options.NVLS, NVLSTree: options.NVLSTree, PXN: options.PXN, Algorithm: options.Algorithm})
-	models := []schedule.Model{nccl}
+	fallback, err := simai.New(in, simai.Options{NVLS: options.NVLS, NVLSTree: options.NVLSTree, PXN: options.PXN, Algorithm: options.Algorithm})
+	models := []schedule.Model{fallback}
 	if len(in.System.Classic) > 0 {
 		classic, classicWarnings, classicErr := astra.New(in, astra.Options{Dimensions: options.Dimensions, Lockstep: options.Lockstep, Boost: boost})
-		models, warnings, err = []schedule.Model{classic, nccl}, classicWarnings, errors.Join(err, classicErr)
+		models, warnings, err = []schedule.Model{classic, fallback}, classicWarnings, errors.Join(err, classicErr)
+	}
+	if options.NCCL != nil {
+		hardware, hardwareErr := nccl.New(in, options.NCCL)
+		models, err = []schedule.Model{hardware, fallback}, errors.Join(err, hardwareErr)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -72,7 +81,7 @@ func makeSchedule(in schedule.Input, network netmodel.Network, options *Options)
 		return nil, nil, err
 	}
 	s.Forwarding, err = preflight.Check(s, network, preflight.Options{PXN: options.PXN || options.Relay, Reference: options.Reference})
-	warnings = slices.Concat(warnings, more, nccl.Unused(s))
+	warnings = slices.Concat(warnings, more, fallback.Unused(s))
 	if in.System.Boost && !boost {
 		warnings = append(warnings, "boost-mode is exact only on the analytical network, without a shared bus or slow ranks; simulating every rank")
 	}

@@ -28,6 +28,10 @@ type Options struct {
 	// "tree", "nvls" or "nvls-tree".
 	Algorithm string
 
+	// NCCL, if not nil, runs the calls as NCCL does on real hardware, and not as SimAI's
+	// model of it does. The options above but Relay are then of no use, as is System.
+	NCCL *NCCL
+
 	// System says how calls are cut up and queued. Nil means DefaultSystem.
 	System *System
 	// Dimensions arranges the ranks for the classic algorithms, and their sizes

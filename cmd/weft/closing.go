@@ -22,7 +22,11 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 	} else {
 		closeStep(line, s)
 	}
-	line("Traffic", "%d flows, %.3f GB, send latency %s", s.Flows, float64(s.Bytes)/1e9, readableTime(result.Settings.SendLatency))
+	model := "send latency " + readableTime(result.Settings.SendLatency)
+	if result.Settings.NCCL {
+		model = "as NCCL sends them"
+	}
+	line("Traffic", "%d flows, %.3f GB, %s", s.Flows, float64(s.Bytes)/1e9, model)
 	var speed string
 	if s.ContendedShare != nil {
 		closeContention(line, s.ContendedShare)

@@ -34,6 +34,9 @@ func (p collectivePlan) title() string {
 	if p.test.IsFlow() {
 		how += " at flow fidelity"
 	}
+	if p.test.IsNCCL() {
+		return fmt.Sprintf("# %s on %d ranks, %s as NCCL runs it\n", p.test.Op, p.test.Ranks, how)
+	}
 	return fmt.Sprintf("# %s on %d ranks, %s with a send latency of %s\n", p.test.Op, p.test.Ranks, how, readableTime(p.sendLatency))
 }
 
@@ -70,7 +73,11 @@ func (f tableFormat) header() string {
 }
 
 func (tableFormat) row(t sim.Timing) string {
-	return fmt.Sprintf("%12d  %12.2f  %8.2f  %8.2f  %s\n", t.Bytes, inMicroseconds(t.Time), t.AlgGBps, t.BusGBps, algorithmOf(t))
+	how := algorithmOf(t)
+	if t.Protocol != "" {
+		how += "/" + t.Protocol
+	}
+	return fmt.Sprintf("%12d  %12.2f  %8.2f  %8.2f  %s\n", t.Bytes, inMicroseconds(t.Time), t.AlgGBps, t.BusGBps, how)
 }
 
 func (tableFormat) footer(rows []sim.Timing, complete bool) string {
@@ -112,11 +119,13 @@ func (jsonFormat) footer(rows []sim.Timing, _ bool) string {
 		AlgGBps        float64  `json:"algbw"`
 		BusGBps        float64  `json:"busbw"`
 		Algorithm      string   `json:"algorithm"`
+		Protocol       string   `json:"protocol,omitempty"`
+		Channels       int      `json:"channels,omitempty"`
 		ContendedShare *float64 `json:"contended_share,omitempty"`
 	}
 	list := make([]object, len(rows))
 	for i, t := range rows {
-		list[i] = object{t.Bytes, inMicroseconds(t.Time), t.AlgGBps, t.BusGBps, algorithmOf(t), t.ContendedShare}
+		list[i] = object{t.Bytes, inMicroseconds(t.Time), t.AlgGBps, t.BusGBps, algorithmOf(t), t.Protocol, t.Channels, t.ContendedShare}
 	}
 	text, _ := json.MarshalIndent(list, "", "  ") // of finite numbers and strings
 	return string(text) + "\n"

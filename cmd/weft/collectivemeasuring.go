@@ -28,7 +28,7 @@ func (f measuringFlag) String() string { return dashed(cmp.Or(f.letter, f.name))
 // measuring has no letter for the flags whose own means something else in Weft.
 func measuring() []measuringFlag {
 	const number = `\d+`
-	const once, launch = "every repeat would take the same time", "the launch of a collective is not simulated"
+	const once, launch = "every repeat would take the same time", "it does not change how a collective is launched here"
 	return []measuringFlag{
 		{"iters", "", number, once}, {"warmup_iters", "w", number, once}, {"agg_iters", "m", number, once}, {"run_cycles", "N", number, once},
 		{"nthreads", "", number, launch}, {"parallel_init", "p", number, launch}, {"blocking", "z", number, launch},

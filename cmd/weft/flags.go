@@ -59,7 +59,7 @@ func networkSettings() []setting {
 		switchOf("nvls", "AS_NVLS_ENABLE", "use NVLS for tensor-parallel all-reduce", func(s *sim.Settings) *bool { return &s.NVLS }),
 		switchOf("nvls-tree", "AS_NVLSTREE_ENABLE", "use the NVLS tree for all-reduce across servers", func(s *sim.Settings) *bool { return &s.NVLSTree }),
 		switchOf("pxn", "AS_PXN_ENABLE", "change rails over NVLink, in rings and where there is no route", func(s *sim.Settings) *bool { return &s.PXN }),
-		{name: "algorithm", usage: "use `NAME` wherever it can run: ring, tree, nvls or nvls-tree", set: setAlgorithm},
+		{name: "algorithm", usage: "use `NAME` wherever it can run: ring, tree, nvls, nvls-tree, or on a cluster pat", set: setAlgorithm},
 		switchOf("per-pair-window", "", "size each flow's window by its own path", func(s *sim.Settings) *bool { return &s.PerPairWindow }),
 		{name: "fail-link", kind: repeatedSetting, usage: "take a link down, as `A-B@TIME` (leaf3-spine1@250us, or by numbers); may be repeated", set: addFailure},
 		switchOf("replay", "", "simulate what repeats only once: collectives inside a server, and the middle of long flows; results do not depend on it",

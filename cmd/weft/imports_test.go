@@ -39,7 +39,7 @@ func TestImportDirections(t *testing.T) {
 			{"link", "multipath"}, {"transport", "switching"}, {"nic", "uet"}, {"replay", "fastforward"}, {"fabric", "fluid"},
 		},
 		"collectives/internal/": {
-			{"invariant", "match", "tag", "placement", "program"}, {"system", "plan"}, {"bus", "schedule"},
+			{"invariant", "match", "tag", "placement", "program"}, {"system", "plan", "tuning"}, {"bus", "schedule"},
 			{"critical", "timeline", "traffic"}, {"preflight", "exec"}, {"replay"},
 		},
 	}
@@ -49,6 +49,7 @@ func TestImportDirections(t *testing.T) {
 		{"netmodel/internal/nic", "netmodel/internal/switching"},
 		{"collectives/internal/exec", "collectives/internal/schedule/"},
 		{"collectives/internal/schedule/simai", "collectives/internal/schedule/"},
+		{"collectives/internal/schedule/nccl", "collectives/internal/schedule/"},
 		{"collectives/internal/schedule/astra", "collectives/internal/schedule/"},
 	}
 	seen := map[string]bool{}

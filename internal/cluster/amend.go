@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/internal/textfile"
 	"github.com/weftsim/weft/internal/yamlfile"
 )
@@ -56,7 +57,11 @@ func ValuePath(path string) string {
 // CheckValue refuses a value that a key could have in no cluster.
 func CheckValue(path string, value *yamlfile.Node) error {
 	if strings.HasPrefix(path, variablesKey+".") {
-		_, err := parseVariables(mappingOf(path[len(variablesKey)+1:], value))
+		name := path[len(variablesKey)+1:]
+		_, err := parseVariables(mappingOf(name, value))
+		if err == nil {
+			_, err = new(collectives.NCCLEnv).Set(name, value.Text)
+		}
 		return err
 	}
 	for _, k := range rootKey().leaves() {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"regexp"
 
+	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/gpu"
 	"github.com/weftsim/weft/internal/textfile"
@@ -24,19 +25,21 @@ type Cluster struct {
 	Device gpu.GPU
 	Shape  Shape
 
+	env collectives.NCCLEnv
 	source
 }
 
 // Keys holds the keys at the top of the file.
 type Keys struct {
-	GPU           GPUKeys       `json:"gpu,omitempty" jsonschema:"A preset, or a mapping that names one and overrides its figures. Only a traffic matrix on servers of one GPU runs without."`
-	Servers       int           `json:"servers" range:"1 131072" jsonschema:"The number of servers."`
-	GPUsPerServer int           `json:"gpus_per_server,omitempty" range:"1 1024" jsonschema:"Default: the preset's."`
-	NVLinkDomain  int           `json:"nvlink_domain,omitempty" range:"1 4096" jsonschema:"The consecutive GPUs that NVLink joins. Default: one server's, and 72 for GB200."`
-	NICsPerServer int           `json:"nics_per_server,omitempty" range:"1 1024" jsonschema:"Default: one for each GPU. Fewer are shared by neighbouring GPUs; more are used together."`
-	NIC           netmodel.Rate `json:"nic,omitempty" jsonschema:"The rate of a NIC and of every cable between switches. Default: 400Gbps."`
-	Network       NetworkKeys   `json:"network,omitempty" jsonschema:"The fabric between the servers."`
-	NCCL          NCCLKeys      `json:"nccl,omitempty" jsonschema:"NCCL's settings. They have no effect yet."`
+	GPU           GPUKeys         `json:"gpu,omitempty" jsonschema:"A preset, or a mapping that names one and overrides its figures. Only a traffic matrix on servers of one GPU runs without."`
+	Servers       int             `json:"servers" range:"1 131072" jsonschema:"The number of servers."`
+	GPUsPerServer int             `json:"gpus_per_server,omitempty" range:"1 1024" jsonschema:"Default: the preset's."`
+	NVLinkDomain  int             `json:"nvlink_domain,omitempty" range:"1 4096" jsonschema:"The consecutive GPUs that NVLink joins. Default: one server's, and 72 for GB200."`
+	NICsPerServer int             `json:"nics_per_server,omitempty" range:"1 1024" jsonschema:"Default: one for each GPU. Fewer are shared by neighbouring GPUs; more are used together."`
+	NIC           netmodel.Rate   `json:"nic,omitempty" jsonschema:"The rate of a NIC and of every cable between switches. Default: 400Gbps."`
+	Network       NetworkKeys     `json:"network,omitempty" jsonschema:"The fabric between the servers."`
+	NCCL          NCCLKeys        `json:"nccl,omitempty" jsonschema:"NCCL's settings."`
+	Calibration   CalibrationKeys `json:"calibration,omitempty" jsonschema:"Factors on the constants of NCCL's model, as weft calibrate writes them. Default: 1."`
 }
 
 // GPUKeys holds the keys under gpu. A name alone stands for the first.

@@ -62,6 +62,7 @@ func complete(cluster *Cluster, report *textfile.Report) {
 			return
 		}
 	}
+	readVariables(c)
 	c.warnOfIdleKeys()
 	c.warnOfRounding()
 }
@@ -229,7 +230,6 @@ func (c completer) warnOfIdleKeys() {
 	idle(n.Tiers == 3 && s.Pods() == 1, tiersKey, fmt.Sprintf("on times: all %d leaves fit one pod, so the cores carry nothing; set leaves_per_pod", s.Leaves))
 	idle(n.Transport == uet, congestionKey, "under the transport uet, which has its own controller")
 	idle(true, "gpu.tflops gpu.memory gpu.memory_bandwidth", "yet: a workload states its own compute times")
-	idle(true, "nccl.env nccl.version", "yet: collectives follow SimAI's model")
 }
 
 // warnOfRounding tells of a fabric that whole uplinks make much better than was asked

@@ -34,7 +34,7 @@ func (k key) name() string    { return k.path[strings.LastIndex(k.path, ".")+1:]
 func (k key) isSection() bool { return k.Type.Kind() == reflect.Struct }
 func (k key) words() []string { return strings.Fields(k.Tag.Get("words")) }
 
-func (k key) bounds() (least, most int64) {
+func (k key) bounds() (least, most float64) {
 	_, _ = fmt.Sscan(k.Tag.Get("range"), &least, &most) // a key without the tag has no use for them
 	return least, most
 }
@@ -106,6 +106,9 @@ func (d *decoder) section(section key, node *yamlfile.Node, to reflect.Value) {
 			if err := k.set(to.Field(i).Addr().Interface(), e.Value); err != nil {
 				d.Errorf(e.Line, "%s: %v", k.path, err)
 			}
+			for _, variable := range e.Value.Entries {
+				d.lines[k.path+"."+variableName(variable.Key)] = variable.Line
+			}
 			for _, item := range e.Value.AsList() {
 				if item.Kind == yamlfile.Scalar {
 					d.words[k.path] = append(d.words[k.path], item.Text)
@@ -159,14 +162,15 @@ func (k key) set(field any, node *yamlfile.Node) (err error) {
 }
 
 func (k key) setScalar(field any, text string) (err error) {
-	least, most := k.bounds()
+	low, high := k.bounds()
+	least, most := int64(low), int64(high)
 	switch to := field.(type) {
 	case *int:
 		var n int64
 		n, err = textfile.Whole(text, least, most)
 		*to = int(n)
 	case *float64:
-		*to, err = textfile.Real(text, float64(least), float64(most))
+		*to, err = textfile.Real(text, low, high)
 	case *byteCount:
 		n, isSize := textfile.Size(text)
 		if *to = byteCount(n); !isSize || n < least || n > most {

@@ -41,6 +41,7 @@ func (c *Cluster) Export() (t *netmodel.Topology, notes []string, err error) {
 	if len(flags) > 0 {
 		notes = append(notes, "a topology file holds no protocols; for the cluster's, run it with "+strings.Join(flags, ", "))
 	}
+	notes = append(notes, "on a topology file, collectives follow SimAI's model and not NCCL's on real hardware")
 	if n.Transport == uet {
 		notes = append(notes, "a topology file runs on RoCE; only a cluster file can choose the transport uet")
 	}

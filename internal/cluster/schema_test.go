@@ -54,7 +54,7 @@ func makeSchema(t *testing.T) *jsonschema.Schema {
 			s = s.Properties[part]
 		}
 		if least, most := k.bounds(); most > 0 {
-			s.Minimum, s.Maximum = new(float64(least)), new(float64(most))
+			s.Minimum, s.Maximum = new(least), new(most)
 		}
 		for _, word := range k.words() {
 			s.Enum = append(s.Enum, word)

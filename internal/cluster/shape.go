@@ -55,6 +55,22 @@ func (s Shape) NVSwitches() int {
 	return ceilDiv(s.GPUs-1, s.Domain)
 }
 
+func (s Shape) leafOf(nic int) int { return nic/(s.LeafLinksDown*s.Rails)*s.Rails + nic%s.Rails }
+
+// between returns the number of cables from one NIC to another, and of such paths.
+func (s Shape) between(a, b int) (cables, paths int) {
+	switch from, to := s.leafOf(a), s.leafOf(b); {
+	case a == b:
+		return 1, 1
+	case from == to || s.LeafLinksUp == 0:
+		return 2, 1
+	case from/s.LeavesPerPod == to/s.LeavesPerPod:
+		return 4, s.LeafLinksUp
+	default:
+		return 6, s.Cores()
+	}
+}
+
 // links may count one NVLink too many, that of a GPU alone in the last domain.
 func (s Shape) links() int {
 	return min(s.GPUs, s.NVSwitches()*s.Domain) + s.GPUs + s.SharedNICs() + s.Leaves*s.LeafLinksUp + s.Spines()*s.SpineLinksUp
@@ -77,7 +93,7 @@ func (c *Cluster) Topology() *netmodel.Topology {
 	leaves, spines, cores := add(netmodel.Switch, s.Leaves), add(netmodel.Switch, s.Spines()), add(netmodel.Switch, s.Cores())
 
 	rate := c.NIC * netmodel.Rate(s.Bundle)
-	leafOf := func(nic int) int { return leaves + nic/(s.LeafLinksDown*s.Rails)*s.Rails + nic%s.Rails }
+	leafOf := func(nic int) int { return leaves + s.leafOf(nic) }
 	for id := range s.GPUs {
 		if domain := id / s.Domain; domain < s.NVSwitches() {
 			join(id, nvSwitches+domain, c.Device.NVLink, nvLinkDelay)

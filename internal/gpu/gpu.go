@@ -21,6 +21,10 @@ const (
 	Blackwell
 )
 
+func (g Generation) String() string {
+	return [...]string{Ampere: "ampere", Hopper: "hopper", Blackwell: "blackwell"}[g]
+}
+
 // GPU is a preset, or a copy of one with other figures.
 type GPU struct {
 	Name            string

@@ -67,6 +67,9 @@ func (t *CollectiveTest) Servers() (gpus int, name string) {
 // SendLatency returns the time before each flow starts, whose default depends on the transport.
 func (t *CollectiveTest) SendLatency() engine.Time { return t.settings.SendLatency }
 
+// IsNCCL reports whether the sizes run as NCCL's do on real hardware.
+func (t *CollectiveTest) IsNCCL() bool { return t.settings.NCCL }
+
 // IsFlow reports whether the sizes run at flow fidelity.
 func (t *CollectiveTest) IsFlow() bool { return t.settings.IsFlow() }
 
@@ -112,10 +115,9 @@ func (t *CollectiveTest) Prepare(bytes int64) (c *Collective, warnings []string,
 		return nil, warnings, err
 	}
 	var more []string
-	c.runtime, more, err = collectives.New(c.setup.network, t.job(bytes), collectives.Options{
-		NVLS: t.settings.NVLS, NVLSTree: t.settings.NVLSTree, PXN: t.settings.PXN, Relay: t.inputs.needsRelays(), Algorithm: t.settings.Algorithm,
-		Replay: t.settings.Replay, Reference: t.settings.Reference, Record: []int{0}, CallName: func(int32) string { return fmt.Sprintf("%s of %d bytes", t.Op, bytes) },
-	})
+	options := algorithmOptions(&t.inputs, &t.settings)
+	options.Record, options.CallName = []int{0}, func(int32) string { return fmt.Sprintf("%s of %d bytes", t.Op, bytes) }
+	c.runtime, more, err = collectives.New(c.setup.network, t.job(bytes), options)
 	if bytes > 0 { // no option acts on a size that rounds to nothing, though it may on the others
 		warnings = append(warnings, more...)
 	}
@@ -157,7 +159,9 @@ type Timing struct {
 	Time             engine.Time // until the last rank is done
 	AlgGBps, BusGBps float64     // 0 if nothing had to be sent
 	Algorithm        string      // empty likewise
-	ContendedShare   *float64    // as in report.Summary
+	Protocol         string      // under NCCL's model alone, as are the Channels
+	Channels         int
+	ContendedShare   *float64 // as in report.Summary
 }
 
 // Estimate may be called before Run.
@@ -188,6 +192,11 @@ func (c *Collective) Run(ctx context.Context) (Timing, error) {
 		timing.Algorithm = c.runtime.Timeline(0).Calls[0].Algorithm
 		timing.AlgGBps = float64(c.bytes) / float64(timing.Time)
 		timing.BusGBps = timing.AlgGBps * report.BusFactor(c.test.Op.String(), c.test.Ranks)
+	}
+	if cluster := c.setup.inputs.nccl; cluster != nil && timing.Time > 0 {
+		tuning, err := collectives.Tune(cluster, c.test.Op, c.test.Ranks, c.bytes)
+		timing.Algorithm, timing.Protocol, timing.Channels = tuning.Algorithm, tuning.Protocol, tuning.Channels
+		return timing, err
 	}
 	return timing, nil
 }

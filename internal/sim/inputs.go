@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/internal/cluster"
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/systemfile"
@@ -30,7 +31,8 @@ type Inputs struct {
 	Cluster    *cluster.Cluster   // that the Topology was wired from, or nil
 	System     *systemfile.System // nil without a system file
 
-	warnings []string // of Load, for run.json
+	nccl     *collectives.NCCL // once the fabric is configured; nil under SimAI's model
+	warnings []string          // of Load, for run.json
 }
 
 // Load reads the files that the settings name. The error holds the problems of

@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"errors"
+
 	"github.com/weftsim/weft/internal/census"
 	"github.com/weftsim/weft/internal/cluster"
 	"github.com/weftsim/weft/internal/fabricfile"
@@ -41,7 +43,8 @@ func configureFabric(in *Inputs, settings *Settings) (warnings []string, err err
 	if network.Transport == netmodel.UET && !settings.SendLatencyGiven && settings.SendLatency == DefaultSettings().SendLatency {
 		settings.SendLatency = 0
 	}
-	return warnings, in.Config.CheckRouting()
+	more, err := chooseModel(in, settings)
+	return append(warnings, more...), errors.Join(err, in.Config.CheckRouting())
 }
 
 // census names the nodes of a packet fabric and counts its hardware.

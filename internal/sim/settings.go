@@ -30,6 +30,8 @@ type Settings struct {
 	PXN           bool        `json:"pxn"`
 	Algorithm     string      `json:"algorithm,omitempty"`
 	PerPairWindow bool        `json:"per_pair_window"`
+	// NCCL is set by a run whose collectives follow the model of real hardware.
+	NCCL bool `json:"nccl_model,omitempty"`
 	// SendLatencyGiven tells a latency that was asked for from an equal default.
 	SendLatencyGiven bool `json:"-"`
 

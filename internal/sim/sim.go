@@ -34,11 +34,8 @@ func New(inputs Inputs, settings Settings) (s *Simulation, warnings []string, er
 }
 
 func (s *Simulation) buildRuntime() (warnings []string, err error) {
-	options := collectives.Options{
-		NVLS: s.settings.NVLS, NVLSTree: s.settings.NVLSTree, PXN: s.settings.PXN, Relay: s.inputs.needsRelays(), Algorithm: s.settings.Algorithm,
-		System: &s.system.System, Dimensions: s.dims, Lockstep: s.wired == nil,
-		Replay: s.settings.Replay, Reference: s.settings.Reference, StopAt: s.settings.StopAt,
-	}
+	options := algorithmOptions(&s.inputs, &s.settings)
+	options.System, options.Dimensions, options.Lockstep, options.StopAt = &s.system.System, s.dims, s.wired == nil, s.settings.StopAt
 	var job collectives.Job
 	if s.inputs.Traffic != nil {
 		s.work, job, err = newTraffic(s.inputs.Traffic, &s.settings.Observation, &options)

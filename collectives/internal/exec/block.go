@@ -46,7 +46,9 @@ func (b *block) handOver(stage *plan.Stage) {
 		}
 		b.handed++
 		b.send(stage)
-		b.post(stage.Receives)
+		if b.post(stage.Receives); stage.Passes {
+			b.beginHop()
+		}
 	}
 	b.closeIfDone()
 }
@@ -56,8 +58,13 @@ func (b *block) send(stage *plan.Stage) {
 	for _, flow := range stage.Sends {
 		m := netmodel.Message{
 			From: b.Node, To: flow.Peer, Bytes: flow.Bytes, Tag: tag.Make(s.id, flow.Channel, flow.Step), Note: s.position, Lane: -1,
+			Connection: flow.Connection, Limit: flow.Limit,
 		}
-		if untold := s.rank.shard.untold; untold != nil && stage.SendsAgain {
+		if shard := s.rank.shard; stage.Signals {
+			shard.site.Signal(shard.now+plan.SignalTime, m)
+			continue
+		}
+		if untold := s.rank.shard.untold; untold != nil && stage.Unawaited {
 			untold.SendUntold(m)
 			continue
 		}

@@ -116,6 +116,9 @@ var ErrStopped = errors.New("the run reached its stop time")
 // Run runs the schedule, once, as collectives.Runtime.Run describes.
 func (e *Executor) Run(ctx context.Context, observe func(now engine.Time) engine.Time) error {
 	lead := min(program.SignalLead(&e.schedule.Job), e.options.Traffic.SignalLead())
+	if e.schedule.PlansSignal {
+		lead = min(lead, plan.SignalTime)
+	}
 	for _, s := range e.shards {
 		if lead != engine.Never {
 			s.napLead = lead

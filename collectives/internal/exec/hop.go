@@ -33,8 +33,8 @@ func (b *block) beginHop() {
 	}
 	b.hops++
 	switch shard := r.shard; {
-	case hop.Kind == plan.Free:
-		shard.site.WakeAt(shard.now, r.gpu, wake)
+	case hop.Kind == plan.Timed:
+		shard.site.WakeAt(shard.now+hop.Delay, r.gpu, wake)
 	case r.bus != nil:
 		r.bus.Carry(shard.now, hop, after, wake)
 	default:

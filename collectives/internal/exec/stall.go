@@ -117,6 +117,10 @@ func describeStream(s *stream, missing []missingFlow) string {
 	})
 	var parts []string
 	for _, flow := range missing[:min(len(missing), receivesShown)] {
+		if flow.bytes == 0 && s.rank.shard.schedule.PlansSignal {
+			parts = append(parts, fmt.Sprintf("node %d to be ready", flow.key.From))
+			continue
+		}
 		parts = append(parts, fmt.Sprintf("%d bytes from node %d (channel %d, step %d)",
 			flow.bytes, flow.key.From, tag.Channel(flow.key.Tag), tag.Step(flow.key.Tag)))
 	}

@@ -18,13 +18,13 @@ type ClassicAlgorithm struct {
 func Classic() []ClassicAlgorithm {
 	all := []program.Op{program.AllReduce, program.ReduceScatter, program.AllGather, program.AllToAll}
 	return []ClassicAlgorithm{
-		{Algorithm: Algorithm{"ring", all, nil, classicRingBlocks, nil}},
-		{Algorithm: Algorithm{"direct", all, nil, directBlocks, nil}, Windowed: true},
-		{Algorithm: Algorithm{"halvingDoubling", all[:3], needsPowerOfTwo, halvingDoublingBlocks, nil}},
-		{Algorithm: Algorithm{"doubleBinaryTree", all[:1], needsPowerOfTwo, binaryTreeBlocks, nil}},
-		{Algorithm: Algorithm{"oneRing", all, nil, classicRingBlocks, nil}, Flat: true},
-		{Algorithm: Algorithm{"oneDirect", all, nil, directBlocks, nil}, Flat: true, Windowed: true},
-		{Algorithm: Algorithm{"oneHalvingDoubling", all[:3], needsPowerOfTwo, halvingDoublingBlocks, nil}, Flat: true},
+		{Algorithm: Algorithm{Name: "ring", Ops: all, Blocks: classicRingBlocks}},
+		{Algorithm: Algorithm{Name: "direct", Ops: all, Blocks: directBlocks}, Windowed: true},
+		{Algorithm: Algorithm{Name: "halvingDoubling", Ops: all[:3], Unfit: needsPowerOfTwo, Blocks: halvingDoublingBlocks}},
+		{Algorithm: Algorithm{Name: "doubleBinaryTree", Ops: all[:1], Unfit: needsPowerOfTwo, Blocks: binaryTreeBlocks}},
+		{Algorithm: Algorithm{Name: "oneRing", Ops: all, Blocks: classicRingBlocks}, Flat: true},
+		{Algorithm: Algorithm{Name: "oneDirect", Ops: all, Blocks: directBlocks}, Flat: true, Windowed: true},
+		{Algorithm: Algorithm{Name: "oneHalvingDoubling", Ops: all[:3], Unfit: needsPowerOfTwo, Blocks: halvingDoublingBlocks}, Flat: true},
 	}
 }
 

@@ -4,8 +4,8 @@ package plan
 // have channels above those of any algorithm, which keeps their tags apart from
 // other flows' between the same nodes.
 const (
-	secondLegChannels = 2 * maxChannels // plus the flow's own channel
-	firstLegChannels  = 4 * maxChannels // plus the number of the relay's block
+	SecondLegChannels = 2 * maxChannels // plus the flow's own channel
+	FirstLegChannels  = 4 * maxChannels // plus the number of the relay's block
 
 	// MaxForwardedPeers keeps a rank's relay blocks, and their channels, below MaxBlocks.
 	MaxForwardedPeers = 1 << 13
@@ -13,12 +13,12 @@ const (
 
 // EndsAtRelay reports whether a channel is that of a first leg. The sender's rank
 // receives it, whatever rank is on the relay.
-func EndsAtRelay(channel int) bool { return channel >= firstLegChannels }
+func EndsAtRelay(channel int) bool { return channel >= FirstLegChannels }
 
 // StartsAtRelay reports whether a channel is that of a second leg, which the rank
 // on the relay knows nothing of.
 func StartsAtRelay(channel int) bool {
-	return channel >= secondLegChannels && channel < firstLegChannels
+	return channel >= SecondLegChannels && channel < FirstLegChannels
 }
 
 // Relays says how PXN joins GPUs that have no route between them: through another
@@ -40,7 +40,7 @@ func (r *Relays) Forward(blocks []ThreadBlock) []ThreadBlock {
 		block := blocks[i]
 		channels := map[int32]int{} // of the first legs, by receiver
 		for _, flows := range r.unroutedSends(block) {
-			channel := firstLegChannels + len(blocks) - own
+			channel := FirstLegChannels + len(blocks) - own
 			channels[flows[0].Peer], blocks = channel, append(blocks, r.relayBlock(block.Node, flows, channel))
 		}
 		blocks[i].Stage = r.rerouted(block, channels)
@@ -55,7 +55,7 @@ func (r *Relays) unroutedSends(block ThreadBlock) (lists [][]Flow) {
 	for index := 0; index < block.Stages && len(through) > 0; index++ {
 		stage.Reset()
 		block.Stage(index, &stage)
-		for _, flow := range stage.Sends {
+		for _, flow := range stage.Flows() {
 			if list, listed := listOf[flow.Peer]; listed {
 				lists[list] = append(lists[list], flow)
 			} else if _, needsRelay := through[flow.Peer]; needsRelay {
@@ -68,7 +68,9 @@ func (r *Relays) unroutedSends(block ThreadBlock) (lists [][]Flow) {
 
 func (r *Relays) rerouted(block ThreadBlock, firstLegs map[int32]int) func(int, *Stage) {
 	return func(index int, s *Stage) {
-		block.Stage(index, s)
+		if block.Stage(index, s); s.Signals {
+			return
+		}
 		for i, flow := range s.Sends {
 			if channel, forwarded := firstLegs[flow.Peer]; forwarded {
 				s.Sends[i] = firstLeg(flow, r.Through[block.Node][flow.Peer], channel)
@@ -106,5 +108,6 @@ func firstLeg(flow Flow, peer int32, channel int) Flow {
 
 // secondLeg tells by its step whose flow it is, as a relay serves its whole server.
 func (r *Relays) secondLeg(flow Flow, sender, peer int32) Flow {
-	return Flow{Peer: peer, Channel: secondLegChannels + flow.Channel, Step: flow.Step*r.GPUsPerServer + int(sender)%r.GPUsPerServer, Bytes: flow.Bytes}
+	flow.Peer, flow.Channel, flow.Step = peer, SecondLegChannels+flow.Channel, flow.Step*r.GPUsPerServer+int(sender)%r.GPUsPerServer
+	return flow
 }

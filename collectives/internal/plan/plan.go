@@ -6,7 +6,10 @@
 // Each algorithm has one file, and one row in the table of algorithms.
 package plan
 
-import "github.com/weftsim/weft/collectives/internal/program"
+import (
+	"github.com/weftsim/weft/collectives/internal/program"
+	"github.com/weftsim/weft/engine"
+)
 
 // Spec is what an algorithm is asked to do, apart from with whom.
 type Spec struct {
@@ -46,7 +49,8 @@ type ThreadBlock struct {
 type Hop struct {
 	Kind   HopKind
 	Reduce Reduce
-	Bytes  int64 // moved, unless it is a Release
+	Bytes  int64       // moved, unless it is a Release
+	Delay  engine.Time // of a Timed hop
 }
 
 // HopKind says what a hop costs.
@@ -54,7 +58,7 @@ type HopKind uint8
 
 // The kinds of hop.
 const (
-	Free HopKind = iota
+	Timed HopKind = iota // its Delay, and nothing else
 	// Release is a hop of SimAI's NCCL model: the memory bus, and unless it is
 	// the zero-latency release of its channel's cycle, perhaps a reduction.
 	Release
@@ -76,12 +80,25 @@ const (
 )
 
 // Stage is one step of a block. It is through when all its receives are, and
-// one without receives never is, unless AwaitSent is set.
+// one without receives never is, unless AwaitSent or Passes is set.
 type Stage struct {
 	Sends, Receives []Flow
 	AwaitSent       bool // through when its one send has left
-	SendsAgain      bool // the next stage has the same sends
+	Passes          bool // through at once; it has no receives
+	Unawaited       bool // a later stage cannot end before its sends have left
+	Signals         bool // its flows have no bytes, use no link, and take SignalTime
 	Gate            bool // not handed over while a receive is outstanding
+}
+
+// SignalTime is how long a signal of a plan takes. It bounds the look-ahead.
+const SignalTime = 500 * engine.Nanosecond
+
+// Flows returns the sends that use the network.
+func (s *Stage) Flows() []Flow {
+	if s.Signals {
+		return nil
+	}
+	return s.Sends
 }
 
 // Reset empties a stage and keeps its storage.
@@ -94,6 +111,9 @@ type Flow struct {
 	Channel int // below MaxBlocks
 	Step    int
 	Bytes   int64
+	// For the sender, as in netmodel.Message.
+	Connection uint32
+	Limit      float32
 }
 
 // MaxBlocks bounds a rank's blocks in one plan, and the channels of its flows.
@@ -111,6 +131,9 @@ type Algorithm struct {
 	// Upstream is nil if no member can end before all have begun. Otherwise a
 	// member cannot end before those below below, and those from from on, have.
 	Upstream func(g *Group, member int) (below, from int)
+	// Varies says that the ends of its flows depend on the size, and Relays that they
+	// may be GPUs outside the set.
+	Varies, Relays bool
 }
 
 // NCCL returns the algorithms of the NCCL model. The first that has an

@@ -32,7 +32,7 @@ func ringBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []ThreadB
 			Node: own.gpu(), Channel: channel, Stages: steps, Window: 1,
 			Hop: func(int) Hop { return Hop{Kind: Release, Reduce: reduce} },
 			Stage: func(step int, s *Stage) {
-				s.Sends, s.SendsAgain = append(s.Sends, Flow{Peer: to, Channel: channel, Step: step, Bytes: bytes}), step+1 < steps
+				s.Sends, s.Unawaited = append(s.Sends, Flow{Peer: to, Channel: channel, Step: step, Bytes: bytes}), step+1 < steps
 				s.Receives = append(s.Receives, Flow{Peer: from, Channel: channel, Step: step, Bytes: bytes})
 			},
 		})

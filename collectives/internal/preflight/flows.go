@@ -40,7 +40,9 @@ type pattern struct {
 // endsOf returns what decides between which nodes a phase's flows run.
 func endsOf(p *schedule.Phase) pattern {
 	key := pattern{p.Shape, p.Group}
-	key.shape.Spec.Bytes, key.shape.Cycle = 0, 0
+	if key.shape.Cycle = 0; !p.Algorithm.Varies {
+		key.shape.Spec.Bytes = 0
+	}
 	return key
 }
 
@@ -83,10 +85,12 @@ func chunksAtOnce(s *schedule.Schedule, p *schedule.Phase) int {
 func openingFlows(s *schedule.Schedule, p *schedule.Phase) (flows int) {
 	var stage plan.Stage
 	for _, block := range s.Blocks(p, 0, nil) {
-		for index := range min(block.Window, block.Stages) {
+		for index, end := 0, block.Window; index < min(end, block.Stages); index++ {
 			stage.Reset()
-			block.Stage(index, &stage)
-			flows += len(stage.Sends)
+			if block.Stage(index, &stage); stage.Signals {
+				end++
+			}
+			flows += len(stage.Flows())
 		}
 	}
 	return flows
@@ -99,7 +103,7 @@ func eachSend(s *schedule.Schedule, p *schedule.Phase, rank int32, yield func(fr
 		for index := range block.Stages {
 			stage.Reset()
 			block.Stage(index, &stage)
-			for _, flow := range stage.Sends {
+			for _, flow := range stage.Flows() {
 				yield(block.Node, flow)
 			}
 		}

@@ -26,11 +26,10 @@ func checkRoutes(s *schedule.Schedule, network netmodel.Network, options Options
 	checked := map[pattern]bool{}
 	for i := range s.Phases {
 		p := &s.Phases[i]
-		key := endsOf(p)
-		if p.Algorithm == nil || checked[key] || program.IsSignal(&s.Job.Calls[p.Call]) {
+		if p.Algorithm == nil || checked[endsOf(p)] || program.IsSignal(&s.Job.Calls[p.Call]) {
 			continue
 		}
-		checked[key] = !c.Reference
+		checked[endsOf(p)] = !c.Reference
 		for rank := range senders(p, s.Job.Ranks) {
 			if err := c.sendsOf(p, rank); err != nil {
 				return schedule.Forwarding{}, fmt.Errorf("%s: %w", s.CallName(p.Call), err)

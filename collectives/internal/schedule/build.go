@@ -170,6 +170,9 @@ func (b *Builder) TransferQueue() int { return b.schedule.TransferQueue() }
 // SetAlgorithm names what runs the call, for timelines.
 func (b *Builder) SetAlgorithm(name string) { b.made.Algorithm = name }
 
+// SetOrder overrides the order that the call and the system ask for.
+func (b *Builder) SetOrder(order program.Order) { b.made.Order = order }
+
 // AddChunk gives the call a chunk that goes through the phases in order.
 func (b *Builder) AddChunk(phases ...Phase) {
 	s := b.schedule

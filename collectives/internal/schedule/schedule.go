@@ -14,6 +14,8 @@ type Input struct {
 	System   system.System
 	Cluster  *plan.Cluster
 	CallName func(call int32) string // for messages
+	// PlansSignal says that a model's plans have stages of signals.
+	PlansSignal bool
 }
 
 // Schedule is the same for every rank, and does not change during the run.
@@ -76,12 +78,9 @@ func (s *Schedule) TransferQueue() int { return len(s.QueueSlots) - 1 }
 // IsForwarded reports whether some flows of a call may pass through a relay, and
 // so over the NVLink of a GPU that takes no part in it.
 func (s *Schedule) IsForwarded(call int32) bool {
-	if len(s.Forwarding.Groups) == 0 {
-		return false
-	}
 	for _, first := range s.Calls[call].Chunks {
 		for id := first; id != 0; id = s.Phases[id].Next {
-			if s.Forwarding.Groups[s.Phases[id].Group] {
+			if p := &s.Phases[id]; p.Algorithm.Relays || len(s.Forwarding.Groups) > 0 && s.Forwarding.Groups[p.Group] {
 				return true
 			}
 		}
