@@ -38,6 +38,9 @@ type send struct {
 	bytes    int64
 	at       engine.Time
 	lane     int32 // from 1; 0 leaves the choice to the hash
+
+	connection uint32
+	limit      float32
 }
 
 // scenario is a run of a fabric whose clients send at fixed times.
@@ -95,7 +98,7 @@ func noteOf(tag uint64) uint32 { return ^uint32(tag) }
 
 func (r *recorder) Wake(_ int32, tag uint64) {
 	s := r.sends[tag]
-	r.site.Send(netmodel.Message{From: s.from, To: s.to, Bytes: s.bytes, Tag: tag, Note: noteOf(tag), Lane: s.lane - 1})
+	r.site.Send(netmodel.Message{From: s.from, To: s.to, Bytes: s.bytes, Tag: tag, Note: noteOf(tag), Lane: s.lane - 1, Connection: s.connection, Limit: s.limit})
 }
 
 func (r *recorder) Sent(_ int32, tag uint64) { r.sent[tag] = append(r.sent[tag], r.site.Now()) }
@@ -191,7 +194,8 @@ func (s *scenario) runOn(t tester, f wired, warnings []string) *outcome {
 func (o *outcome) collect(f wired) {
 	o.flows, o.pauses = f.TakeRecords(nil, nil)
 	slices.SortFunc(o.flows, func(a, b netmodel.FlowRecord) int {
-		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To), cmp.Compare(a.SourcePort, b.SourcePort))
+		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To), cmp.Compare(a.SourcePort, b.SourcePort),
+			cmp.Compare(a.Duration, b.Duration), cmp.Compare(a.Bytes, b.Bytes))
 	})
 	slices.SortStableFunc(o.pauses, func(a, b netmodel.PauseRecord) int {
 		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Node, b.Node), cmp.Compare(a.Port, b.Port))

@@ -1,5 +1,6 @@
 # How much of that is the luck of the hash?
 workload: workload.txt
+system: system.txt
 network: infiniband.yaml
 cluster:
   routing: [ecmp, adaptive]

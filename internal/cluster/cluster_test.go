@@ -40,6 +40,7 @@ network:
 nccl:
   env: {NCCL_ALGO: Ring, NCCL_BUFFSIZE: 8388608}
   version: 2.27.3
+calibration: {launch: 0.1, nvlink_latency: 0.2, nvlink_rate: 0.3, nvls_rate: 0.4, send_rate: 0.5, drain: 0.6, network_latency: 0.7, network_rate: 0.8, channel_rate: 9}
 `
 
 func read(t interface{ Fatalf(string, ...any) }, text string) *Cluster {
@@ -54,8 +55,9 @@ func TestEveryKeyIsRead(t *testing.T) {
 	c := read(t, everyKey)
 	want := Keys{
 		GPU: GPUKeys{"GB200", 6400e9, 2000, 192 << 30, 64e12}, Servers: 40, GPUsPerServer: 4, NVLinkDomain: 64, NICsPerServer: 8, NIC: 200e9,
-		Network: NetworkKeys{"roce", true, 8, 3, 8, ratios{2, 4}, 1000, 2048, "reps", "roce", "dctcp", 0},
-		NCCL:    NCCLKeys{map[string]string{"NCCL_ALGO": "Ring", "NCCL_BUFFSIZE": "8388608"}, "2.27.3"},
+		Network:     NetworkKeys{"roce", true, 8, 3, 8, ratios{2, 4}, 1000, 2048, "reps", "roce", "dctcp", 0},
+		NCCL:        NCCLKeys{map[string]string{"NCCL_ALGO": "Ring", "NCCL_BUFFSIZE": "8388608"}, "2.27.3"},
+		Calibration: CalibrationKeys{0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 9},
 	}
 	if !reflect.DeepEqual(c.Keys, want) || c.Device.NVLink != 6400e9 || c.Device.MemoryBytes != 192<<30 {
 		t.Errorf("read %+v, want %+v", c, want)

@@ -47,7 +47,7 @@ func randomCluster(t *rapid.T) randomRun {
 }
 
 func divisorOf(t *rapid.T, label string, n int) int {
-	return pick(t, label, slices.DeleteFunc([]int{2, 4, 1, 8, 16}, func(d int) bool { return n%d != 0 })...)
+	return pick(t, label, slices.DeleteFunc([]int{2, 4, 1, 8, 16, 3, 6}, func(d int) bool { return n%d != 0 })...)
 }
 
 func (r *randomRun) addWorkload(t *rapid.T) {

@@ -8,7 +8,7 @@ import (
 )
 
 // chooseModel gives a cluster's collectives to the model of NCCL on real hardware, once the
-// protocols are settled. A system file keeps them with SimAI's and ASTRA-sim's.
+// protocols are settled. A system file wins over it.
 func chooseModel(in *Inputs, settings *Settings) (warnings []string, err error) {
 	switch {
 	case in.Cluster == nil:
@@ -16,7 +16,7 @@ func chooseModel(in *Inputs, settings *Settings) (warnings []string, err error) 
 	case in.Traffic != nil:
 		return cluster.IdleWithoutNCCL(in.Cluster, "a traffic matrix has no collectives"), nil
 	case in.System != nil:
-		return cluster.IdleWithoutNCCL(in.Cluster, "with a system file, collectives follow SimAI's and ASTRA-sim's models"), nil
+		return cluster.IdleWithoutNCCL(in.Cluster, "with a system file, collectives run as that says"), nil
 	}
 	const reason = "on a cluster, collectives run as NCCL's do; "
 	var flags idleFlags

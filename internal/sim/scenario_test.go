@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/cluster"
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
@@ -23,7 +24,7 @@ import (
 
 // scenario holds a run's inputs as text.
 type scenario struct {
-	// topology is a file, or flags of the generator on top of a small fabric.
+	// topology is a file, a cluster that begins with its gpu, or flags of the generator on top of a small fabric.
 	topology                 string
 	workload, config, system string
 	settings                 sim.Settings
@@ -62,9 +63,14 @@ func forward(collective string, bytes int64) string {
 }
 
 func (s scenario) read() (in sim.Inputs, err error) {
-	if strings.HasPrefix(s.topology, "-") {
+	switch {
+	case strings.HasPrefix(s.topology, "-"):
 		in.Topology, err = topogen.Topology("-psn 2 " + s.topology)
-	} else {
+	case strings.HasPrefix(s.topology, "gpu:"):
+		if in.Cluster, _, err = cluster.Read("cluster", strings.NewReader(s.topology)); err == nil {
+			in.Topology = in.Cluster.Topology()
+		}
+	default:
 		in.Topology, _, err = fabricfile.ReadTopology("topology", strings.NewReader(s.topology))
 	}
 	if err != nil {

@@ -77,8 +77,9 @@ func (s *Schedule) TransferQueue() int { return len(s.QueueSlots) - 1 }
 
 // IsForwarded reports whether some flows of a call may pass through a relay, and
 // so over the NVLink of a GPU that takes no part in it.
-func (s *Schedule) IsForwarded(call int32) bool {
-	for _, first := range s.Calls[call].Chunks {
+func (s *Schedule) IsForwarded(number int32) bool {
+	call, _ := s.Issue(number)
+	for _, first := range call.Chunks {
 		for id := first; id != 0; id = s.Phases[id].Next {
 			if p := &s.Phases[id]; p.Algorithm.Relays || len(s.Forwarding.Groups) > 0 && s.Forwarding.Groups[p.Group] {
 				return true

@@ -81,6 +81,9 @@ func (c *call) cost(a Algorithm, p Protocol) Choice {
 	default:
 		c.nvls(&choice)
 	}
+	if a != Ring && a != PAT || c.op == program.Broadcast { // no part of a pipeline runs ahead of its busiest link
+		choice.Pace = choice.Streaming()
+	}
 	choice.Latency += c.gpu.launch
 	return choice
 }

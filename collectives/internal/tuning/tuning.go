@@ -110,8 +110,8 @@ type Choice struct {
 	// Latency is the time in which no data streams: the launch, the hops of the first
 	// piece, and the drain.
 	Latency float64
-	// Pace is the least time in which a ring's data streams, as each slice waits for the
-	// hops of the one before.
+	// Pace is the least time in which any one connection sends its data. In a ring each
+	// slice waits for the hops of the one before, and in a tree for the busiest link.
 	Pace float64
 	// NVLink is what one GPU sends within its domain, and Network what one channel sends
 	// to one peer. For Direct both count one message, and for PAT one rank's share.

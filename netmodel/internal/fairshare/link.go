@@ -84,10 +84,13 @@ func (ls *Links) limit(f *flow, links []int32) float64 {
 	return limit
 }
 
-// isSlowed reports whether a rate is clearly less than a flow's share of each link that
-// does not queue, and so less than its sender would give it.
-func (ls *Links) isSlowed(links []int32, rate float64) bool {
+// isSlowed reports whether a rate is clearly less than a flow's peak and its share of each
+// link that does not queue, and so less than its sender would give it.
+func (ls *Links) isSlowed(f *flow, links []int32, rate float64) bool {
 	const clearly = 0.99
+	if rate >= clearly*f.sharedPeak {
+		return false
+	}
 	for i, id := range links {
 		if l := &ls.all[id]; (i == 0 || !l.queues) && rate*float64(len(l.flows)) >= clearly*l.shared {
 			return false

@@ -123,6 +123,6 @@ func (s *sets) setRate(f slot, level float64, now engine.Time) engine.Time {
 
 func (s *sets) noteSlowed(f slot, level float64) {
 	if state := &s.table.flows[f]; level < 0 && !state.slowed {
-		state.slowed = s.links.isSlowed(s.table.linksOf(f), -level)
+		state.slowed = s.links.isSlowed(state, s.table.linksOf(f), -level)
 	}
 }

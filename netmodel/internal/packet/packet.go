@@ -66,8 +66,11 @@ const (
 	FlagEndpoint // on a trusted link: one end of the flow is an NVSwitch
 )
 
-// These say of an Open that the packets may come in any order, and that more messages may follow.
-const FlagMultipath, FlagLasting = FlagResent, FlagWantAck
+// The flags of an Open.
+const (
+	FlagMultipath = FlagResent  // the packets may come in any order
+	FlagLasting   = FlagWantAck // more messages may follow
+)
 
 // Of frames that arrive in one nanosecond, those that were sent earlier go
 // first, as in SimAI. That also keeps each link in order.

@@ -104,7 +104,8 @@ func (l *Lasting) Resume(opened *Connection, lineRate int64) (c *Connection, tim
 		c.NextByte, c.end, c.acked = 0, 0, 0
 		congestion.Renumber(s.control, &c.Flow)
 	}
-	if c.Head, c.Ref = packet.Data, packet.MakeRef(c.Slot, 0); c.trouble != nil {
+	c.Head, c.Ref, c.lastBytes = packet.Data, packet.MakeRef(c.Slot, 0), uint16(s.params.FullHead.Bytes())
+	if c.trouble != nil {
 		*c.trouble = trouble{timeout: timeout{since: engine.Never, received: c.acked}}
 	}
 	s.SetLineRate(c, lineRate)

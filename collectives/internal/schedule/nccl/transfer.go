@@ -41,7 +41,7 @@ func (m *Model) transferBlocks(spec plan.Spec, g *plan.Group, member int, blocks
 		return append(blocks, oneStage(from, choice.Latency, flowsWith(to), nil))
 	}
 	// The message streams through the relay, so the first leg keeps the pace of the second.
-	w.choice.Pace = choice.Streaming()
+	w.choice.Pace, choice.NVLink.Limit = choice.Streaming(), choice.NVLink.Most
 	sent := w.flow(origin, &choice.NVLink, 1)
 	sent.Channel, w.choice.Pace = plan.FirstLegChannels, 0
 	received := sent

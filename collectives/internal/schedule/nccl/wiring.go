@@ -22,8 +22,9 @@ func (w *wiring) flow(peer int32, leg *tuning.Leg, count float64) plan.Flow {
 	if w.choice.Pace > 0 {
 		limit = min(limit, bytes*rounds/w.choice.Pace)
 	}
-	const roundingError = 1e-6
-	if limit >= leg.Line*(1-roundingError) {
+	// A limit at the link's rate stays: without ACKs to send, a flow would overfill a port that has some.
+	const margin = 1.02
+	if limit > margin*leg.Line {
 		limit = 0
 	}
 	return plan.Flow{Peer: peer, Channel: dataChannel, Step: w.round, Bytes: int64(bytes), Limit: float32(limit)}
