@@ -43,6 +43,7 @@ func settingForms() []settingForm {
 		{"max_time_ns", "Limit on wall time", decoded(time.Duration.String)},
 		{"send_latency_ns", "Send latency", decoded(duration)},
 		{"algorithm", "Algorithm", nil},
+		{"nccl_model", "NCCL as on real hardware", nil},
 		{"nvls", "NVLS", nil},
 		{"nvls_tree", "NVLS tree", nil},
 		{"pxn", "PXN", nil},
