@@ -75,6 +75,18 @@ func TestAMessageKeepsToItsLimitAtBothFidelities(t *testing.T) {
 	}
 }
 
+func TestASlowMessageDoesNotTimeOutOnUltraEthernet(t *testing.T) {
+	for _, limit := range []float32{0.0001, 0.01, 0.1, 0.3, 1, 3} {
+		m := send{to: 1, bytes: 100_000, limit: limit}
+		s := newScenario(star(2, ethernet()), m)
+		s.config.Lasting, s.config.Transport = true, netmodel.UET
+		o, want := s.run(t), float64(m.bytes)/float64(limit)
+		if got := float64(o.sent[0][0] - sendLatency); o.counters.Retransmits > 0 || math.Abs(got/want-1) > 0.005 {
+			t.Errorf("at %v GB/s: sent after %.0f ns with %d retransmissions, want %.0f with none", limit, got, o.counters.Retransmits, want)
+		}
+	}
+}
+
 func TestAConnectionKeepsItsPortAndItsRate(t *testing.T) {
 	const later = 2 * ms
 	// An incast cuts the rate, which then recovers too slowly to matter.

@@ -73,7 +73,7 @@ func (h *Hosts) startFlow(c *transport.Connection) {
 	c, resumed := startOrResume(p, c)
 	c.IsMultipath = h.Multipath != nil && p.facesNetwork()
 	if c.IsMultipath {
-		h.Multipath.Start(c, resumed)
+		h.Multipath.Start(c, resumed, h.Sender.Lasting.Gap(c))
 	}
 	if h.Sender.Begin(c); c.Message.Whole == 0 || c.Lane == 0 {
 		h.site.Tally.FlowsStarted++

@@ -121,6 +121,15 @@ func (l *Lasting) Rest(c *Connection) {
 	l.rests++
 }
 
+// Gap returns the time between the packets of a message at its limit, or 0 if it has
+// none. The Lasting may be nil.
+func (l *Lasting) Gap(c *Connection) engine.Time {
+	if l == nil {
+		return 0
+	}
+	return engine.Time(l.slots[c.Slot].pace.packetTicks / ticksPerNanosecond)
+}
+
 // BeginPace holds a message's first packet back, if it has a limit.
 func (l *Lasting) BeginPace(c *Connection, now engine.Time) {
 	if p := &l.slots[c.Slot].pace; p.packetTicks > 0 {

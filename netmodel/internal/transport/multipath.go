@@ -14,8 +14,9 @@ import (
 // A time that it returns is for Timeout, or from Ack for Sender.ControlTimer, and may
 // be engine.Never. The random streams are those of the sending port.
 type Multipath interface {
-	// Start keeps the congestion state of a connection that is resumed.
-	Start(c *Connection, resumed bool)
+	// Start keeps the congestion state of a connection that is resumed. The message's
+	// limit holds its packets a gap apart, which is 0 without one.
+	Start(c *Connection, resumed bool, gap engine.Time)
 	CanSend(c *Connection) bool
 	// NextPacket also reports whether the last byte is leaving for the first time.
 	NextPacket(c *Connection, random *rand.PCG) (data packet.Packet, sent bool, timeoutAt engine.Time)

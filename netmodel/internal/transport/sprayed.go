@@ -42,7 +42,9 @@ type sprayedInbound struct {
 // NewSprayed returns RoCE over many paths, for the site of a sender.
 func NewSprayed(s *Sender) Multipath { return &sprayed{Sender: s} }
 
-func (s *sprayed) Start(c *Connection, _ bool) { *s.outbound.OfSlot(c) = sprayedOutbound{} }
+func (s *sprayed) Start(c *Connection, _ bool, _ engine.Time) {
+	*s.outbound.OfSlot(c) = sprayedOutbound{}
+}
 
 func (s *sprayed) CanSend(c *Connection) bool {
 	return c.NextByte < c.end && c.NextByte-c.acked-s.outbound.OfSlot(c).aboveBytes < c.window

@@ -17,7 +17,7 @@ func TestATimeOutFreezesREPSUnderRoCE(t *testing.T) {
 	p.sender.Start(c, lineRate)
 	c.Message.Bytes = 1_000_000
 	p.sender.Begin(c)
-	sprayed.Start(c, false)
+	sprayed.Start(c, false, 0)
 
 	first, _, _ := sprayed.NextPacket(c, random)
 	sprayed.NextPacket(c, random) // which is lost

@@ -32,6 +32,9 @@ type outbound struct {
 	receivedBytes int64 // the most that an ACK has told of
 	progressAt    engine.Time
 	hasTimer      bool
+	// isSparse says that a packet could time out while its receiver waits for enough others
+	// to send an ACK. Each then asks for its own.
+	isSparse bool
 }
 
 // lastBitmap is the packets that the last ACK held. The next mostly repeats them.
@@ -54,7 +57,7 @@ func (s *sender) bytesOf(f *outbound, number int64) int64 {
 	return s.FullBytes
 }
 
-func (s *sender) Start(c *transport.Connection, resumed bool) {
+func (s *sender) Start(c *transport.Connection, resumed bool, gap engine.Time) {
 	f, payload, control := s.flows.OfSlot(c), c.Message.Bytes, newNSCC(s.Params)
 	if resumed {
 		control.window, control.maxWindow, control.base, control.average = f.window, f.maxWindow, f.base, f.average
@@ -63,6 +66,7 @@ func (s *sender) Start(c *transport.Connection, resumed bool) {
 	*f = outbound{
 		nscc: control, board: f.board, progressAt: s.site.Now,
 		packets: (payload-1)/s.payloadBytes + 1, lastBytes: (payload-1)%s.payloadBytes + 1 + packet.ControlBytes,
+		isSparse: gap > s.timeout/2/engine.Time(AckAfterBytes/s.FullBytes+1),
 	}
 }
 
@@ -77,7 +81,7 @@ func (s *sender) NextPacket(c *transport.Connection, random *rand.PCG) (data pac
 	number := f.board.next()
 	bytes, isLast, again := s.bytesOf(f, number), number == f.packets-1, f.board.send(number, now)
 	head := packet.Data | packet.Sized(bytes) | packet.WithEntropy(f.entropy.Next(s.routing, random))
-	if f.inFlightBytes += bytes; again || isLast || float64(f.inFlightBytes+bytes) >= f.window {
+	if f.inFlightBytes += bytes; again || isLast || f.isSparse || float64(f.inFlightBytes+bytes) >= f.window {
 		head |= packet.FlagWantAck
 	}
 	if isLast {
