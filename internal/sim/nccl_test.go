@@ -138,6 +138,16 @@ func TestFlowsPacketsAndTheClosedFormAgreeOnAnIdleCluster(t *testing.T) {
 	})
 }
 
+func TestASlowSharedNICLeavesNVLinkItsRate(t *testing.T) {
+	const keys, bytes = "gpu: B200\nservers: 1\n", 64 << 20
+	want := closedForm(t, keys, collectives.AllGather, bytes).IdleMicroseconds
+	for _, fidelity := range []string{"", report.FlowFidelity} {
+		if _, got := timeCollective(t, keys+"nics_per_server: 1\nnic: 25Gbps", collectives.AllGather, bytes, fidelity); math.Abs(got/want-1) > 0.01 {
+			t.Errorf("fidelity %q: got %.1f µs, want %.1f", fidelity, got, want)
+		}
+	}
+}
+
 // sliceBySlice is a ring of Simple as NCCL runs it, for one channel: the time until each rank
 // has so many slices. A rank forwards slice i - 2 as slice i, once its hop has passed. A
 // connection sends one slice at a time, and runs at most eight ahead of its receiver.

@@ -42,7 +42,7 @@ func New(t *topology.Topology, c config.Config) (*Blueprint, error) {
 	}
 	b.byID, b.Largest = byID, b.Routes.Extremes(int64(c.PayloadBytes))
 	if c.Lasting { // an ACK can wait for a packet on each link, as can its data
-		b.Largest.BDP += int64(2 * b.Largest.Links * c.PayloadBytes)
+		b.Largest.BDP = max(b.Largest.BDP, b.Routes.NVLinkBDP(int64(c.PayloadBytes))) + int64(2*b.Largest.Links*c.PayloadBytes)
 	}
 	c.Failures, err = b.byID.locate(c.Failures, b.Graph)
 	return b, err

@@ -153,6 +153,20 @@ func (t *Table) Extremes(payloadBytes int64) Extremes {
 	return e
 }
 
+// NVLinkBDP returns the largest bandwidth-delay product of a way into an NVSwitch and out by
+// a link like it. Extremes misses that if all of a domain's GPUs also share a NIC.
+func (t *Table) NVLinkBDP(payloadBytes int64) (bytes int64) {
+	for _, ports := range t.graph.Ports[:t.graph.GPUs] {
+		for i := range ports {
+			if t.graph.NVSwitch[ports[i].Peer] {
+				link := pathOver(&ports[i], payloadBytes)
+				bytes = max(bytes, link.then(link).BDP())
+			}
+		}
+	}
+	return bytes
+}
+
 // firstPortInto returns the first port of the shortest way through one
 // component, or nil.
 func (t *Table) firstPortInto(component, from, to int32) *Port {
