@@ -57,6 +57,29 @@ func TestTheClosedFormsGiveTheWorkedTimes(t *testing.T) {
 	}
 }
 
+func TestTheFactorOfOneNVLinkRateLeavesTheOthersAlone(t *testing.T) {
+	const bytes = 1 << 30
+	// Each call streams so many bytes at a rate, in bytes a µs.
+	calls := []struct {
+		op          collectives.Op
+		variables   string
+		bytes, rate float64
+	}{{collectives.AllGather, "PROTO=Simple", bytes * 7.571 / 8, 404e3}, {collectives.AllReduce, "ALGO=NVLS", bytes * 1.125, 320e3}, {collectives.AllToAll, "", bytes * 7 / 8, 355e3}}
+	for changed, calibration := range []collectives.Calibration{{NVLinkRate: 0.5}, {NVLSRate: 0.5}, {SendRate: 0.5}} {
+		for i, call := range calls {
+			c, want := hoppers(t, 8, call.variables), 0.0
+			before, _ := collectives.Tune(c, call.op, 8, bytes)
+			if c.Calibration = calibration; i == changed {
+				want = call.bytes / call.rate
+			}
+			after, err := collectives.Tune(c, call.op, 8, bytes)
+			if got := after.IdleMicroseconds - before.IdleMicroseconds; err != nil || math.Abs(got-want) > 0.01 {
+				t.Errorf("%+v adds %.2f µs to %s, want %.2f (%v)", calibration, got, after.Algorithm, want, err)
+			}
+		}
+	}
+}
+
 func TestAClusterThatCannotBeIsRefused(t *testing.T) {
 	for name, change := range map[string]func(*collectives.NCCL){
 		"generation": func(c *collectives.NCCL) { c.Generation = "volta" },

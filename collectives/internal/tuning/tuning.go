@@ -41,6 +41,7 @@ type Tuner struct {
 	nvLinkLatency     float64 // factors for the constants that the table keeps apart
 	networkLatency    float64
 	nvLinkMessageRate float64 // of a saturated port, in the bytes of messages
+	nvLinkPayloadRate float64 // and in those of Simple's payload
 }
 
 // New applies a cluster's rates and calibration to the constants.
@@ -68,7 +69,11 @@ func New(c *Cluster) (*Tuner, error) {
 	gpu.launch, gpu.drain, gpu.nvlsHop = gpu.launch*k.Launch, gpu.drain*k.Drain, gpu.nvlsHop*k.NVLinkLatency
 	gpu.nvlsRate, gpu.sendRate, gpu.sendChannelRate = gpu.nvlsRate*scale*k.NVLSRate, gpu.sendRate*scale*k.SendRate, gpu.sendChannelRate*k.ChannelRate
 	net.share = min(1, net.share*k.NetworkRate)
-	return &Tuner{*c, gpu, net, float64(c.NIC) / bitsInAGB, k.NVLinkLatency, k.NetworkLatency, line * c.NVLinkFraming}, nil
+	return &Tuner{
+		Cluster: *c, gpu: gpu, net: net, nicLine: float64(c.NIC) / bitsInAGB, nvLinkLatency: k.NVLinkLatency, networkLatency: k.NetworkLatency,
+		// A port carries what its quickest user needs, so that the factor of one rate leaves the others alone.
+		nvLinkMessageRate: line * c.NVLinkFraming, nvLinkPayloadRate: min(line, max(gpu.rate[Simple], gpu.nvlsRate, gpu.sendRate)),
+	}, nil
 }
 
 // Protocol says how a receiver learns that data has come.
@@ -140,7 +145,7 @@ func (c *Choice) Time() float64 { return c.Latency + c.Streaming() }
 
 // nvLinkLeg returns the leg of so many bytes at a top rate.
 func (t *Tuner) nvLinkLeg(p Protocol, bytes, limit float64) Leg {
-	saturated := t.gpu.rate[Simple] * protocolOf(p).payload
+	saturated := t.nvLinkPayloadRate * protocolOf(p).payload
 	return Leg{bytes, limit, math.Inf(1), t.nvLinkMessageRate / saturated, t.nvLinkMessageRate, bytes / min(limit, saturated)}
 }
 
