@@ -28,6 +28,9 @@ func check(layout netmodel.Layout, job *Job, options *Options) error {
 	if options.NCCL != nil && (options.Lockstep || len(options.System.Classic) > 0 || options.NCCL.Domain != layout.RanksPerServer && layout.Ranks > layout.RanksPerServer) {
 		systemErr = errors.New("NCCL's model needs a network whose servers are its domains, and neither lockstep nor classic algorithms")
 	}
+	if options.NCCL == nil && slices.ContainsFunc(job.Calls, func(c Call) bool { return c.Skew != 0 || c.Fanout != 0 }) {
+		systemErr = errors.New("only NCCL's model has an all-to-all with a skew or a fan-out")
+	}
 	return errors.Join(program.Check(job, layout.Ranks, options.Record, options.CallName), systemErr)
 }
 
@@ -51,7 +54,7 @@ func assemble(network netmodel.Network, placed *placement.Placement, job Job, op
 		run.Tracker = r.tracker
 	}
 	if options.Replay && !options.Reference && !options.Lockstep && s.System.Bus == nil && job.Traffic == nil {
-		r.replay = replay.New(s, options.StopAt)
+		r.replay = replay.New(s, network.Layout().RanksPerServer, options.StopAt)
 		run.NewReplayer = r.replay.NewReplayer
 	}
 	r.executor = exec.New(network, s, run)

@@ -24,6 +24,8 @@ import (
 //     dimension ends, whether or not the Group of any call shows it.
 //   - Traffic *Traffic, if not nil, takes the place of calls and steps: the job has
 //     one empty script, and a rank finishes with the last flow from or to it.
+//   - Skew float64, if not 0, is the load of the first member of each set of
+//     SkewedGroup Group over the mean. The other members share the rest evenly.
 //
 // Rounds and loops cost no memory. The job runs as one without them would whose
 // table held every round of the first script's calls, then every round of the
@@ -68,7 +70,14 @@ type Group = program.Group
 //   - Op Op, Bytes int64 and Group Group say what is done.
 //   - UpdateDelay engine.Time lies between the end of a rank's flows and the call
 //     being done.
-//   - Queue int is the level of stream queues, 0 or 1, of a collective that the
+//   - Interference float64 is the share of its running time that a Wait for it adds
+//     to the script, as it has slowed the compute beside it. Of a Transfer, only the
+//     sender pays it.
+//   - Skew, Fanout int are for an all-to-all under [NCCL]. Skew is 1 if what members
+//     receive follows the Skew of the [Job], and -1 if what they send does. A Fanout
+//     makes it DeepEP's: Bytes are a rank's tokens, each for so many experts, and a
+//     token crosses each link once.
+//   - Queue int is the level of stream queues, 0 to 2, of a collective that the
 //     NCCL model runs. A classic algorithm waits in the level of its dimension.
 //   - Cycle int is the number of a channel's releases from one zero-latency
 //     release to the next.
@@ -101,6 +110,7 @@ const (
 	Idle    StepKind = program.Idle    // pass Duration
 	Issue   StepKind = program.Issue   // issue Call and go on
 	Wait    StepKind = program.Wait    // wait until Call, issued earlier, is done
+	Pace    StepKind = program.Pace    // go on until Duration has passed since the last Pace
 )
 
 // Step is one instruction of a script. A rank has finished when its script has
@@ -109,5 +119,6 @@ const (
 //   - Kind StepKind says what it does.
 //   - Call int32 is the number of a call, for Issue and Wait. In a [Job] of one
 //     round, that is its index in Calls.
-//   - Duration engine.Time is for Compute and Idle.
+//   - Duration engine.Time is for Compute, Idle and Pace.
+//   - Skewed bool makes a Compute step follow the Skew of the [Job].
 type Step = program.Step

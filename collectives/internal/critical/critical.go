@@ -50,7 +50,7 @@ func New(s *schedule.Schedule, accounts Accounts, siteOf func(node int32) int, l
 		t.issuers = program.Issuers(&s.Job)
 	}
 	t.rank0 = firstRank{job: &s.Job, onWait: accounts.OnWait, awaited: noCall, started: map[int32]bool{}, timings: make([]Timing, accounts.Count)}
-	medians, venues := medianSlowdowns(&s.Job), map[int]*venue{}
+	medians, venues := medianSpeeds(&s.Job), map[int]*venue{}
 	for id := range int32(len(t.ranks)) {
 		site := siteOf(s.Cluster.Placement.GPU(id))
 		if venues[site] == nil {
@@ -61,16 +61,19 @@ func New(s *schedule.Schedule, accounts Accounts, siteOf func(node int32) int, l
 	return t
 }
 
-// medianSlowdowns returns that of each script's median rank, the faster of two.
-func medianSlowdowns(job *program.Job) []float64 {
+// medianSpeeds returns that of each script's median rank, the faster of two.
+func medianSpeeds(job *program.Job) (medians []program.Speed) {
+	load := 1.0
+	if job.Skew != 0 {
+		load = program.Load(job.Skew, job.SkewedGroup.Size, 1)
+	}
 	factors := slices.Repeat([]float64{1}, job.Ranks)
 	for rank, factor := range job.Slowdown {
 		factors[rank] = factor
 	}
-	var medians []float64
 	for stage := range slices.Chunk(factors, program.RanksPerScript(job)) {
 		slices.Sort(stage)
-		medians = append(medians, stage[(len(stage)-1)/2])
+		medians = append(medians, program.Speed{Slowdown: stage[(len(stage)-1)/2], Load: load})
 	}
 	return medians
 }

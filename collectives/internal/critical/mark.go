@@ -14,7 +14,8 @@ type mark struct {
 	// latest is the communication of the last stream on the path. Marks share
 	// settled, which holds the rest by account, so it never changes.
 	latest  engine.Time
-	account int
+	account int32
+	origin  int32 // in a rehearsal, the member with whose mark it began
 	settled []engine.Time
 }
 
@@ -31,6 +32,12 @@ func (m *mark) settle(accounts int) {
 	if m.latest > 0 {
 		m.settled, m.latest = m.communication(accounts), 0
 	}
+}
+
+// turnTo begins a stream of an account.
+func (m *mark) turnTo(account, accounts int) {
+	m.settle(accounts)
+	m.account = int32(account)
 }
 
 // communicate lengthens the last stream.
@@ -64,10 +71,13 @@ func (m *mark) enterStage(progress engine.Time) {
 }
 
 // resume makes the mark of a call that of the script that waited for it. What
-// held the call up costs the script nothing while it had work of its own.
-func (m *mark) resume(script *mark) {
+// held the call up costs the script nothing while it had work of its own. It reports
+// whether the bubbles and stragglers of the two marks had a say.
+func (m *mark) resume(script *mark) (hasCompared bool) {
 	m.hide(script.progress)
+	hasCompared = m.progress < script.progress
 	m.overlap(&m.bubble, m.bubble-script.bubble, script.progress)
 	m.overlap(&m.straggler, m.straggler-script.straggler, script.progress)
 	m.progress = script.progress
+	return hasCompared
 }

@@ -14,8 +14,8 @@ type Rank struct {
 	tracker *Tracker
 	venue   *venue // of its site; other sites' ranks come here too
 	id      int32
-	median  float64     // slowdown of its script's ranks
-	excess  engine.Time // compute beyond the median rank's
+	median  program.Speed // of its script's ranks
+	excess  engine.Time   // compute beyond the median rank's
 
 	script mark // at the script's clock
 	// cause is the last issue or end of a stream, which is what starts streams.
@@ -23,6 +23,8 @@ type Rank struct {
 	divided  []dividedCall
 	updating []update // as the script's own list
 	hosted   setTimes
+	// hasCompared says that, in a rehearsal, a mark has depended on those of two members.
+	hasCompared bool
 }
 
 // update is a call whose streams have ended, with the mark at which it is done.
@@ -43,6 +45,20 @@ func (r *Rank) Pass(step program.Step, took engine.Time) {
 	m.straggler += excess
 	m.progress += usual
 	r.excess += excess
+}
+
+// Interfere follows the time that a call has taken from the compute beside it.
+func (r *Rank) Interfere(call int32, took engine.Time) {
+	if r == nil {
+		return
+	}
+	t, m := r.tracker, &r.script
+	if r.id == 0 {
+		t.rank0.told = max(t.rank0.told, m.at)
+		t.rank0.tell(call, m.at+took)
+	}
+	m.turnTo(t.accounts.Of(program.CallIndex(&t.schedule.Job, call)), t.accounts.Count)
+	m.communicate(m.at + took)
 }
 
 // Issue comes before a call's streams are queued.
@@ -94,7 +110,9 @@ func (r *Rank) await(u *update) {
 	}
 	if u.at > r.script.at {
 		m := u.mark
-		m.resume(&r.script)
+		if m.resume(&r.script) && m.origin != r.script.origin {
+			r.hasCompared = true
+		}
 		r.script = m
 	}
 }

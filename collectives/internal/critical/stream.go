@@ -137,8 +137,7 @@ func (r *Rank) Leave(s Stream, phase schedule.Instance, now engine.Time) {
 		r.cause, shared.start = m.last.Load().mark, 0
 		r.cause.enterStage(r.script.progress)
 	}
-	r.cause.settle(t.accounts.Count)
-	r.cause.account = t.accounts.Of(p.Call)
+	r.cause.turnTo(t.accounts.Of(p.Call), t.accounts.Count)
 	r.cause.communicate(now)
 	r.cause.hide(r.script.progress)
 
@@ -173,9 +172,9 @@ func (r *Rank) endChunk(call int32, shared period) {
 // endCall takes the period in which the rank ran the call, and what counts of
 // that towards the time of its set.
 func (r *Rank) endCall(call int32, m *meeting, own, shared period) {
-	t, account := r.tracker, r.cause.account
+	t, account := r.tracker, int(r.cause.account)
 	if took, isLast := m.span.add(shared, m.size); isLast {
-		t.ranks[m.host].hosted.add(account, took)
+		t.ranks[m.host].hosted.add(account, CallTotal{1, took})
 	}
 	if r.id == 0 {
 		t.rank0.time(t.schedule, call, account, own)

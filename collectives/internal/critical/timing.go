@@ -68,15 +68,15 @@ type accountTotal struct {
 	CallTotal
 }
 
-func (s *setTimes) add(account int, took engine.Time) {
+func (s *setTimes) add(account int, more CallTotal) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	i := slices.IndexFunc(s.totals, func(t accountTotal) bool { return t.account == account })
 	if i < 0 {
 		i, s.totals = len(s.totals), append(s.totals, accountTotal{account: account})
 	}
-	s.totals[i].Calls++
-	s.totals[i].Time += took
+	s.totals[i].Calls += more.Calls
+	s.totals[i].Time += more.Time
 }
 
 // Timings returns the timing of each account, after the run.

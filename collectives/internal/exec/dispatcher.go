@@ -51,7 +51,7 @@ func (d *dispatcher) start(s *stream, position uint32) {
 	}
 	q.waiting, q.running = without(q.waiting, s), append(q.running, s)
 	q.started++
-	s.running, s.position = true, position
+	s.running, s.position, s.started = true, position, shard.now
 	d.claims = slices.DeleteFunc(d.claims, func(c claim) bool { return c.phase == s.id })
 	r.timeline.Start(s.call, shard.now)
 	s.path = r.path.Start(s.instance(), shard.now)
@@ -74,7 +74,7 @@ func (d *dispatcher) leave(s *stream) {
 	r.path.Leave(s.path, s.instance(), r.shard.now)
 	if s.phase.Next == 0 {
 		d.admit(s.phase.Queue)
-		r.script.finishChunk(s.call)
+		r.script.finishChunk(s.call, r.shard.now-s.started)
 		return
 	}
 	next := d.enqueue(s.call, s.phase.Next, s.id+1, s.priority)

@@ -60,7 +60,7 @@ func New(network netmodel.Network, s *schedule.Schedule, options Options) *Execu
 	for i := range starts {
 		starts[i] = script{
 			next: program.NewCursor(&s.Job, i), restless: isRestless(&s.Job, i),
-			slowdown: 1, blockedOn: notBlocked, totals: RankTotals{Finish: engine.Never},
+			blockedOn: notBlocked, totals: RankTotals{Finish: engine.Never},
 		}
 	}
 	for id := range int32(len(e.ranks)) {
@@ -76,13 +76,10 @@ func New(network netmodel.Network, s *schedule.Schedule, options Options) *Execu
 		r.streams = registry{rank: id, all: r.shard.streams, caches: !options.Reference}
 		r.dispatcher = dispatcher{rank: r, queues: make([]queue, len(s.QueueSlots))}
 		r.script = starts[program.ScriptOf(&s.Job, id)]
-		r.script.rank = r
+		r.script.rank, r.script.speed = r, program.SpeedOf(&s.Job, id)
 		if s.System.Bus != nil {
 			r.bus = bus.New(*s.System.Bus, r.shard.site, r.gpu)
 		}
-	}
-	for id, factor := range s.Job.Slowdown {
-		e.ranks[id].script.slowdown = factor
 	}
 	for _, id := range options.Record {
 		e.ranks[id].timeline = timeline.NewRecorder(s.TransferQueue())
@@ -226,7 +223,7 @@ func (e *Executor) Totals() []RankTotals {
 // History returns that of a rank in Options.Record, after Run.
 func (e *Executor) History(rank int) timeline.History {
 	r := &e.ranks[rank]
-	return timeline.Read(r.timeline, e.schedule, r.id, r.script.slowdown)
+	return timeline.Read(r.timeline, e.schedule, r.id, r.script.speed)
 }
 
 // PendingReceives may be called while Run observes, and after it.

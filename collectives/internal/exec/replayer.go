@@ -14,6 +14,9 @@ type Replayer interface {
 	// Replay is asked as a rank starts its stream of a phase. If it accounts for
 	// the stream's flows itself, it returns when the stream ends.
 	Replay(rank int32, s schedule.Instance) (finish engine.Time, replayed bool)
+	// ReplayStretch is asked as a rank is about to issue a call. It reports whether it
+	// has moved the rank on by Rank.Take, and with it all that the rank would have met.
+	ReplayStretch(rank int32) bool
 }
 
 // Site is what a Replayer may see of the executor. It can change nothing.
@@ -48,8 +51,8 @@ func (r Rank) StepsLeft() (steps program.Cursor, clock engine.Time) {
 	return r.rank.script.next, r.rank.script.clock
 }
 
-// Slowdown returns the factor of the rank's compute steps.
-func (r Rank) Slowdown() float64 { return r.rank.script.slowdown }
+// Speed returns the factors on the rank's compute steps.
+func (r Rank) Speed() program.Speed { return r.rank.script.speed }
 
 // IsBlocked reports whether the script waits for a call.
 func (r Rank) IsBlocked() bool { return r.rank.script.blockedOn != notBlocked }

@@ -24,13 +24,15 @@ type script struct {
 	next      program.Cursor
 	clock     engine.Time // at which the next step begins
 	blockedOn int32
-	slowdown  float64
+	speed     program.Speed
 	restless  bool // no step makes it sleep: see naps
 
 	open     map[int32]openCall // by number, those whose flows have not finished
 	updating []update           // calls in their update delay, and some past it
+	debts    []debt             // of the calls that interfere, and have yet to be waited for
 	lastDone engine.Time
-	priority int // of the next call
+	pacedAt  engine.Time // the end of the last Pace
+	priority int         // of the next call
 
 	totals RankTotals
 }
@@ -43,6 +45,11 @@ type openCall struct {
 type update struct {
 	call int32
 	done engine.Time
+}
+
+type debt struct {
+	call int32
+	time engine.Time
 }
 
 // call returns the call that has a number.
@@ -58,14 +65,19 @@ func (s *script) resume() {
 		step := s.next.Step()
 		switch step.Kind {
 		case program.Compute:
-			s.totals.Compute += program.Length(step, s.slowdown)
-			s.pass(step)
+			s.totals.Compute += s.pass(step)
 		case program.Idle:
 			s.pass(step)
+		case program.Pace:
+			s.totals.Compute += s.pass(program.Step{Kind: program.Idle, Duration: max(0, s.pacedAt+step.Duration-s.clock)})
+			s.pacedAt = s.clock
 		case program.Issue:
 			if !s.issueAhead(step.Call) {
 				if s.sleeps() {
 					return
+				}
+				if replayer := s.rank.shard.replayer; replayer != nil && replayer.ReplayStretch(s.rank.id) {
+					continue
 				}
 				s.endStep(step) // first, as a replay looks at the steps to come
 				s.issue(step.Call)
@@ -77,6 +89,9 @@ func (s *script) resume() {
 				s.rank.path.Block(step.Call)
 				return
 			}
+			if len(s.debts) > 0 {
+				s.pay(step.Call)
+			}
 			s.clock = max(s.clock, s.doneAt(step.Call))
 			s.rank.path.Wait(step.Call)
 		}
@@ -85,10 +100,22 @@ func (s *script) resume() {
 	s.finish()
 }
 
-func (s *script) pass(step program.Step) {
-	took := program.Length(step, s.slowdown)
+func (s *script) pass(step program.Step) (took engine.Time) {
+	took = program.Length(step, s.speed)
 	s.clock += took
 	s.rank.path.Pass(step, took)
+	return took
+}
+
+// pay adds the time that a call has taken from the compute beside it.
+func (s *script) pay(call int32) {
+	s.debts = slices.DeleteFunc(s.debts, func(d debt) bool {
+		if d.call == call {
+			s.clock += d.time
+			s.rank.path.Interfere(call, d.time)
+		}
+		return d.call == call
+	})
 }
 
 func (s *script) endStep(step program.Step) {
@@ -205,15 +232,18 @@ func (s *script) nextPriority(order program.Order) int {
 	return priority
 }
 
-// finishChunk records that a chunk of a call has left its last phase.
-func (s *script) finishChunk(id int32) {
-	open := s.open[id]
+// finishChunk records that a chunk of a call has left its last phase, in which it ran so long.
+func (s *script) finishChunk(id int32, ran engine.Time) {
+	open, call := s.open[id], s.call(id)
+	if call.Interference > 0 && (call.Op != program.Transfer || program.Index(call.Group, s.rank.id) == call.From) {
+		s.debts = append(s.debts, debt{id, engine.Time(call.Interference * float64(ran))})
+	}
 	if open.chunks--; open.chunks > 0 {
 		s.open[id] = open
 		return
 	}
 	delete(s.open, id)
-	call, now := s.call(id), s.rank.shard.now
+	now := s.rank.shard.now
 	done := now + call.UpdateDelay
 	s.lastDone = max(s.lastDone, done)
 	s.updating = append(slices.DeleteFunc(s.updating, func(u update) bool { return u.done < now }), update{id, done})

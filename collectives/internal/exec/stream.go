@@ -4,6 +4,7 @@ import (
 	"github.com/weftsim/weft/collectives/internal/critical"
 	"github.com/weftsim/weft/collectives/internal/program"
 	"github.com/weftsim/weft/collectives/internal/schedule"
+	"github.com/weftsim/weft/engine"
 )
 
 // stream is one rank's part in one phase, from the queue until its flows have
@@ -16,6 +17,7 @@ type stream struct {
 	priority int
 	call     int32 // its number
 	running  bool
+	started  engine.Time
 	path     critical.Stream
 
 	toggle       bool

@@ -13,10 +13,11 @@ import (
 
 // Spec is what an algorithm is asked to do, apart from with whom.
 type Spec struct {
-	Op       program.Op
-	Bytes    int64
-	PXN      bool // keep each hop between servers on one rail
-	From, To int  // the indices in the group of a Transfer's ends
+	Op           program.Op
+	Bytes        int64
+	PXN          bool // keep each hop between servers on one rail
+	From, To     int  // the indices in the group of a Transfer's ends
+	Skew, Fanout int  // as in the call
 
 	// For the classic algorithms.
 	Anticlockwise bool // send towards lower indices

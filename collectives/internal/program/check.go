@@ -31,21 +31,30 @@ func Check(job *Job, gpus int, recorded []int, callName func(call int32) string)
 			return fmt.Errorf("%s: %w", callName(int32(i)), err)
 		}
 	}
+	if g := job.SkewedGroup; job.Skew != 0 && (!g.divides(job.Ranks) || g.Size < 2 || !(job.Skew >= 1 && job.Skew <= float64(g.Size))) {
+		return fmt.Errorf("found a skew of %g, expected one from 1 to the size of a group that divides the ranks", job.Skew)
+	}
 	if err := checkLoops(job); err != nil {
 		return err
 	}
 	return checkScripts(job)
 }
 
+func (g Group) divides(ranks int) bool {
+	return min(g.Stride, g.Size) >= 1 && ranks%g.Stride == 0 && ranks/g.Stride%g.Size == 0
+}
+
 func (c *Call) check(ranks int) error {
 	g := c.Group
 	switch {
-	case min(g.Stride, g.Size) < 1 || ranks%g.Stride != 0 || ranks/g.Stride%g.Size != 0:
+	case !g.divides(ranks):
 		return fmt.Errorf("groups of %d ranks, %d apart, do not divide %d ranks", g.Size, g.Stride, ranks)
 	case c.Op > Transfer || c.Order > Highest:
 		return errors.New("the operation or the order is unknown")
 	case c.Bytes < 0 || c.UpdateDelay < 0 || c.UpdateDelay > LongestScript || c.Queue < 0 || c.Queue >= QueueLevels:
 		return errors.New("the size, the update delay or the queue is out of range")
+	case !(c.Interference >= 0 && c.Interference <= 1) || c.Fanout < 0 || c.Op != AllToAll && (c.Skew != 0 || c.Fanout != 0):
+		return errors.New("the interference is not from 0 to 1, or the skew or the fan-out is not that of an all-to-all")
 	case c.Op == Transfer && (min(c.From, c.To) < 0 || max(c.From, c.To) >= g.Size || c.From == c.To):
 		return fmt.Errorf("found a transfer from index %d to %d, expected two different indices from 0 to %d", c.From, c.To, g.Size-1)
 	}
@@ -66,7 +75,7 @@ func checkScripts(job *Job) error {
 			if err := step.check(job, unused); err != nil {
 				return fmt.Errorf("step %d of script %d %w", c.Index(), part, err)
 			}
-			total += float64(step.Duration) * most
+			total += float64(step.Duration) * most * max(job.Skew, 1)
 		}
 		if total > LongestScript {
 			return errors.New("a rank's compute time, with its slowdown, passes the limit of 36 years")
@@ -78,11 +87,11 @@ func checkScripts(job *Job) error {
 // check keeps, for each call, the number from which on the script has not issued it.
 func (s Step) check(job *Job, unused []int32) error {
 	switch {
-	case s.Kind > Wait:
+	case s.Kind > Pace:
 		return errors.New("is of an unknown kind")
 	case s.Duration < 0:
 		return errors.New("has a negative duration")
-	case s.Kind == Compute || s.Kind == Idle:
+	case !HasCall(s):
 		return nil
 	case s.Call < 0 || int(s.Call) >= Rounds(job)*len(job.Calls):
 		return fmt.Errorf("names call %d, and the job has %d calls", s.Call, Rounds(job)*len(job.Calls))
@@ -130,8 +139,8 @@ func SignalLead(job *Job) engine.Time {
 		var ahead engine.Time
 		lastIssued := int32(-1)
 		for step := range Steps(job, part) {
-			if step.Kind == Compute || step.Kind == Idle {
-				ahead += Length(step, least)
+			if !HasCall(step) {
+				ahead += Length(step, Speed{Slowdown: least})
 				continue
 			}
 			switch call := CallOf(job, step.Call); {

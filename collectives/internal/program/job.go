@@ -29,6 +29,33 @@ type Job struct {
 	Cut int
 	// Traffic, if not nil, takes the place of calls and steps.
 	Traffic *Traffic
+	// Skew, if not 0, is the load of the first member of each set of SkewedGroup over
+	// the mean. The other members share the rest evenly.
+	Skew        float64
+	SkewedGroup Group
+}
+
+// Speed holds the factors on a rank's Compute steps: Slowdown on all, and Load on the skewed.
+type Speed struct{ Slowdown, Load float64 }
+
+// SpeedOf returns that of a rank.
+func SpeedOf(j *Job, rank int32) Speed {
+	speed := Speed{1, 1}
+	if factor, isSlow := j.Slowdown[int(rank)]; isSlow {
+		speed.Slowdown = factor
+	}
+	if j.Skew != 0 {
+		speed.Load = Load(j.Skew, j.SkewedGroup.Size, Index(j.SkewedGroup, rank))
+	}
+	return speed
+}
+
+// Load returns a member's load over the mean, in a set of some size whose first has a skew.
+func Load(skew float64, size, member int) float64 {
+	if member == 0 {
+		return skew
+	}
+	return (float64(size) - skew) / float64(size-1)
 }
 
 // Issuers returns the number of ranks that issue each call.
@@ -113,7 +140,15 @@ type Call struct {
 	// UpdateDelay lies between the end of a rank's flows and the call being done.
 	UpdateDelay engine.Time
 
-	// Queue is the level of stream queues, 0 or 1, of a collective that the NCCL
+	// Interference is the share of its running time that a Wait for it adds to the script,
+	// as it has slowed the compute beside it.
+	Interference float64
+	// These two are for an all-to-all. Skew is 1 if what members receive follows Job.Skew,
+	// and -1 if what they send does. Fanout, if not 0, makes it DeepEP's: Bytes are a
+	// rank's tokens, each for so many experts, which cross each link once.
+	Skew, Fanout int
+
+	// Queue is the level of stream queues, 0 to 2, of a collective that the NCCL
 	// model runs. A classic algorithm waits in the level of its dimension.
 	Queue int
 	// Cycle is the number of a channel's releases from one zero-latency release
@@ -144,7 +179,16 @@ func IsDoneAtIssue(c *Call, rank int32) bool {
 }
 
 // QueueLevels is the number of values that Call.Queue can have.
-const QueueLevels = 2
+const QueueLevels = 3
+
+// Levels returns the levels of queues that a job needs, which is never under SimAI's two.
+func Levels(j *Job) int {
+	levels := 2
+	for i := range j.Calls {
+		levels = max(levels, j.Calls[i].Queue+1)
+	}
+	return levels
+}
 
 // Order says how a call ranks among the calls that wait with it.
 type Order uint8
@@ -166,20 +210,30 @@ const (
 	Idle                    // pass Duration
 	Issue                   // issue Call and go on
 	Wait                    // wait until Call, issued earlier, is done
+	Pace                    // go on until Duration has passed since the last Pace, or since the start
 )
 
 // Step is one instruction of a script. A rank has finished when its script has
 // ended and every call that it issued is done.
 type Step struct {
 	Kind     StepKind
+	Skewed   bool  // a Compute step that follows Job.Skew
 	Call     int32 // a call's number: see Job.Rounds
 	Duration engine.Time
 }
 
-// Length returns how long a step takes by itself.
-func Length(s Step, slowdown float64) engine.Time {
-	if s.Kind == Compute && slowdown != 1 {
-		return engine.Time(float64(s.Duration) * slowdown)
+// HasCall reports whether a step names one.
+func HasCall(s Step) bool { return s.Kind == Issue || s.Kind == Wait }
+
+// Length returns how long a step takes at least.
+func Length(s Step, speed Speed) engine.Time {
+	switch {
+	case s.Kind == Pace:
+		return 0
+	case s.Kind == Compute && s.Skewed:
+		return engine.Time(float64(s.Duration) * speed.Slowdown * speed.Load)
+	case s.Kind == Compute && speed.Slowdown != 1:
+		return engine.Time(float64(s.Duration) * speed.Slowdown)
 	}
 	return s.Duration
 }

@@ -108,6 +108,26 @@ func (c *Cursor) Done() bool { return int(c.at) == len(c.steps) }
 // Index returns the index of the step in its script.
 func (c *Cursor) Index() int { return int(c.at) }
 
+// Position tells a place in a script from any other.
+type Position struct {
+	at    int32
+	turns [MaxDepth]int32
+}
+
+// Position returns the cursor's.
+func (c *Cursor) Position() Position {
+	p := Position{at: c.at}
+	for level, t := range c.turns[:c.depth] {
+		p.turns[level] = t.done
+	}
+	return p
+}
+
+// IsWith reports whether two cursors of one script are at one place.
+func (c *Cursor) IsWith(other *Cursor) bool {
+	return c.at == other.at && c.Position() == other.Position()
+}
+
 // Step returns the step, whose Call has the number that it has in this turn.
 func (c *Cursor) Step() Step {
 	step := c.steps[c.at]

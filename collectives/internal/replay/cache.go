@@ -6,6 +6,7 @@ import (
 
 	"github.com/puzpuzpuz/xsync/v3"
 
+	"github.com/weftsim/weft/collectives/internal/exec"
 	"github.com/weftsim/weft/collectives/internal/schedule"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel"
@@ -15,12 +16,14 @@ import (
 type outcome struct {
 	once      sync.Once
 	recording *netmodel.Recording // nil if there can be no replay
-	finishes  []engine.Time       // by member
+	finishes  []engine.Time       // by member, of a single collective
+	stretch   *exec.Outcome
 }
 
 type outcomeKey struct {
-	shape schedule.Shape
-	state string // the members' offsets and links
+	shape   schedule.Shape // of a single collective
+	stretch *stretch
+	state   string // the members' offsets and links
 }
 
 // outcomeCache is shared by all sites. It forgets everything when it is full,
@@ -31,8 +34,9 @@ type outcomeCache struct {
 }
 
 const (
-	maxCachedBytes = 32 << 20
-	outcomeBytes   = 256 // of an entry without its recording, roughly
+	maxCachedBytes                       = 32 << 20
+	outcomeBytes                         = 256 // of an entry without its recording, roughly
+	stretchMemberBytes, stretchStepBytes = 400, 32
 )
 
 func newOutcomeCache() *outcomeCache {
@@ -54,6 +58,9 @@ func (c *outcomeCache) get(key outcomeKey, fill func(*outcome)) *outcome {
 // the other servers are about to ask for it.
 func (c *outcomeCache) account(key outcomeKey, o *outcome) {
 	bytes := int64(outcomeBytes + len(key.state))
+	if key.stretch != nil {
+		bytes += int64(stretchMemberBytes*key.stretch.ranks + stretchStepBytes*len(key.stretch.steps))
+	}
 	if o.recording != nil {
 		bytes += o.recording.MemoryBytes()
 	}

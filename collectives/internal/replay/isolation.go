@@ -22,6 +22,7 @@ type isolation struct {
 	schedule    *schedule.Schedule
 	site        exec.Site
 	sendLatency engine.Time
+	senders     *senders // or nil
 
 	starter    int32
 	phaseID    uint32
@@ -29,6 +30,8 @@ type isolation struct {
 	number     int32 // of the phase's call
 	first, end int32 // the server's ranks
 	members    []int32
+	// neighbours holds the members, in their order, and the other ranks that might use their links.
+	neighbours []int32
 
 	// startsAlone finds, by member, how long from now it starts the collective,
 	// and the steps that it has left then.
@@ -45,6 +48,66 @@ func (i *isolation) begin(rank int32, s schedule.Instance) {
 	for member := program.First(g, rank); len(i.members) < g.Size; member += int32(g.Stride) {
 		i.members = append(i.members, member)
 	}
+	i.findNeighbours()
+}
+
+// beginParty turns to a stretch of so many consecutive ranks, which lie in one site.
+func (i *isolation) beginParty(first int32, ranks int) {
+	i.starter, i.number, i.members = -1, -1, i.members[:0]
+	i.first, i.end = i.schedule.Cluster.Placement.Neighbours(first)
+	for member := range int32(ranks) {
+		i.members = append(i.members, first+member)
+	}
+	i.findNeighbours()
+}
+
+func (i *isolation) findNeighbours() {
+	if i.neighbours = i.neighbours[:0]; i.senders == nil {
+		for id := i.first; id < i.end; id++ {
+			i.neighbours = append(i.neighbours, id)
+		}
+		return
+	}
+	i.neighbours = append(i.neighbours, i.members...)
+	for _, member := range i.members {
+		i.neighbours = i.senders.appendTo(i.neighbours, member, i.first, i.end)
+	}
+}
+
+// partyStartsAlone reports whether nothing that has been issued conflicts with a stretch,
+// or is in one of the queues that it uses.
+func (i *isolation) partyStartsAlone(queues []int) bool {
+	for _, id := range i.neighbours {
+		r, here := i.site.Rank(id)
+		if here && (i.hasConflict(r) || i.isInParty(id) && slices.ContainsFunc(queues, r.IsBusy)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (i *isolation) isInParty(id int32) bool {
+	return id >= i.members[0] && id <= i.members[len(i.members)-1]
+}
+
+// partyStaysAlone reports whether no rank can start a conflicting flow before a stretch's last ACK.
+func (i *isolation) partyStaysAlone(o *outcome, next *program.Cursor) bool {
+	now := i.site.Now()
+	for _, id := range i.neighbours {
+		r, here := i.site.Rank(id)
+		switch {
+		case !here:
+		case i.isInParty(id):
+			if end := o.stretch.End(int(id - i.members[0])); end+i.sendLatency <= o.recording.Length() && !i.staysClear(r, *next, now+end, 0, now+o.recording.Length()) {
+				return false
+			}
+		default:
+			if steps, clock := r.StepsLeft(); !i.staysClear(r, steps, max(clock, now), 0, now+o.recording.Length()) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func (i *isolation) call(number int32) *program.Call { return program.CallOf(&i.schedule.Job, number) }
@@ -52,7 +115,7 @@ func (i *isolation) call(number int32) *program.Call { return program.CallOf(&i.
 // startsAlone reports whether nothing that has been issued conflicts with the
 // collective, and it is certain when each member starts.
 func (i *isolation) startsAlone() bool {
-	for id := i.first; id < i.end; id++ {
+	for _, id := range i.neighbours {
 		r, here := i.site.Rank(id)
 		if here && i.hasConflict(r) {
 			return false
@@ -75,6 +138,13 @@ func (i *isolation) conflicts(rank, id int32) bool {
 		return true
 	}
 	g := call.Group
+	if i.senders != nil && call.Op == program.Transfer {
+		from, to := program.Member(g, rank, call.From), program.Member(g, rank, call.To)
+		return min(from, to) >= i.first && max(from, to) < i.end && (slices.Contains(i.members, from) || slices.Contains(i.members, to))
+	}
+	if i.senders != nil && !slices.Contains(i.members, rank) {
+		return false
+	}
 	index := program.Index(g, rank)
 	if (index == 0 || int(rank-i.first) < g.Stride) && (index == g.Size-1 || int(i.end-rank) <= g.Stride) {
 		return false
@@ -106,8 +176,10 @@ func (i *isolation) forecastStart(r exec.Rank) (certain bool) {
 	for n := 0; n < longestForecast && !steps.Done(); n++ {
 		step := steps.Step()
 		steps.Next()
-		at += program.Length(step, r.Slowdown())
+		at += program.Length(step, r.Speed())
 		switch {
+		case step.Kind == program.Pace:
+			return false
 		case i.isLocal(step):
 		case step.Kind == program.Issue && step.Call == i.number:
 			i.offsets, i.stepsLeft = append(i.offsets, at-i.site.Now()), append(i.stepsLeft, steps)
@@ -121,7 +193,7 @@ func (i *isolation) forecastStart(r exec.Rank) (certain bool) {
 
 // isLocal reports whether a step involves no other rank.
 func (i *isolation) isLocal(step program.Step) bool {
-	return step.Kind == program.Compute || step.Kind == program.Idle || program.IsFree(i.call(step.Call))
+	return !program.HasCall(step) || program.IsFree(i.call(step.Call))
 }
 
 // mayShareQueue reports whether a call might enter the collective's queue.
@@ -136,7 +208,7 @@ func (i *isolation) mayShareQueue(number int32) bool {
 // staysAlone reports whether no rank can start a conflicting flow before the last ACK.
 func (i *isolation) staysAlone(o *outcome) bool {
 	now := i.site.Now()
-	for id := i.first; id < i.end; id++ {
+	for _, id := range i.neighbours {
 		r, here := i.site.Rank(id)
 		if !here {
 			continue
@@ -164,7 +236,7 @@ func (i *isolation) staysClear(r exec.Rank, steps program.Cursor, clock, finish,
 	for n := 0; !steps.Done(); n++ {
 		step := steps.Step()
 		steps.Next()
-		if clock += program.Length(step, r.Slowdown()); clock+i.sendLatency > end {
+		if clock += program.Length(step, r.Speed()); clock+i.sendLatency > end {
 			return true
 		}
 		switch {

@@ -7,6 +7,10 @@
 // last ACK. The outcome comes from a rehearsal of the same collective, with the
 // same offsets, on a copy of those links in the same state.
 //
+// Under NCCL's model, a whole stretch of such collectives, with the compute between them,
+// is replayed at once. Its ranks must all be about to begin it, and the rehearsal also gives
+// what it adds to their histories and to the critical path.
+//
 // The decision never depends on what is cached, so it is the same for any
 // number of workers. Recording a live run instead would save nothing on the
 // first collective, which all servers begin at once.
@@ -30,6 +34,12 @@ type Run struct {
 	outcomes *outcomeCache
 	planned  []plannedEnd // by rank; each belongs to that rank's site
 	sites    []*replayer
+
+	// These are nil except under NCCL's model. The rehearsals within a stretch's keep their
+	// flows, and so have a cache of their own.
+	senders       *senders
+	stretches     *stretches
+	innerOutcomes *outcomeCache
 }
 
 // plannedEnd is the end of a stream that a rank has yet to start.
@@ -40,8 +50,12 @@ type plannedEnd struct {
 
 // New prepares replay for a run without lockstep or a shared bus: a rehearsal
 // knows nothing of other servers' ranks, or of the state of a bus.
-func New(s *schedule.Schedule, stopAt engine.Time) *Run {
-	return &Run{schedule: s, stopAt: stopAt, outcomes: newOutcomeCache(), planned: make([]plannedEnd, s.Job.Ranks)}
+func New(s *schedule.Schedule, ranksPerServer int, stopAt engine.Time) *Run {
+	r := &Run{schedule: s, stopAt: stopAt, outcomes: newOutcomeCache(), planned: make([]plannedEnd, s.Job.Ranks), senders: newSenders(s, ranksPerServer)}
+	if s.PlansSignal {
+		r.stretches, r.innerOutcomes = newStretches(s, ranksPerServer), newOutcomeCache()
+	}
+	return r
 }
 
 // NewReplayer is for exec.Options. It returns nil if the network cannot replay.
@@ -51,7 +65,7 @@ func (r *Run) NewReplayer(ctx context.Context, site exec.Site) exec.Replayer {
 		return nil
 	}
 	p := &replayer{run: r, ctx: ctx, site: site, network: network}
-	p.proof = isolation{schedule: r.schedule, site: site, sendLatency: network.SendLatency()}
+	p.proof = isolation{schedule: r.schedule, site: site, sendLatency: network.SendLatency(), senders: r.senders}
 	r.sites = append(r.sites, p)
 	return p
 }
@@ -82,6 +96,11 @@ type replayer struct {
 	proof isolation
 	gpus  []int32 // by member
 	key   []byte
+	// last is the last stretch's outcome, which spares its repeats the shared cache.
+	last struct {
+		outcomeKey
+		outcome *outcome
+	}
 }
 
 // Replay implements exec.Replayer.
@@ -132,7 +151,7 @@ func (p *replayer) provenOutcome(phase *schedule.Phase) *outcome {
 	for _, offset := range p.proof.offsets {
 		p.key = binary.AppendVarint(p.key, int64(offset))
 	}
-	o := p.run.outcomes.get(outcomeKey{phase.Shape, string(p.key)}, func(o *outcome) {
+	o := p.run.outcomes.get(outcomeKey{shape: phase.Shape, state: string(p.key)}, func(o *outcome) {
 		o.recording = p.network.Rehearse(p.gpus, func(private netmodel.Network) bool {
 			o.finishes = p.run.rehearse(p.ctx, private, *phase, p.proof.offsets)
 			return o.finishes != nil

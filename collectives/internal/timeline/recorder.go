@@ -12,7 +12,7 @@ import (
 type Recorder struct {
 	steps  int         // that have ended
 	clock  engine.Time // at which the last did
-	waits  series      // the length of each Wait step
+	waits  series      // the length of each Wait and Pace step
 	finish engine.Time
 
 	// Calls end in any order, and are kept in the order of their issue. So those
@@ -24,6 +24,8 @@ type Recorder struct {
 	placeOf map[int32]int // of each unfinished call, among all calls
 
 	busy []busyPeriods // by queue
+
+	isExcerpt bool // so all calls stay pending
 }
 
 type pendingCall struct{ issued, started, done engine.Time }
@@ -44,7 +46,7 @@ func (r *Recorder) EndStep(kind program.StepKind, at engine.Time) {
 	if r == nil {
 		return
 	}
-	if kind == program.Wait {
+	if kind == program.Wait || kind == program.Pace {
 		r.waits.add(at - r.clock)
 	}
 	r.steps, r.clock = r.steps+1, at
@@ -79,7 +81,12 @@ func (r *Recorder) EndCall(call int32, done engine.Time) {
 		return
 	}
 	r.pending[r.placeOf[call]-r.dropped].done = done
-	delete(r.placeOf, call)
+	if delete(r.placeOf, call); !r.isExcerpt {
+		r.settle()
+	}
+}
+
+func (r *Recorder) settle() {
 	for ; r.settled < len(r.pending) && r.pending[r.settled].done != engine.Never; r.settled++ {
 		c := r.pending[r.settled]
 		r.calls.add(c.started - c.issued)
@@ -96,5 +103,34 @@ func (r *Recorder) ToggleBusy(queue int, at engine.Time) {
 		b := &r.busy[queue]
 		b.add(at - b.changed)
 		b.changed = at
+	}
+}
+
+// NewExcerpt returns a recorder for some steps that begin at a time, for Append.
+func NewExcerpt(queues int, start engine.Time) *Recorder {
+	r := NewRecorder(queues)
+	r.clock, r.isExcerpt = start, true
+	return r
+}
+
+// Append adds an excerpt whose calls have all ended, with its times moved by a shift.
+func (r *Recorder) Append(excerpt *Recorder, shift engine.Time) {
+	if r == nil {
+		return
+	}
+	r.steps, r.clock = r.steps+excerpt.steps, excerpt.clock+shift
+	waits := seriesReader{rest: excerpt.waits}
+	for waited, found := waits.next(); found; waited, found = waits.next() {
+		r.waits.add(waited)
+	}
+	for _, c := range excerpt.pending {
+		r.pending = append(r.pending, pendingCall{c.issued + shift, c.started + shift, c.done + shift})
+	}
+	r.settle()
+	for queue, busy := range excerpt.busy {
+		for span := range busy.spans {
+			r.ToggleBusy(queue, span.Start+shift)
+			r.ToggleBusy(queue, span.End+shift)
+		}
 	}
 }

@@ -38,10 +38,10 @@ type CallTimes struct {
 type Span struct{ Start, End engine.Time }
 
 // Read returns the history of a rank that has stopped running.
-func Read(r *Recorder, s *schedule.Schedule, rank int32, slowdown float64) History {
+func Read(r *Recorder, s *schedule.Schedule, rank int32, speed program.Speed) History {
 	h := History{Rank: int(rank), Finish: r.finish, Steps: func(yield func(*StepTimes) bool) {
 		steps := stepReader{
-			schedule: s, rank: rank, slowdown: slowdown, left: r.steps,
+			schedule: s, rank: rank, speed: speed, left: r.steps,
 			waits: seriesReader{rest: r.waits}, calls: seriesReader{rest: r.calls}, pending: r.pending[r.settled:],
 		}
 		for c := program.NewCursor(&s.Job, program.ScriptOf(&s.Job, rank)); !c.Done() && yield(steps.read(&c)); {
@@ -72,7 +72,7 @@ func (b busyPeriods) spans(yield func(Span) bool) {
 type stepReader struct {
 	schedule *schedule.Schedule
 	rank     int32
-	slowdown float64
+	speed    program.Speed
 
 	left         int // steps that ended
 	waits, calls seriesReader
@@ -88,11 +88,11 @@ func (r *stepReader) read(c *program.Cursor) *StepTimes {
 		s.End = engine.Never
 	case s.Kind == program.Issue:
 		s.Times = r.readCall(s.Call, s.Start)
-	case s.Kind == program.Wait:
+	case s.Kind == program.Wait || s.Kind == program.Pace:
 		waited, _ := r.waits.next()
 		s.End += waited
 	default:
-		s.End += program.Length(s.Step, r.slowdown)
+		s.End += program.Length(s.Step, r.speed)
 	}
 	return s
 }

@@ -92,7 +92,7 @@ func (p Protocol) String() string { return protocolOf(p).name }
 // Algorithm is one of NCCL's.
 type Algorithm uint8
 
-// The algorithms. The last two are send and receive, which NCCL_ALGO does not choose.
+// The algorithms. The last three are send and receive, which NCCL_ALGO does not choose.
 const (
 	Ring Algorithm = iota
 	Tree
@@ -101,10 +101,11 @@ const (
 	PAT
 	Direct
 	Send
+	DeepEP
 )
 
 func (a Algorithm) String() string {
-	return [...]string{"ring", "tree", "nvls", "nvls-tree", "pat", "direct", "send"}[a]
+	return [...]string{"ring", "tree", "nvls", "nvls-tree", "pat", "direct", "send", "deepep"}[a]
 }
 
 // Choice is how a collective runs.

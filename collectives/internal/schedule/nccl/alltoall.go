@@ -1,6 +1,9 @@
 package nccl
 
-import "github.com/weftsim/weft/collectives/internal/plan"
+import (
+	"github.com/weftsim/weft/collectives/internal/plan"
+	"github.com/weftsim/weft/collectives/internal/program"
+)
 
 // With PXN, a message for another domain leaves its server by the member on the receiver's
 // rail. It streams through that relay, so its two legs run at once. A server that has no
@@ -59,9 +62,9 @@ func fillAllToAll(e *exchange, s *plan.Stage) {
 	connect := func(flows []plan.Flow, from server, sender, receiver, peer int) []plan.Flow {
 		switch from.relay(e, receiver) {
 		case sender:
-			return e.connect(flows, gpu, e.group.GPU(peer), 0, (from.end-from.first)*e.choice.Channels, 1)
+			return e.connect(flows, gpu, e.group.GPU(peer), 0, (from.end-from.first)*e.choice.Channels, weight(e, from, receiver))
 		case noRelay:
-			return e.connect(flows, gpu, e.group.GPU(peer), 0, e.choice.Channels, 1)
+			return e.connect(flows, gpu, e.group.GPU(peer), 0, e.choice.Channels, weight(e, server{sender, sender + 1}, receiver))
 		}
 		return flows
 	}
@@ -71,4 +74,44 @@ func fillAllToAll(e *exchange, s *plan.Stage) {
 		}
 		s.Sends, s.Receives = connect(s.Sends, own, e.member, peer, peer), connect(s.Receives, theirs, peer, e.member, peer)
 	})
+}
+
+// weight returns the mean size of some senders' messages to a receiver, over the mean of all.
+func weight(e *exchange, senders server, receiver int) float64 {
+	switch {
+	case e.skewed == 0 || e.skew == 0:
+		return 1
+	case e.skewed > 0:
+		return program.Load(e.skew, e.set.Ranks, receiver)
+	}
+	return meanLoad(e, senders)
+}
+
+func meanLoad(e *exchange, members server) float64 {
+	others := float64(members.end - members.first - 1)
+	return (program.Load(e.skew, e.set.Ranks, members.first) + float64(others*program.Load(e.skew, e.set.Ranks, 1))) / (others + 1)
+}
+
+// fillDispatch has a member send to its counterpart in every other domain, which takes the
+// tokens for all of that domain. A smaller domain's members stand in for several.
+func fillDispatch(e *exchange, s *plan.Stage) {
+	gpu, own := e.group.GPU(e.member), server{}
+	own.first, own.end = e.set.Members(e.set.DomainOf(e.member))
+	for domain := range e.set.Domains() {
+		var other server
+		if other.first, other.end = e.set.Members(domain); other == own {
+			continue
+		}
+		out, in := 1.0, 1.0
+		if e.skewed != 0 && e.skew != 0 {
+			if out, in = meanLoad(e, other), meanLoad(e, own); e.skewed < 0 {
+				out, in = in, out
+			}
+		}
+		place := e.member - own.first
+		s.Sends = e.connect(s.Sends, gpu, e.group.GPU(other.first+place%(other.end-other.first)), 0, e.choice.Channels, out)
+		for sender := other.first + place; sender < other.end; sender += own.end - own.first {
+			s.Receives = e.connect(s.Receives, gpu, e.group.GPU(sender), 0, e.choice.Channels, in)
+		}
+	}
 }

@@ -14,6 +14,7 @@ import (
 type exchange struct {
 	wiring
 	op     program.Op
+	skewed int // as program.Call.Skew
 	group  *plan.Group
 	set    *tuning.Set
 	member int
@@ -27,6 +28,8 @@ func (e *exchange) fill(round int, s *plan.Stage) {
 	case e.set.Domains() == 1:
 	case e.choice.Algorithm == tuning.Direct:
 		fillAllToAll(e, s)
+	case e.choice.Algorithm == tuning.DeepEP:
+		fillDispatch(e, s)
 	default:
 		s.Sends, s.Receives = e.connectChannels(s.Sends, forwards), e.connectChannels(s.Receives, backwards)
 	}
@@ -35,18 +38,18 @@ func (e *exchange) fill(round int, s *plan.Stage) {
 func (e *exchange) fillNVLink(s *plan.Stage) {
 	first, end := e.set.Members(e.set.DomainOf(e.member))
 	count, place, isChain := end-first, e.member-first, e.op == program.Broadcast
-	flowOf := func(sender, peer int) plan.Flow {
+	flowOf := func(sender, receiver, peer int) plan.Flow {
 		legs := 1
 		if e.choice.Algorithm == tuning.Direct {
 			legs = count - 1 + relayedMessages(e, sender)
 		}
-		return e.flow(e.group.GPU(peer), &e.choice.NVLink, float64(legs))
+		return e.flow(e.group.GPU(peer), &e.choice.NVLink, float64(legs)*weight(e, server{sender, sender + 1}, receiver))
 	}
-	if count > 1 && (!isChain || place < count-1) {
-		s.Sends = append(s.Sends, flowOf(e.member, first+(place+1)%count))
+	if next := first + (place+1)%count; count > 1 && (!isChain || place < count-1) {
+		s.Sends = append(s.Sends, flowOf(e.member, next, next))
 	}
 	if previous := first + (place+count-1)%count; count > 1 && (!isChain || place > 0) {
-		s.Receives = append(s.Receives, flowOf(previous, previous))
+		s.Receives = append(s.Receives, flowOf(previous, e.member, previous))
 	}
 }
 

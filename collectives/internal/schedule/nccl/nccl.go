@@ -36,6 +36,8 @@ const SendLatency = 1500 * engine.Nanosecond
 type Model struct {
 	*tuning.Tuner
 	cluster                      *plan.Cluster
+	levels                       int
+	skew                         float64
 	sets                         *xsync.MapOf[*plan.Group, *tuning.Set] // of those that span domains
 	collective, direct, indirect plan.Algorithm
 }
@@ -43,7 +45,7 @@ type Model struct {
 // New returns the model of a cluster.
 func New(in schedule.Input, cluster *tuning.Cluster) (*Model, error) {
 	tuner, err := tuning.New(cluster)
-	m := &Model{Tuner: tuner, cluster: in.Cluster, sets: xsync.NewMapOf[*plan.Group, *tuning.Set]()}
+	m := &Model{Tuner: tuner, cluster: in.Cluster, levels: program.Levels(&in.Job), skew: in.Job.Skew, sets: xsync.NewMapOf[*plan.Group, *tuning.Set]()}
 	m.collective = plan.Algorithm{Blocks: m.collectiveBlocks, Varies: true}
 	m.direct, m.indirect = plan.Algorithm{Blocks: m.transferBlocks}, plan.Algorithm{Blocks: m.transferBlocks, Relays: true}
 	return m, err
@@ -61,7 +63,7 @@ func (m *Model) setOf(g *plan.Group) *tuning.Set {
 func (m *Model) Takes(call *program.Call) bool { return !program.IsSignal(call) }
 
 // Levels implements schedule.Model. A level stands for a CUDA stream.
-func (m *Model) Levels() int { return program.QueueLevels }
+func (m *Model) Levels() int { return m.levels }
 
 // Reach implements schedule.Model.
 func (m *Model) Reach(int32, int) {}
@@ -77,11 +79,11 @@ func (m *Model) Add(call *program.Call, b *schedule.Builder) error {
 	if program.IsFree(call) {
 		return nil
 	}
-	spec, first := plan.Spec{Op: call.Op, Bytes: call.Bytes, From: call.From, To: call.To}, m.cluster.Set(call.Group, 0)
+	spec, first := plan.Spec{Op: call.Op, Bytes: call.Bytes, From: call.From, To: call.To, Skew: call.Skew, Fanout: call.Fanout}, m.cluster.Set(call.Group, 0)
 	p := schedule.Phase{Group: call.Group, Queue: b.TransferQueue(), LargestBytes: call.Bytes, Shape: schedule.Shape{Algorithm: &m.direct, Spec: spec}}
 	var choice tuning.Choice
 	if call.Op != program.Transfer {
-		choice, p.Algorithm = m.Choose(call.Op, m.setOf(first), call.Bytes), &m.collective
+		choice, p.Algorithm = m.choose(spec, m.setOf(first)), &m.collective
 		p.Queue, _ = b.Level(call.Queue).Take(schedule.AllQueues)
 		if !tuning.Allows(&m.Env, call.Op, choice.Algorithm) {
 			b.Warn(fmt.Sprintf("NCCL_ALGO or --algorithm leaves nothing that can run %s on groups of %d ranks; using ring", call.Op, call.Group.Size))
@@ -93,6 +95,13 @@ func (m *Model) Add(call *program.Call, b *schedule.Builder) error {
 	b.SetAlgorithm(choice.Name())
 	b.AddChunk(p)
 	return nil
+}
+
+func (m *Model) choose(spec plan.Spec, set *tuning.Set) tuning.Choice {
+	if spec.Fanout > 0 {
+		return m.Dispatch(set, spec.Bytes, spec.Fanout)
+	}
+	return m.Choose(spec.Op, set, spec.Bytes)
 }
 
 // usesPXN needs NVLink to join the rails of a server.

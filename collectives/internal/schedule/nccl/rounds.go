@@ -2,7 +2,7 @@ package nccl
 
 import (
 	"github.com/weftsim/weft/collectives/internal/plan"
-	"github.com/weftsim/weft/collectives/internal/tuning"
+	"github.com/weftsim/weft/collectives/internal/program"
 	"github.com/weftsim/weft/engine"
 )
 
@@ -23,7 +23,7 @@ const (
 // The first member also chairs the meetings.
 func (m *Model) collectiveBlocks(spec plan.Spec, g *plan.Group, member int, blocks []plan.ThreadBlock) []plan.ThreadBlock {
 	set := m.setOf(g)
-	e := &exchange{wiring: wiring{Model: m, choice: m.Choose(spec.Op, set, spec.Bytes), rounds: 1}, op: spec.Op, group: g, set: set, member: member}
+	e := &exchange{wiring: wiring{Model: m, choice: m.choose(spec, set), rounds: 1}, op: spec.Op, skewed: spec.Skew, group: g, set: set, member: member}
 	delay := set.Delay
 	if set.Domains() == 1 {
 		nvLink, _ := m.Path(g.GPU(0), g.GPU(1))
@@ -31,7 +31,7 @@ func (m *Model) collectiveBlocks(spec plan.Spec, g *plan.Group, member int, bloc
 	}
 	// The meetings and the flows charge some of the latency themselves.
 	latency, perRound := e.choice.Latency-meetingTime, meetingTime+flowLatency(delay)
-	if e.choice.Algorithm != tuning.Direct { // whose flows are many, and do not wait for each other
+	if spec.Op != program.AllToAll { // whose flows are many, and do not wait for each other
 		e.rounds = int(max(1, min(mostRounds, e.choice.Streaming()/shortestRound, latency/perRound)))
 	}
 	latency -= float64(float64(e.rounds) * perRound)

@@ -19,6 +19,7 @@ type Model struct {
 	chooser *chooser
 	splits  int64
 	pxn     bool
+	levels  int
 }
 
 // New returns the model, unless the options name an unknown algorithm.
@@ -27,14 +28,14 @@ func New(in schedule.Input, options Options) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Model{c, int64(in.System.Splits), options.PXN}, nil
+	return &Model{c, int64(in.System.Splits), options.PXN, program.Levels(&in.Job)}, nil
 }
 
 // Takes implements schedule.Model.
 func (m *Model) Takes(*program.Call) bool { return true }
 
 // Levels implements schedule.Model.
-func (m *Model) Levels() int { return program.QueueLevels }
+func (m *Model) Levels() int { return m.levels }
 
 // Reach implements schedule.Model.
 func (m *Model) Reach(int32, int) {}
