@@ -106,8 +106,8 @@ func Read(name string, r io.Reader) (c *Cluster, warnings []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	d := newDecoder(name)
-	c = &Cluster{Keys: d.keys(root), source: source{name, d.lines}}
+	keys, d := decode(name, root)
+	c = &Cluster{Keys: keys, source: source{name, d.Lines}}
 	if !d.Failed() {
 		complete(c, &d.Report)
 	}

@@ -62,9 +62,9 @@ func TestEveryKeyIsRead(t *testing.T) {
 	if !reflect.DeepEqual(c.Keys, want) || c.Device.NVLink != 6400e9 || c.Device.MemoryBytes != 192<<30 {
 		t.Errorf("read %+v, want %+v", c, want)
 	}
-	for _, k := range rootKey().leaves() {
-		if !c.States(k.path) {
-			t.Errorf("the test's file lacks %s", k.path)
+	for _, k := range format().Root.Leaves() {
+		if !c.States(k.Path) {
+			t.Errorf("the test's file lacks %s", k.Path)
 		}
 	}
 }

@@ -48,15 +48,15 @@ func makeSchema(t *testing.T) *jsonschema.Schema {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, k := range rootKey().leaves() {
+	for _, k := range format().Root.Leaves() {
 		s := root
-		for part := range strings.SplitSeq(k.path, ".") {
+		for part := range strings.SplitSeq(k.Path, ".") {
 			s = s.Properties[part]
 		}
-		if least, most := k.bounds(); most > 0 {
+		if least, most := k.Bounds(); most > 0 {
 			s.Minimum, s.Maximum = new(least), new(most)
 		}
-		for _, word := range k.words() {
+		for _, word := range k.Words() {
 			s.Enum = append(s.Enum, word)
 		}
 		if s.Type == "string" && s.Enum == nil && s.Examples == nil { // YAML takes 2.27 for a number

@@ -65,3 +65,9 @@ func editDistance(a, b string) int {
 	}
 	return row[len(b)]
 }
+
+// Switch converts true or false, in any of their usual spellings.
+func Switch(field string) (bool, error) {
+	i, err := Keyword(field, []string{"false", "true", "no", "yes", "off", "on", "0", "1"}, "a switch")
+	return i%2 == 1, err
+}

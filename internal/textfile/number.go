@@ -73,6 +73,14 @@ func Size(field string) (bytes int64, ok bool) {
 	return size.Num().Int64(), size.IsInt() && size.Num().IsInt64()
 }
 
+// Count is Whole for a number that may also have a size's prefix, such as 8k for 8,192.
+func Count(field string, least, most int64) (int64, error) {
+	if n, ok := Size(field); ok && !strings.HasSuffix(field, "B") && n >= least && n <= most {
+		return n, nil
+	}
+	return Whole(field, least, most)
+}
+
 // CommaHint returns advice to append to the refusal of a number with a comma,
 // and "" for any other field. Whether 1,024 is above 2 depends on the country.
 func CommaHint(field string) string {

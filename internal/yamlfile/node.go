@@ -92,7 +92,7 @@ func (n *Node) Fields(report *textfile.Report, what string, known ...string) map
 // Key returns the index of a key among the known ones, in any letter case and
 // with - for _ or _ for -. Its error is that of textfile.Keyword.
 func Key(key string, known []string, what string) (int, error) {
-	if i := slices.IndexFunc(known, func(name string) bool { return fold(name) == fold(key) }); i >= 0 {
+	if i := slices.IndexFunc(known, func(name string) bool { return Fold(name) == Fold(key) }); i >= 0 {
 		return i, nil
 	}
 	if meant, found := Nearest(key, known); found {
@@ -105,13 +105,13 @@ func Key(key string, known []string, what string) (int, error) {
 func Nearest(key string, known []string) (meant string, found bool) {
 	folded := make([]string, len(known))
 	for i, name := range known {
-		folded[i] = fold(name)
+		folded[i] = Fold(name)
 	}
-	if meant, found = textfile.Nearest(fold(key), folded); found {
+	if meant, found = textfile.Nearest(Fold(key), folded); found {
 		meant = known[slices.Index(folded, meant)]
 	}
 	return meant, found
 }
 
-// fold returns the one spelling of a key.
-func fold(key string) string { return strings.ToLower(strings.ReplaceAll(key, "-", "_")) }
+// Fold returns the one spelling of a key.
+func Fold(key string) string { return strings.ToLower(strings.ReplaceAll(key, "-", "_")) }

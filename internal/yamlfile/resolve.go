@@ -90,7 +90,7 @@ func (r *resolver) entries(content []*yaml.Node) (entries []Entry, err error) {
 		if written[i], err = r.entry(content[2*i], content[2*i+1]); err != nil {
 			return nil, err
 		}
-		taken[fold(written[i].Key)] = true
+		taken[Fold(written[i].Key)] = true
 	}
 	for i, e := range written {
 		if content[2*i].ShortTag() != mergeTag {
@@ -110,12 +110,12 @@ func (r *resolver) entries(content []*yaml.Node) (entries []Entry, err error) {
 // merge keeps a key that is twice in source, for the file's reader to refuse.
 func merge(entries, source []Entry, taken map[string]bool) []Entry {
 	for _, e := range source {
-		if !taken[fold(e.Key)] {
+		if !taken[Fold(e.Key)] {
 			entries = append(entries, e)
 		}
 	}
 	for _, e := range source {
-		taken[fold(e.Key)] = true
+		taken[Fold(e.Key)] = true
 	}
 	return entries
 }
