@@ -1,0 +1,139 @@
+package job
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/weftsim/weft/internal/gpu"
+	"github.com/weftsim/weft/internal/textfile"
+	"github.com/weftsim/weft/internal/yamlkeys"
+)
+
+// refuser words the rules that a layout breaks.
+type refuser struct {
+	*Job
+	report *textfile.Report
+	gpus   int
+	device gpu.GPU
+	layout Layout
+	broken rules
+}
+
+func (r refuser) refuse() {
+	for rule := rules(1); rule < endOfRules; rule <<= 1 {
+		if r.broken&rule == 0 {
+			continue
+		}
+		cause, paths := r.explain(rule)
+		// The first key that the file states takes the blame.
+		blamed := paths[max(slices.IndexFunc(paths, r.States), 0)]
+		r.report.Errorf(r.lines[blamed], "%s: %s; %s", blamed, cause, r.remedy(rule, paths))
+	}
+}
+
+// explain returns a broken rule in words, and the keys that could mend it.
+func (r refuser) explain(rule rules) (cause string, paths []string) {
+	p, m, l := r.Parallel, r.Model, r.layout
+	layers := m.Layers + m.MTPLayers
+	switch rule {
+	case fp8NeedsHopper:
+		return fmt.Sprintf("found fp8, which the %s does not have", r.device.Name), []string{precisionKey}
+	case tpDividesHeads:
+		return fmt.Sprintf("found %d, expected a divisor of the model's %d attention heads", p.TP, m.Heads), []string{tpKey}
+	case cpDividesSequence:
+		return fmt.Sprintf("found %d, expected a divisor of the sequence length %d", p.CP, r.SequenceLength), []string{cpKey}
+	case epDividesExperts:
+		if m.Experts == 0 {
+			return fmt.Sprintf("found %d, but a dense model has no experts to share out", p.EP), []string{epKey}
+		}
+		return fmt.Sprintf("found %d, expected a divisor of the model's %d experts", p.EP, m.Experts), []string{epKey}
+	case etpNeedsExperts:
+		return fmt.Sprintf("found %d, but a dense model has no experts to split", p.ETP), []string{etpKey}
+	case vppNeedsStages:
+		return fmt.Sprintf("found %d, but interleaving needs pp above 1", p.VPP), []string{vppKey, ppKey}
+	case chunksNeedLayers:
+		return fmt.Sprintf("found pp %d × vpp %d = %d chunks, expected at most %d: one for each of the %d layers, the embedding and the head",
+			p.PP, p.VPP, p.PP*p.VPP, layers+2, layers), r.aboveOne(vppKey, ppKey)
+	case dpIsWhole:
+		return fmt.Sprintf("found tp %d × cp %d × pp %d = %d, expected a divisor of the cluster's %d GPUs",
+			p.TP, p.CP, p.PP, p.TP*p.CP*p.PP, r.gpus), r.aboveOne(ppKey, cpKey, tpKey)
+	case edpIsWhole:
+		return fmt.Sprintf("found etp %d × ep %d × pp %d = %d, expected a divisor of the cluster's %d GPUs",
+			p.ETP, p.EP, p.PP, p.ETP*p.EP*p.PP, r.gpus), r.aboveOne(epKey, etpKey, ppKey)
+	case microBatchesAreWhole:
+		return fmt.Sprintf("found %d, expected a multiple of dp %d × micro_batch %d = %d, where dp is %d GPUs / (tp × cp × pp)",
+			r.GlobalBatch, l.DP, r.MicroBatch, l.DP*r.MicroBatch, r.gpus), []string{batchKey, microBatchKey}
+	case roundsAreWhole:
+		return fmt.Sprintf("found %d, for which the micro-batch count is %d (with dp %d and micro_batch %d), but interleaving needs a multiple of pp %d",
+			r.GlobalBatch, l.MicroBatches, l.DP, r.MicroBatch, p.PP), []string{batchKey, microBatchKey, vppKey}
+	default:
+		return fmt.Sprintf("found %d sequences (not tokens), which makes %d micro-batches of %d layers; the limit of their product is %d",
+			r.GlobalBatch, l.MicroBatches, layers, maxLayerPasses), []string{batchKey, microBatchKey}
+	}
+}
+
+// aboveOne leaves out the factors that play no part in a product.
+func (r refuser) aboveOne(paths ...string) []string {
+	return slices.DeleteFunc(paths, func(path string) bool {
+		value, _ := r.count(path)
+		return *value == 1
+	})
+}
+
+// count returns the field of a key that is a whole number, and its upper bound.
+func (j *Job) count(path string) (field *int, most int) {
+	keys := yamlkeys.RootOf[Keys]().Leaves()
+	k := keys[slices.IndexFunc(keys, func(k yamlkeys.Key) bool { return k.Path == path })]
+	section := reflect.ValueOf(&j.Keys)
+	if strings.Contains(path, ".") {
+		section = reflect.ValueOf(&j.Parallel)
+	}
+	_, bound := k.Bounds()
+	return section.Elem().FieldByName(k.Name).Addr().Interface().(*int), int(bound)
+}
+
+// remedy offers values with which the whole layout works. If no one key can do that,
+// it offers those that mend this rule.
+func (r refuser) remedy(rule rules, paths []string) string {
+	if rule == fp8NeedsHopper {
+		return BF16 + " would do"
+	}
+	if offer := r.offer(paths, endOfRules-1); offer != "" {
+		return offer + " would do"
+	}
+	if rule > microBatchesAreWhole { // which it rests on
+		rule |= microBatchesAreWhole
+	}
+	if offer := r.offer(paths, rule); offer != "" {
+		return offer + " would keep this rule, but another key must change too"
+	}
+	return "more than one key must change"
+}
+
+// offer names, for each key, the nearest values on either side that break none of some rules.
+func (r refuser) offer(paths []string, kept rules) string {
+	var offers []string
+	for _, path := range paths {
+		trial := *r.Job
+		field, most := trial.count(path)
+		found, step := *field, 1
+		if path == batchKey {
+			step = r.layout.DP * r.MicroBatch
+		}
+		var values []string
+		for _, scan := range []struct{ from, by int }{{(found - 1) / step * step, -step}, {(found/step + 1) * step, step}} {
+			for *field = scan.from; *field >= 1 && *field <= most; *field += scan.by {
+				if _, broken := trial.check(r.gpus, r.device.Generation); broken&kept == 0 {
+					values = append(values, fmt.Sprint(*field))
+					break
+				}
+			}
+		}
+		if len(values) > 0 {
+			offers = append(offers, strings.TrimPrefix(path, "parallel.")+" "+strings.Join(values, " or "))
+		}
+	}
+	return strings.Join(offers, ", or ")
+}
