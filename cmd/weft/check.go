@@ -87,6 +87,9 @@ func writeOutline(w io.Writer, inputs sim.Inputs, o sim.Outline) {
 		line("Largest path", "round trip %d ns, bandwidth-delay product %d bytes", o.RTT, o.BDPBytes)
 	}
 	line("Workload", "%s", describeWork(inputs, o))
+	if o.Training != nil {
+		o.Training.Describe(inputs.GPUs(), line)
+	}
 	for _, use := range o.Groups {
 		line(use.Name+" groups", "%d of %d ranks, %d apart; calls by rank 0: %d", inputs.GPUs()/use.Size, use.Size, use.Stride, use.Calls)
 	}
@@ -121,6 +124,10 @@ func writeEstimate(line closingLine, o sim.Outline) {
 }
 
 func describeWork(inputs sim.Inputs, o sim.Outline) string {
+	if j := inputs.Job; j != nil {
+		return fmt.Sprintf("%s, of %.4g billion parameters, on %d sequences of %d tokens (%s)",
+			j.Model.Name, float64(o.Training.Parameters)/1e9, j.GlobalBatch, j.SequenceLength, o.Layout)
+	}
 	if w := inputs.Workload; w != nil {
 		return fmt.Sprintf("%d rows of %s (tp %d, dp %d, ep %d, pp %d)", len(w.Rows), w.Policy, o.Layout.TP, o.Layout.DP, o.Layout.EP, o.Layout.PP)
 	}

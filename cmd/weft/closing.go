@@ -76,7 +76,7 @@ func closeStep(line closingLine, s *report.Summary) {
 		if s.Passes > 1 {
 			passes = fmt.Sprintf(", for %d passes together", s.Passes)
 		}
-		line("Step time", "%s on %d GPUs (tp %d, dp %d, pp %d)%s", readableTime(s.Finish), s.GPUs, s.Layout.TP, s.Layout.DP, s.Layout.PP, passes)
+		line("Step time", "%s on %d GPUs (%s)%s", readableTime(s.Finish), s.GPUs, s.Layout, passes)
 	} else {
 		line("Incomplete", "the run got to %s", readableTime(s.Finish))
 	}
@@ -88,6 +88,9 @@ func closeStep(line closingLine, s *report.Summary) {
 	}
 	if parts.Straggler > 0 {
 		part("slower ranks", parts.Straggler)
+	}
+	if s.Training != nil {
+		s.Training.Describe(s.GPUs, line)
 	}
 }
 

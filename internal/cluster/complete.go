@@ -229,7 +229,6 @@ func (c completer) warnOfIdleKeys() {
 	idle(n.Tiers == 2 && len(n.Oversubscription) == 2 && n.Oversubscription[1] != 1, oversubscriptionKey, "on pods, as there is no third tier")
 	idle(n.Tiers == 3 && s.Pods() == 1, tiersKey, fmt.Sprintf("on times: all %d leaves fit one pod, so the cores carry nothing; set leaves_per_pod", s.Leaves))
 	idle(n.Transport == uet, congestionKey, "under the transport uet, which has its own controller")
-	idle(true, "gpu.tflops gpu.memory gpu.memory_bandwidth", "yet: a workload states its own compute times")
 }
 
 // warnOfRounding tells of a fabric that whole uplinks make much better than was asked

@@ -80,3 +80,14 @@ func (c *Cluster) IdleWarningsForFlows() []string {
 	}
 	return report.Warnings()
 }
+
+// IdleWithoutJob tells of the GPU's figures, for work that states its own compute times.
+func (c *Cluster) IdleWithoutJob() []string {
+	report := textfile.Report{File: c.file}
+	for _, path := range []string{"gpu.tflops", "gpu.memory", "gpu.memory_bandwidth"} {
+		if c.States(path) {
+			report.Warnf(c.line(path), "%s has no effect: only a job takes its compute times and memory from the GPU", path)
+		}
+	}
+	return report.Warnings()
+}

@@ -55,6 +55,9 @@ func WriteEndToEnd(w io.Writer, a workload.Account) error {
 // shownPhases returns a row's fwd, wg and ig figures as SimAI counts them.
 func shownPhases(a *workload.Account, row int) [3]workload.PhaseAccount {
 	fwd, wg, ig := a.Layers[row].Fwd, a.Layers[row].WG, a.Layers[row].IG
+	if a.Layout.VPP > 0 { // a job, which SimAI does not count
+		return [...]workload.PhaseAccount{fwd, wg, ig}
+	}
 	if row > 0 {
 		wg.Exposed -= wg.Drained
 	}
@@ -86,6 +89,9 @@ func writeShares(out *bufio.Writer, a workload.Account) {
 		} else {
 			exposed.TP += fwd.Exposed + ig.Exposed
 		}
+	}
+	if by := a.ExposedBy; a.Layout.VPP > 0 { // a job's phases do not tell their groups
+		exposed = workload.GroupTimes{TP: by.TP + by.CP, DP: by.DP, EP: by.EP + by.ETP, DPEP: by.DPEP}
 	}
 	fmt.Fprint(out, "File name, Expose DP comm, Expose DP_EP comm, Expose TP comm, Expose_EP_comm, Expose_PP_comm, "+
 		"bubble time, total comp, total exposed comm, Total time\n"+runName)

@@ -43,3 +43,8 @@ func readSpans(lists []iter.Seq[collectives.Span]) (readers []spanReader, releas
 		}
 	}
 }
+
+// isCompute counts the wait for the host too, as a rank's totals do.
+func isCompute(kind collectives.StepKind) bool {
+	return kind == collectives.Compute || kind == collectives.Pace
+}

@@ -64,6 +64,8 @@ type Summary struct {
 	MatrixFlows int              `json:"matrix_flows,omitempty"`
 	FCT         *CompletionTimes `json:"fct_ns,omitempty"`
 
+	Training *Training `json:"training,omitempty"` // of a job
+
 	Hardware     *census.Hardware `json:"hardware,omitempty"`      // of a packet fabric
 	CriticalPath *CriticalPath    `json:"critical_path,omitempty"` // of a complete run
 	workload.Account

@@ -56,9 +56,9 @@ func (h History) draw(t *collectives.History, c *canvas) {
 	labels := h.Program.StepLabels[h.stage(t.Rank)]
 	for step, sent := range h.Program.Steps(t, h.Ranks, h.End) {
 		switch label := &labels[step.Index]; {
-		case step.Kind == collectives.Compute && label.Phase == workload.Forward:
+		case isCompute(step.Kind) && label.Phase == workload.Forward:
 			c.paint(Forward, step.Span)
-		case step.Kind == collectives.Compute:
+		case isCompute(step.Kind):
 			c.paint(Backward, step.Span)
 		case step.Kind == collectives.Wait:
 			c.paint(Bubble, collectives.Span{Start: step.Start, End: sent})

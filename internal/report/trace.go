@@ -84,7 +84,7 @@ func (t *traceFile) nameThread(thread int, name string) {
 }
 
 func (t *trace) writeLoop(timeline *collectives.History) {
-	categories := [...]string{collectives.Compute: "compute", collectives.Wait: "wait"}
+	categories := [...]string{collectives.Compute: "compute", collectives.Wait: "wait", collectives.Pace: "compute"}
 	for step := range timeline.Steps {
 		if step.Start >= t.End {
 			break

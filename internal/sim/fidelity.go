@@ -49,7 +49,7 @@ func doubtsOfFlows(s *setup, config *netmodel.Config) (warnings []string) {
 			warnings = append(warnings, cause+", so flows can be too fast; confirm the result with --fidelity packet")
 		}
 	}
-	hasRings := s.inputs.Workload != nil && s.inputs.nccl == nil && s.inputs.GPUs() > s.inputs.Topology.GPUsPerServer
+	hasRings := s.inputs.Traffic == nil && s.inputs.nccl == nil && s.inputs.GPUs() > s.inputs.Topology.GPUsPerServer
 	doubt(hasRings && len(s.settings.SlowRanks) > 0, "--slow-rank: the messages of a ring between servers bunch up more as packets")
 	doubt(hasRings && s.settings.PXN, "--pxn (AS_PXN_ENABLE): the messages of a relayed ring bunch up more as packets")
 	// After one failure in two tiers, the leaf that lost the link is the narrower end, and sets the pace.

@@ -40,13 +40,18 @@ func idleSettings(s *setup) []string {
 		flags.add(given.HashSeed != 0, "--hash-seed", reason)
 		flags.add(given.Routing != "", "--routing", reason)
 		flags.add(given.Fidelity != "", "--fidelity", "it chooses between packets and flows on a fabric, and this is an analytical network")
+	} else if s.inputs.Job != nil {
+		flags.add(len(given.Dims) > 0 && len(system.Classic) == 0, "--dims", "no system file names a classic algorithm, and a job's groups do not follow the dimensions")
+		flags.add(given.PipelineFormula, "--pipeline=formula", "a job's pipeline is always simulated")
 	} else {
 		flags.add(len(given.Dims) > 0 && len(system.Classic) == 0 && !s.inputs.Workload.Policy.FollowsDims(), "--dims",
 			fmt.Sprintf("no system file names a classic algorithm, and the groups of %s do not follow the dimensions", s.inputs.Workload.Policy))
 	}
 	flags.add(given.InjectionScale != 1 && (!system.HopDelayStated || system.Bus != nil), "--injection-scale",
 		"it multiplies the endpoint-delay of a system file without a shared bus")
-	flags.addForWorkload(given, s.inputs.Workload)
+	if s.inputs.Workload != nil {
+		flags.addForWorkload(given, s.inputs.Workload)
+	}
 	return flags
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/internal/cluster"
 	"github.com/weftsim/weft/internal/fabricfile"
+	"github.com/weftsim/weft/internal/job"
 	"github.com/weftsim/weft/internal/systemfile"
 	"github.com/weftsim/weft/internal/textfile"
 	"github.com/weftsim/weft/internal/trafficfile"
@@ -21,8 +22,9 @@ import (
 
 // Inputs holds the content of a run's files. A run does not change it.
 type Inputs struct {
-	// The work is a Workload, or else Traffic.
+	// The work is one of these.
 	Workload *workload.Workload
+	Job      *job.Job
 	Traffic  *trafficfile.Matrix
 	// The network is a Topology with its Config, or else Analytical.
 	Topology   *netmodel.Topology
@@ -49,7 +51,7 @@ func Load(settings Settings) (inputs Inputs, warnings []string, err error) {
 	if settings.SystemFile != "" {
 		inputs.System = new(readFile(&found, settings.SystemFile, systemfile.ReadSystem))
 	}
-	if inputs.Workload != nil {
+	if inputs.Workload != nil || inputs.Job != nil {
 		found.add(nil, inputs.requireGPU())
 	}
 	inputs.warnings = found.warnings
@@ -62,9 +64,12 @@ type TooLargeError struct{ error }
 // readWork tells the kinds of work by their content.
 func (s *Settings) readWork(name string, r io.Reader) (work Inputs, warnings []string, err error) {
 	head, r := peek(r)
-	if textfile.Traffic.Recognises(head) {
+	switch {
+	case textfile.Traffic.Recognises(head):
 		work.Traffic, warnings, err = s.readTraffic(name, r)
-	} else {
+	case job.Recognise(head):
+		work.Job, warnings, err = job.Read(name, r)
+	default:
 		work.Workload, warnings, err = s.readWorkload(name, r)
 	}
 	return work, warnings, err

@@ -36,6 +36,8 @@ func configureFabric(in *Inputs, settings *Settings) (warnings []string, err err
 	if in.Cluster != nil {
 		if warnings, err = in.Cluster.Configure(&in.Config, routing); err != nil {
 			return warnings, err
+		} else if in.Job == nil {
+			warnings = append(warnings, in.Cluster.IdleWithoutJob()...)
 		}
 	}
 	network := &in.Config.Network

@@ -12,6 +12,7 @@ import (
 // Outline is what can be said of a run without simulating it.
 type Outline struct {
 	Layout    workload.Layout
+	Training  *report.Training // of a job, without its rates
 	Footprint Footprint
 	Groups    []GroupUse // in the order of their first use
 	Volume    collectives.Volume

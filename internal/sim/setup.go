@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -15,6 +16,7 @@ import (
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/systemfile"
+	"github.com/weftsim/weft/internal/training"
 	"github.com/weftsim/weft/internal/workload"
 	"github.com/weftsim/weft/netmodel"
 )
@@ -27,6 +29,7 @@ type setup struct {
 	dims     []collectives.Dimension
 	size     workload.Size
 	program  *workload.Program // nil for a traffic matrix
+	step     *training.Step    // of a job
 	network  netmodel.Network
 	// The same network, if it has a topology, and if it is one of packets or of flows.
 	wired  wiredNetwork
@@ -46,14 +49,22 @@ type wiredNetwork interface {
 
 func (s *setup) build() (warnings []string, err error) {
 	var found findings
+	if s.inputs.Job != nil && s.settings.Fidelity == "" {
+		s.settings.Fidelity = report.FlowFidelity
+	}
 	if found.add(configureFabric(&s.inputs, &s.settings)); found.err != nil {
 		return found.warnings, found.err
 	}
 	s.chooseSystem()
-	if s.inputs.Traffic != nil {
+	switch {
+	case s.inputs.Traffic != nil:
 		found.add(prepareTraffic(s))
-	} else if found.add(idleSettings(s), s.chooseDimensions()); found.err == nil {
-		found.add(nil, s.measure())
+	case s.inputs.Job != nil:
+		found.add(prepareJob(s))
+	default:
+		if found.add(idleSettings(s), s.chooseDimensions()); found.err == nil {
+			found.add(nil, s.measure())
+		}
 	}
 	if err := checkSetupFits(s.settings.Memory, s.inputs, s.size); err != nil {
 		return found.warnings, errors.Join(found.err, err)
@@ -76,13 +87,17 @@ func (s *setup) measure() (err error) {
 	if s.size, err = workload.SizeOf(s.inputs.Workload, s.workloadOptions()); err != nil {
 		return err
 	}
+	return cmp.Or(s.checkSlowRanks(), s.settings.checkTrace(s.inputs.GPUs(), s.size, s.settings.Passes))
+}
+
+func (s *setup) checkSlowRanks() error {
 	gpus := s.inputs.GPUs()
 	for _, rank := range slices.Sorted(maps.Keys(s.settings.SlowRanks)) {
 		if rank >= gpus {
 			return fmt.Errorf("--slow-rank: there is no rank %d: the ranks are 0 to %d", rank, gpus-1)
 		}
 	}
-	return s.settings.checkTrace(gpus, s.size, s.settings.Passes)
+	return nil
 }
 
 func (s *setup) compile() (warnings []string, err error) {

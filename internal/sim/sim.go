@@ -39,7 +39,7 @@ func (s *Simulation) buildRuntime() (warnings []string, err error) {
 	var job collectives.Job
 	if s.inputs.Traffic != nil {
 		s.work, job, err = newTraffic(s.inputs.Traffic, &s.settings.Observation, &options)
-	} else if s.work, job, err = newTraining(s.program, &s.settings, &options); s.settings.HasMetrics() {
+	} else if s.work, job, err = newStepWork(&s.setup, &options); s.settings.HasMetrics() {
 		options.OnDone = s.finished.listen(s.program)
 	}
 	if err != nil {

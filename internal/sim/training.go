@@ -6,19 +6,22 @@ import (
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/internal/report"
+	"github.com/weftsim/weft/internal/training"
 	"github.com/weftsim/weft/internal/workload"
 )
 
-// training is the work of a workload file.
-type training struct {
+// stepWork is the work of a workload file or a job.
+type stepWork struct {
 	rankChoice
 	accounts  *report.Accounts
 	slowRanks map[int]float64
+	step      *training.Step // of a job
 }
 
-// newTraining also sets the options by which the run keeps what the results need.
-func newTraining(program *workload.Program, settings *Settings, options *collectives.Options) (t *training, job collectives.Job, err error) {
-	t = &training{rankChoice{program, settings.Observation}, report.NewAccounts(program), settings.SlowRanks}
+// newStepWork also sets the options by which the run keeps what the results need.
+func newStepWork(s *setup, options *collectives.Options) (t *stepWork, job collectives.Job, err error) {
+	program, settings := s.program, &s.settings
+	t = &stepWork{rankChoice{program, settings.Observation}, report.NewAccounts(program), settings.SlowRanks, s.step}
 	options.CallName, options.Accounts = program.CallName, t.accounts.ForRuntime()
 	options.Record, err = t.recorded()
 	job = program.Job
@@ -26,8 +29,8 @@ func newTraining(program *workload.Program, settings *Settings, options *collect
 	return t, job, err
 }
 
-func (t *training) outline(o *Outline) {
-	o.Layout = t.program.Layout
+func (t *stepWork) outline(o *Outline) {
+	o.Layout, o.Training = t.program.Layout, trainingOf(t.step, &report.Summary{})
 	job := &t.program.Job
 	for step, turns := range collectives.Turns(job, 0) {
 		if step.Kind != collectives.Issue {
@@ -43,14 +46,15 @@ func (t *training) outline(o *Outline) {
 	}
 }
 
-func (t *training) summarise(run *collectives.Runtime, summary *report.Summary) {
+func (t *stepWork) summarise(run *collectives.Runtime, summary *report.Summary) {
 	if summary.Complete {
 		summary.CriticalPath = t.accounts.CriticalPath(run.CriticalPath())
 	}
 	summary.Account = t.program.Account(t.history(run, t.program.Recorded, summary).Ranks, summary.Finish)
+	summary.Training = trainingOf(t.step, summary)
 }
 
-func (t *training) history(run *collectives.Runtime, ranks []int, summary *report.Summary) report.History {
+func (t *stepWork) history(run *collectives.Runtime, ranks []int, summary *report.Summary) report.History {
 	histories := make([]collectives.History, len(ranks))
 	for i, rank := range ranks {
 		histories[i] = run.History(rank)
@@ -58,7 +62,7 @@ func (t *training) history(run *collectives.Runtime, ranks []int, summary *repor
 	return report.History{Program: t.program, Ranks: histories, End: summary.Finish}
 }
 
-func (t *training) detail(run *collectives.Runtime, summary *report.Summary, details *report.Details) {
+func (t *stepWork) detail(run *collectives.Runtime, summary *report.Summary, details *report.Details) {
 	details.AddTraining(summary, t.history(run, t.shown(), summary), t.accounts, run)
 	if !summary.Complete {
 		details.Progress = report.NewProgress(t.history(run, t.shown(), summary), run, t.slowRanks)
@@ -67,7 +71,7 @@ func (t *training) detail(run *collectives.Runtime, summary *report.Summary, det
 
 // endToEnd returns the account for SimAI's file, whose total is read as the step
 // time. SimAI's own ends with rank 0, which is kept for the runs that SimAI can do.
-func (t *training) endToEnd(summary *report.Summary) workload.Account {
+func (t *stepWork) endToEnd(summary *report.Summary) workload.Account {
 	account := summary.Account
 	if len(t.slowRanks) > 0 || account.Layout.PP > 1 {
 		account.Step = summary.Finish
@@ -75,7 +79,7 @@ func (t *training) endToEnd(summary *report.Summary) workload.Account {
 	return account
 }
 
-func (t *training) files(run *collectives.Runtime) (files []resultFile) {
+func (t *stepWork) files(run *collectives.Runtime) (files []resultFile) {
 	if ranks := t.traced(); len(ranks) > 0 {
 		files = []resultFile{{report.TraceName, func(w io.Writer, r *Result) error {
 			return report.WriteTrace(w, t.history(run, ranks, &r.Summary), r.Summary.Complete)

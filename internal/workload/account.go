@@ -1,6 +1,8 @@
 package workload
 
 import (
+	"slices"
+
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 )
@@ -34,6 +36,8 @@ type GroupTimes struct {
 	EP   engine.Time `json:"ep"`
 	DPEP engine.Time `json:"dp_ep"`
 	PP   engine.Time `json:"pp"`
+	CP   engine.Time `json:"cp,omitempty"`
+	ETP  engine.Time `json:"etp,omitempty"`
 	// Flows is for a traffic matrix, which has no groups.
 	Flows engine.Time `json:"flows,omitempty"`
 }
@@ -75,7 +79,7 @@ func (p *Program) Account(histories []collectives.History, end engine.Time) Acco
 	// The script waits for everything but its own sends.
 	a.ExposedBy.PP += a.Rank0Finish - now
 	a.Bubble += a.Step - a.Rank0Finish
-	a.Exposed = a.ExposedBy.TP + a.ExposedBy.DP + a.ExposedBy.EP + a.ExposedBy.DPEP + a.ExposedBy.PP
+	a.Exposed = a.ExposedBy.TP + a.ExposedBy.DP + a.ExposedBy.EP + a.ExposedBy.DPEP + a.ExposedBy.PP + a.ExposedBy.CP + a.ExposedBy.ETP
 	if p.formula {
 		a.FormulaStages, a.FormulaBubble = max(p.workload.PP, 1), p.formulaBubble(a.Layers)
 	}
@@ -83,6 +87,9 @@ func (p *Program) Account(histories []collectives.History, end engine.Time) Acco
 }
 
 func (p *Program) blankLayers() []LayerAccount {
+	if p.workload == nil {
+		return slices.Clone(p.rows)
+	}
 	layers := make([]LayerAccount, len(p.columns))
 	for row, columns := range p.columns {
 		layers[row].Name = p.workload.Rows[row].Name
@@ -105,7 +112,7 @@ func (p *Program) charge(a *Account, step *collectives.StepTimes, sent, end engi
 	}
 	phase := a.Layers[label.Row].phase(label.Phase)
 	switch step.Kind {
-	case collectives.Compute:
+	case collectives.Compute, collectives.Pace:
 		phase.Compute += took
 		a.Compute += took
 	case collectives.Issue:
@@ -140,7 +147,7 @@ func (l *LayerAccount) phase(p Phase) *PhaseAccount {
 }
 
 func (t *GroupTimes) of(g GroupKind) *engine.Time {
-	return [...]*engine.Time{TP: &t.TP, DP: &t.DP, EP: &t.EP, DPEP: &t.DPEP, PP: &t.PP}[g]
+	return [...]*engine.Time{TP: &t.TP, DP: &t.DP, EP: &t.EP, DPEP: &t.DPEP, PP: &t.PP, CP: &t.CP, ETP: &t.ETP}[g]
 }
 
 // Add adds to the time of a kind of group.

@@ -16,13 +16,15 @@ import (
 // neighbouring stages.
 func (p *Program) Steps(rank *collectives.History, all []collectives.History, end engine.Time) iter.Seq2[*collectives.StepTimes, engine.Time] {
 	return func(yield func(*collectives.StepTimes, engine.Time) bool) {
-		stageRanks := p.Job.Ranks / len(p.Job.Scripts)
-		stage, nextSend := rank.Rank/stageRanks, map[int]func() (engine.Time, bool){} // by sending stage
-		for _, from := range []int{stage - 1, stage + 1} {
+		stages := len(p.Job.Scripts)
+		stageRanks := p.Job.Ranks / stages
+		stage, nextSend := rank.Rank/stageRanks, map[Phase]func() (engine.Time, bool){}
+		// An interleaved pipeline goes on from the last stage to the first.
+		for phase, from := range map[Phase]int{Forward: (stage + stages - 1) % stages, InputGradient: (stage + 1) % stages} {
 			peer := rank.Rank + (from-stage)*stageRanks
-			if at, found := slices.BinarySearchFunc(all, peer, func(h collectives.History, rank int) int { return h.Rank - rank }); found {
+			if at, found := slices.BinarySearchFunc(all, peer, func(h collectives.History, rank int) int { return h.Rank - rank }); found && from != stage {
 				var stop func()
-				nextSend[from], stop = iter.Pull(p.sendTimes(&all[at], stage))
+				nextSend[phase], stop = iter.Pull(p.sendTimes(&all[at], stage, phase))
 				defer stop()
 			}
 		}
@@ -31,9 +33,9 @@ func (p *Program) Steps(rank *collectives.History, all []collectives.History, en
 			cut = *step
 			cut.End = min(step.End, end)
 			sent := step.Start
-			if step.Kind == collectives.Wait && p.StepLabels[stage][step.Index].Group == PP {
+			if label := &p.StepLabels[stage][step.Index]; step.Kind == collectives.Wait && label.Group == PP && p.Call(step.Call).To == stage {
 				sent = cut.End
-				if at, found := nextSend[p.Call(step.Call).From](); found {
+				if at, found := nextSend[label.Phase](); found {
 					sent = min(max(at, step.Start), cut.End)
 				}
 			}
@@ -44,9 +46,9 @@ func (p *Program) Steps(rank *collectives.History, all []collectives.History, en
 	}
 }
 
-// sendTimes yields when a rank sent each of its messages to a stage, which waits
+// sendTimes yields when a rank sent each of its messages of a phase to a stage, which waits
 // for them in that order.
-func (p *Program) sendTimes(sender *collectives.History, to int) iter.Seq[engine.Time] {
+func (p *Program) sendTimes(sender *collectives.History, to int, phase Phase) iter.Seq[engine.Time] {
 	return func(yield func(engine.Time) bool) {
 		for step := range sender.Steps {
 			if step.End == engine.Never {
@@ -55,7 +57,7 @@ func (p *Program) sendTimes(sender *collectives.History, to int) iter.Seq[engine
 			if step.Kind != collectives.Issue {
 				continue
 			}
-			if call := p.Call(step.Call); call.Op == collectives.Transfer && call.To == to && !yield(step.End) {
+			if call := p.Call(step.Call); call.Op == collectives.Transfer && call.To == to && p.CallLabels[p.CallIndex(step.Call)].Phase == phase && !yield(step.End) {
 				return
 			}
 		}

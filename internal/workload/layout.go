@@ -13,6 +13,21 @@ type Layout struct {
 	DP int `json:"dp"`
 	EP int `json:"ep"`
 	PP int `json:"pp"` // stages simulated: 1 under Options.PipelineFormula
+	// Only a job has these, which are then at least 1.
+	VPP int `json:"vpp,omitempty"`
+	CP  int `json:"cp,omitempty"`
+	ETP int `json:"etp,omitempty"`
+}
+
+// String returns the degrees that a person would name, as in "tp 8, dp 32, pp 4, vpp 5".
+func (l Layout) String() string {
+	text := fmt.Sprintf("tp %d, dp %d, pp %d", l.TP, l.DP, l.PP)
+	for i, degree := range [...]int{l.VPP, l.CP, l.EP, l.ETP} {
+		if degree > 1 && l.VPP > 0 {
+			text += fmt.Sprintf(", %s %d", [...]string{"vpp", "cp", "ep", "etp"}[i], degree)
+		}
+	}
+	return text
 }
 
 // cluster turns a policy's extents into groups of ranks.

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/weftsim/weft/collectives"
 )
@@ -19,10 +20,43 @@ type Program struct {
 	CallLabels []Label   // parallel to Job.Calls
 	StepLabels [][]Label // parallel to Job.Scripts
 
-	workload *Workload
+	workload *Workload // nil for a program from NewProgram, which has rows instead
+	rows     []LayerAccount
 	columns  [][3]column // by row and phase
 	passes   int
 	formula  bool
+}
+
+// NewProgram returns the program of a job that no workload file describes. Its labels
+// index the rows, which need only their names. A phase of a row shows its first call.
+func NewProgram(job collectives.Job, layout Layout, passes int, rows []LayerAccount, callLabels []Label, stepLabels [][]Label) *Program {
+	p := &Program{Job: job, Layout: layout, CallLabels: callLabels, StepLabels: stepLabels, rows: rows, passes: passes}
+	for stage := range job.Scripts {
+		p.Recorded = append(p.Recorded, stage*job.Ranks/len(job.Scripts))
+	}
+	for i, label := range slices.Backward(callLabels) {
+		if call := &job.Calls[i]; label.Row >= 0 {
+			*rows[label.Row].phase(label.Phase) = PhaseAccount{Collective: collectiveOf(call.Op), Group: label.Group, Ranks: int32(call.Group.Size), Bytes: call.Bytes}
+		}
+	}
+	return p
+}
+
+func collectiveOf(op collectives.Op) Collective {
+	c := AllReduce
+	for c.op() != op {
+		c++
+	}
+	return c
+}
+
+// Size returns how large a program from NewProgram is, with all its stages as one.
+func (p *Program) Size() Size {
+	size := Size{Rows: len(p.rows), Stages: 1, Calls: len(p.Job.Calls)}
+	for _, steps := range p.Job.Scripts {
+		size.Steps += len(steps)
+	}
+	return size
 }
 
 // Label says which part of the workload a call or step comes from.
@@ -62,7 +96,7 @@ func (p *Program) StepName(script, step int) string {
 		return "issue " + p.CallName(s.Call)
 	case collectives.Wait:
 		return "wait for " + p.CallName(s.Call)
-	case collectives.Compute:
+	case collectives.Compute, collectives.Pace:
 		return p.place(p.StepLabels[script][step]) + " compute"
 	default:
 		return p.place(p.StepLabels[script][step]) + " idle"
@@ -71,6 +105,10 @@ func (p *Program) StepName(script, step int) string {
 
 func (p *Program) place(l Label) string {
 	switch {
+	case p.workload == nil && l.Row < 0:
+		return [...]string{Forward: "activations", InputGradient: "gradients"}[l.Phase]
+	case p.workload == nil:
+		return fmt.Sprint(p.rows[l.Row].Name, " ", l.Phase)
 	case l.Row < 0 && l.Phase == Forward:
 		return fmt.Sprintf("activations of micro-batch %d", l.MicroBatch)
 	case l.Row < 0:

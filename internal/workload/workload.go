@@ -117,10 +117,15 @@ const (
 	EP
 	DPEP
 	PP
+	// Only a job has these: for the context, and within an expert.
+	CP
+	ETP
 )
 
 // String returns the group's usual name, which is empty for NoGroup.
-func (g GroupKind) String() string { return [...]string{"", "TP", "DP", "EP", "DP_EP", "PP"}[g] }
+func (g GroupKind) String() string {
+	return [...]string{"", "TP", "DP", "EP", "DP_EP", "PP", "CP", "ETP"}[g]
+}
 
 // MarshalText returns the same name as String.
 func (g GroupKind) MarshalText() ([]byte, error) { return []byte(g.String()), nil }

@@ -18,8 +18,10 @@ type activity struct{ Key, Name string }
 func groupActivities() []activity {
 	return []activity{
 		{"TP", "tensor-parallel communication"},
+		{"CP", "context-parallel communication"},
 		{"DP", "data-parallel communication"},
 		{"EP", "expert-parallel communication"},
+		{"ETP", "communication within experts"},
 		{"DP_EP", "communication between expert replicas"},
 		{"PP", "pipeline communication"},
 		{report.Bubble, "the pipeline bubble"},
@@ -49,7 +51,7 @@ const (
 func (r *run) allParts() []part {
 	d := r.Division()
 	parts, by := []part{{activity{computeKey, "compute"}, d.Compute}}, d.ByGroup
-	for i, time := range []engine.Time{by.TP, by.DP, by.EP, by.DPEP, by.PP, d.Bubble} {
+	for i, time := range []engine.Time{by.TP, by.CP, by.DP, by.EP, by.ETP, by.DPEP, by.PP, d.Bubble} {
 		parts = append(parts, part{groupActivities()[i], time})
 	}
 	parts = append(parts, part{activity{report.FlowsGroup, "the flows of a traffic matrix"}, by.Flows})

@@ -53,8 +53,8 @@ func (r *run) cluster() string {
 		return counted(r.GPUs, "host")
 	}
 	l := r.Layout
-	text := fmt.Sprintf("%s GPU%s (tp %d, dp %d, pp %d", count(r.GPUs), plural(int64(r.GPUs)), l.TP, l.DP, l.PP)
-	if l.EP > 1 {
+	text := fmt.Sprintf("%s GPU%s (%s", count(r.GPUs), plural(int64(r.GPUs)), l)
+	if l.EP > 1 && r.Training == nil { // a job's layout names it
 		text += fmt.Sprintf(", ep %d", l.EP)
 	}
 	return text + ")"
@@ -188,3 +188,14 @@ func readJSON(path string, value any, format *int) error {
 type skipped struct{}
 
 func (skipped) UnmarshalJSON([]byte) error { return nil }
+
+// TrainingFigures returns a label and a text for each of a job's figures.
+func (r *run) TrainingFigures() (figures [][2]string) {
+	if t := r.Training; t != nil {
+		figures = append(figures, [2]string{"Model", fmt.Sprintf("%s, of %.4g billion parameters", t.Model, float64(t.Parameters)/1e9)})
+		t.Describe(r.GPUs, func(label, format string, args ...any) {
+			figures = append(figures, [2]string{label, fmt.Sprintf(format, args...)})
+		})
+	}
+	return figures
+}
