@@ -123,9 +123,14 @@ func flagsOf(settings []setting) []cli.Flag {
 // parseSettings reads flags and environment. The error holds every problem,
 // and a value that has one is left out.
 func parseSettings(c *cli.Context, settings []setting) (sim.Settings, error) {
-	parsed := sim.DefaultSettings()
+	parsed, problems := parseFlagSettings(c, settings)
+	return parsed, errors.Join(refuseArguments(c), problems)
+}
+
+// parseFlagSettings is parseSettings for a command that takes arguments too.
+func parseFlagSettings(c *cli.Context, settings []setting) (parsed sim.Settings, problems error) {
+	parsed = sim.DefaultSettings()
 	parsed.Workers = runtime.GOMAXPROCS(0)
-	problems := refuseArguments(c)
 	for _, s := range settings {
 		source, values := s.values(c)
 		if len(values) == 0 && (s.name == "workload" || s.name == "network") {

@@ -55,9 +55,7 @@ func writeReport(c *cli.Context) error {
 }
 
 func reportArguments(c *cli.Context) (paths []string, err error) {
-	for rest := c.Args().Slice(); len(rest) > 0 && err == nil; rest, err = parseLateFlags(c, rest[1:]) {
-		paths = append(paths, rest[0])
-	}
+	paths, err = argumentsAmongFlags(c)
 	if err == nil && (len(paths) == 0 || c.String("output") == "") {
 		err = errors.New("expected at least one result folder, and a file name after -o")
 	}

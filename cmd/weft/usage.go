@@ -69,6 +69,15 @@ func parseLateFlags(c *cli.Context, args []string) (rest []string, err error) {
 	return flags.Args(), err
 }
 
+// argumentsAmongFlags returns a command's arguments, and reads the flags between and
+// after them. Its error is for helpOrUsageError.
+func argumentsAmongFlags(c *cli.Context) (arguments []string, err error) {
+	for rest := c.Args().Slice(); len(rest) > 0 && err == nil; rest, err = parseLateFlags(c, rest[1:]) {
+		arguments = append(arguments, rest[0])
+	}
+	return arguments, err
+}
+
 func helpOrUsageError(c *cli.Context, err error) error {
 	if errors.Is(err, flag.ErrHelp) {
 		return cli.ShowSubcommandHelp(c)

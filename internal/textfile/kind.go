@@ -97,7 +97,7 @@ var lookAlikes = []format{
 	{"a remote-memory file of ASTRA-sim", "", regexp.MustCompile(jsonWith("memory-type"))},
 	{"a logical topology of ASTRA-sim", "--dims, as in --dims 8x4", regexp.MustCompile(jsonWith("logical-dims"))},
 	{"a flow file of HPCC", "", regexp.MustCompile(`^\d+\n(\d+ ){5}[\d.]+\n`)},
-	{"the output of nccl-tests", "", regexp.MustCompile(`(?m)^(\d+: )?\d+ \d+ [a-z]\w+ (none|sum|prod|min|max|avg|\d+ \d+\.\d+) `)},
+	{"the output of nccl-tests", "weft calibrate", regexp.MustCompile(`(?m)^(\d+: )?\d+ \d+ [a-z]\w+ (none|sum|prod|min|max|avg|\d+ \d+\.\d+) `)},
 	{"a web page", "", regexp.MustCompile(`^<(?i:!doctype|html)`)},
 	{"a pointer of Git LFS to a file that was not fetched", "", regexp.MustCompile(`^version https://git-lfs`)},
 }
