@@ -162,6 +162,8 @@ type Status struct {
 	// replayed, and those that had to be simulated although replay was on.
 	Replayed, Declined int64
 	ReplayedFlows      int64
+	// Stretches counts the runs of such collectives that were replayed at once.
+	Stretches int64
 }
 
 // Status may be called while Run observes, and after it.
@@ -169,7 +171,7 @@ func (r *Runtime) Status() Status {
 	status := Status{PendingReceives: r.executor.PendingReceives()}
 	if r.replay != nil {
 		counts := r.replay.Counts()
-		status.Replayed, status.Declined, status.ReplayedFlows = counts.Replayed, counts.Declined, counts.Flows
+		status.Replayed, status.Declined, status.ReplayedFlows, status.Stretches = counts.Replayed, counts.Declined, counts.Flows, counts.Stretches
 	}
 	return status
 }

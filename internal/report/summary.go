@@ -108,6 +108,7 @@ type Replay struct {
 	Collectives int64 `json:"collectives"`
 	Declined    int64 `json:"declined"` // within a server, and simulated all the same
 	Flows       int64 `json:"flows"`
+	Stretches   int64 `json:"stretches,omitempty"` // runs of collectives that were replayed at once
 	SkippedHops int64 `json:"skipped_packet_hops"` // replayed or fast-forwarded
 }
 

@@ -33,7 +33,7 @@ func (s *Simulation) result(reached engine.Time, runErr error) *Result {
 		Workers: s.settings.Workers, Threads: len(r.Engine.Workers), LPs: s.network.Layout().Sites,
 		Events: r.Engine.Events, Windows: r.Engine.Windows,
 		WallSeconds: time.Since(s.created).Seconds(), PeakMemoryBytes: PeakMemoryBytes(),
-		Replay: report.Replay{Collectives: status.Replayed, Declined: status.Declined, Flows: status.ReplayedFlows, SkippedHops: s.skippedHops()},
+		Replay: report.Replay{Collectives: status.Replayed, Declined: status.Declined, Flows: status.ReplayedFlows, Stretches: status.Stretches, SkippedHops: s.skippedHops()},
 	}
 	r.Execution.Warnings = slices.Concat(s.inputs.warnings, s.warnings, r.Warnings)
 	for _, worker := range r.Engine.Workers {

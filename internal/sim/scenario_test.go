@@ -15,6 +15,7 @@ import (
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/cluster"
 	"github.com/weftsim/weft/internal/fabricfile"
+	"github.com/weftsim/weft/internal/job"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/systemfile"
@@ -76,7 +77,12 @@ func (s scenario) read() (in sim.Inputs, err error) {
 	if err != nil {
 		return in, err
 	}
-	if in.Workload, _, err = workload.Read("workload", strings.NewReader(s.workload)); err != nil {
+	if strings.HasPrefix(s.workload, "model:") {
+		in.Job, _, err = job.Read("job", strings.NewReader(s.workload))
+	} else {
+		in.Workload, _, err = workload.Read("workload", strings.NewReader(s.workload))
+	}
+	if err != nil {
 		return in, err
 	}
 	if in.Config, _, err = fabricfile.ReadConfig("config", strings.NewReader(s.config)); err != nil || s.system == "" {

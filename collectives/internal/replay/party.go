@@ -45,6 +45,7 @@ func (p *replayer) ReplayStretch(rank int32) bool {
 	}
 	p.network.Replay(p.gpus, o.recording)
 	party.Take(o.stretch, &e.next)
+	p.counts.Stretches++
 	p.counts.Replayed += e.collectives
 	p.counts.Flows += o.recording.Flows()
 	return true

@@ -71,13 +71,14 @@ func (r *Run) NewReplayer(ctx context.Context, site exec.Site) exec.Replayer {
 }
 
 // Counts tells how many collectives within a server were replayed, with how many
-// flows, and how many had to be simulated.
-type Counts struct{ Replayed, Flows, Declined int64 }
+// flows, how many had to be simulated, and in how many stretches the others were.
+type Counts struct{ Replayed, Flows, Declined, Stretches int64 }
 
 // Counts may be called while no site runs.
 func (r *Run) Counts() (total Counts) {
 	for _, p := range r.sites {
 		total.Replayed += p.counts.Replayed
+		total.Stretches += p.counts.Stretches
 		total.Flows += p.counts.Flows
 		total.Declined += p.counts.Declined
 	}
