@@ -121,7 +121,7 @@ var (
 	comment = regexp.MustCompile(`#[^\r\n]*`)
 	// Any of several keys will do, so that a file without its servers is told of that.
 	clusterKey = regexp.MustCompile(`(?i)(^|[\s{,"'])(servers|gpu|nic|(gpus|nics)[_-]per[_-]server)["']?\s*:`)
-	sweepKey   = regexp.MustCompile(`(?i)(^|[\s{,"'])workload["']?\s*:`)
+	sweepKey   = regexp.MustCompile(`(?i)(^|[\s{,"'])(workload|job)["']?\s*:`)
 )
 
 // Recognise reports whether a file that begins with these bytes is a cluster file.

@@ -31,8 +31,8 @@ func advice() map[string]string {
 		microBatchKey:       "mbs micro_batch_size train_micro_batch_size_per_gpu",
 		precisionKey:        "dtype bf16 fp8",
 		sequenceParallelKey: "sp",
-		"sharding":          "zero zero_stage fsdp use_distributed_optimizer",
-		"recompute":         "recompute_granularity activation_checkpointing gradient_checkpointing",
+		shardingKey:         "zero zero_stage fsdp use_distributed_optimizer",
+		recomputeKey:        "recompute_granularity activation_checkpointing gradient_checkpointing",
 	} {
 		add(names, fmt.Sprintf("did you mean %s?", meant))
 	}
@@ -72,11 +72,11 @@ func set(k yamlkeys.Key, field any, node *yamlfile.Node) (err error) {
 func synonyms() map[string]map[string]string {
 	return map[string]map[string]string{
 		precisionKey: {BF16: "bfloat16 fp16 float16", FP8: "float8 mxfp8"},
-		"recompute":  {RecomputeNone: "false no off"},
-		"sharding": {
+		recomputeKey: {RecomputeNone: "false no off"},
+		shardingKey: {
 			ShardNone: "0 zero0 ddp false no off", ShardOptimizer: "1 zero1", ShardGradients: "2 zero2", ShardParameters: "3 zero3 fsdp fsdp2",
 		},
-		"attention":   {Flash: "flash2 flash3 cudnn fused"},
+		attentionKey:  {Flash: "flash2 flash3 cudnn fused"},
 		dispatcherKey: {AllToAll: "alltoall all2all a2a", DeepEP: "deepep hybridep"},
 	}
 }

@@ -102,6 +102,9 @@ const (
 	epKey               = "parallel.ep"
 	etpKey              = "parallel.etp"
 	sequenceParallelKey = "sequence_parallel"
+	recomputeKey        = "recompute"
+	shardingKey         = "sharding"
+	attentionKey        = "attention"
 	dispatcherKey       = "dispatcher"
 	imbalanceKey        = "expert_imbalance"
 )

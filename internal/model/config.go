@@ -9,15 +9,6 @@ import (
 	"github.com/weftsim/weft/internal/yamlfile"
 )
 
-// Setting is a key of a config, by its usual name, with a value that JSON can hold.
-type Setting struct {
-	Key   string
-	Value any
-}
-
-// Settings returns a config that gives the same model, wherever it stands.
-func (m *Model) Settings() []Setting { return slices.Clone(m.keys) }
-
 // config holds the checked values of a config's keys, by their usual names.
 type config struct {
 	*textfile.Report
@@ -32,7 +23,7 @@ func fromConfig(report *textfile.Report, root *yamlfile.Node, line int, name str
 	if !c.readKeys(root) {
 		return nil
 	}
-	m := &Model{Name: cmp.Or(name, c.word("_name_or_path"), c.word("model_type"), "model")}
+	m := &Model{Name: cmp.Or(printable(name), c.word(NameKey), c.word("model_type"), "model")}
 	for _, step := range []func(*Model) bool{c.fillSizes, c.fillAttention, c.fillExperts, c.fillLayers, c.fillExtras} {
 		if !step(m) {
 			return nil
@@ -42,7 +33,7 @@ func fromConfig(report *textfile.Report, root *yamlfile.Node, line int, name str
 		report.Errorf(line, "the model would have %.3g parameters; the limit is %g", n, maxParameters)
 		return nil
 	}
-	c.values["_name_or_path"] = m.Name
+	c.values[NameKey] = m.Name
 	for _, k := range keys() {
 		if value, stated := c.values[k.name()]; stated {
 			m.keys = append(m.keys, Setting{k.name(), value})

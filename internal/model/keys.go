@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/weftsim/weft/internal/textfile"
 	"github.com/weftsim/weft/internal/yamlfile"
@@ -21,6 +22,9 @@ const (
 	maxVocabulary = 1 << 24
 	maxTokens     = 1 << 31
 )
+
+// NameKey is the key of a config that names the model.
+const NameKey = "_name_or_path"
 
 const textConfigKey = "text_config"
 
@@ -44,7 +48,7 @@ type key struct {
 // keys returns all that counts in a config.
 func keys() []key {
 	return []key{
-		{names: "_name_or_path", kind: word},
+		{names: NameKey, kind: word},
 		{names: "model_type", kind: word},
 		{"num_hidden_layers n_layer", count, 1, maxLayers},
 		{"hidden_size n_embd", count, 1, maxHidden},
@@ -106,18 +110,23 @@ func (k key) parse(node *yamlfile.Node) (any, error) {
 	case flag:
 		return textfile.Switch(text)
 	default:
-		return text, nil
+		return printable(text), nil
 	}
 }
 
+// printable makes a name fit for a terminal, and for a YAML file.
+func printable(text string) string {
+	const maxRunes = 200
+	runes := slices.DeleteFunc([]rune(text), func(c rune) bool { return !unicode.IsPrint(c) })
+	return strings.TrimSpace(string(runes[:min(len(runes), maxRunes)]))
+}
+
 func parseList[T any](item key, node *yamlfile.Node) ([]T, error) {
-	if node.Kind != yamlfile.List {
-		return nil, fmt.Errorf("found %s, expected a list", node.Describe())
-	} else if len(node.Items) > maxLayers {
+	if len(node.Items) > maxLayers {
 		return nil, fmt.Errorf("found a longer list than the limit of %d layers", maxLayers)
 	}
 	list := []T{}
-	for _, node := range node.Items {
+	for _, node := range node.AsList() {
 		value, err := item.parse(node)
 		if err != nil {
 			return nil, err

@@ -3,10 +3,6 @@ package sweep
 import (
 	"bytes"
 	"cmp"
-	"errors"
-	"fmt"
-	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/weftsim/weft/internal/cluster"
@@ -56,31 +52,6 @@ func storeCluster(s *store, path string, values map[string][]string) (in input, 
 		return in, err
 	}
 	in, err = s.add("cluster "+path+"\n"+whole, cmp.Or(path, "cluster.yaml"), text(whole))
-	in.isAmended = true
+	in.amendedName = clusterKey
 	return in, err
-}
-
-// withoutAmendedLines drops the line numbers of a cluster file that the sweep wrote, as
-// they are in no file of the user's. Its messages all name their key.
-func withoutAmendedLines(dir string, in input, message string) string {
-	if !in.isAmended {
-		return message
-	}
-	return regexp.MustCompile(regexp.QuoteMeta(filepath.Join(dir, in.path))+`(:\d+)?`).ReplaceAllLiteralString(message, clusterKey)
-}
-
-// clusterMisfit says why a point's values make no cluster together. Other points may still run.
-func clusterMisfit(dir string, in input) error {
-	if !in.isAmended {
-		return nil
-	}
-	var file bytes.Buffer
-	path := filepath.Join(dir, in.path)
-	if err := copyOf(path)(&file); err != nil {
-		return fmt.Errorf("reading the point's cluster: %w", err)
-	}
-	if _, _, err := cluster.Read(path, &file); err != nil {
-		return errors.New(withoutAmendedLines(dir, in, err.Error()))
-	}
-	return nil
 }

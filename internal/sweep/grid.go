@@ -34,6 +34,7 @@ const (
 	fileAxis axisKind = iota
 	topologyAxis
 	clusterAxis
+	jobAxis
 	configAxis
 	flagAxis
 )

@@ -12,6 +12,9 @@ import (
 	"strings"
 
 	"github.com/weftsim/weft/internal/atomicfile"
+	"github.com/weftsim/weft/internal/cluster"
+	"github.com/weftsim/weft/internal/job"
+	"github.com/weftsim/weft/internal/model"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
@@ -50,7 +53,9 @@ type preparer struct {
 	Sweep
 	store    store
 	build    string
-	seen     map[string]bool // folders and warnings
+	seen     map[string]bool         // folders and warnings
+	jobs     map[string]bool         // whether a workload is a job, by its hash
+	models   map[string]*model.Model // by the sweep file's word
 	warnings []string
 	unfit    []error
 }
@@ -60,6 +65,7 @@ type preparer struct {
 // together is a warning and counts as failed, unless all points are like it.
 func (g *Grid) Prepare(ctx context.Context, options Options) (s *Sweep, warnings []string, err error) {
 	p := &preparer{Sweep: Sweep{grid: g, options: options, board: &board{states: map[string]state{}}}, store: store{options.Dir, map[string]input{}}, seen: map[string]bool{}}
+	p.jobs, p.models = map[string]bool{}, map[string]*model.Model{}
 	if p.build, err = buildOf(options.Weft); err != nil {
 		return nil, nil, err
 	}
@@ -124,10 +130,15 @@ func (p *preparer) storeFiles() error {
 	problems := textfile.Report{File: p.grid.file}
 	for _, a := range p.grid.axes {
 		for _, v := range a.values {
-			if a.kind != fileAxis || len(v.words) == 0 {
-				continue
+			var err error
+			switch {
+			case len(v.words) == 0:
+			case a.kind == fileAxis:
+				_, err = p.store.addFile(p.pathOf(v))
+			case a.column == modelColumn:
+				err = p.loadModel(v)
 			}
-			if _, err := p.store.addFile(p.pathOf(v)); err != nil {
+			if err != nil {
 				problems.Errorf(v.line, "%s: %v", a.name, err)
 			}
 		}
@@ -201,7 +212,7 @@ func (p *preparer) recipeOf(values []value) (r recipe, err error) {
 	var configLines []string
 	for i, a := range p.grid.axes {
 		switch v := values[i]; {
-		case len(v.words) == 0:
+		case len(v.words) == 0, a.kind == jobAxis:
 		case a.kind == topologyAxis:
 			topology[a.name] = v.String()
 		case a.kind == clusterAxis:
@@ -222,6 +233,9 @@ func (p *preparer) recipeOf(values []value) (r recipe, err error) {
 		if err != nil {
 			return r, err
 		}
+	}
+	if r.inputs[workloadKey], err = p.storeJob(r.inputs[workloadKey], values); err != nil {
+		return r, err
 	}
 	flagName := func(flag string) string { return strings.Split(flag, "=")[0] }
 	slices.SortStableFunc(r.flags, func(a, b string) int { return strings.Compare(flagName(a), flagName(b)) })
@@ -259,7 +273,8 @@ func (p *preparer) generate(options topogen.Options, values []value) (input, err
 // err, and one in how the inputs fit together as misfit. Whether the flows fit
 // the memory is left to that process, which may be on another machine.
 func (p *preparer) check(r recipe) (misfit, err error) {
-	if misfit := clusterMisfit(p.options.Dir, r.inputs[networkKey]); misfit != nil {
+	dir, workload, network := p.options.Dir, r.inputs[workloadKey], r.inputs[networkKey]
+	if misfit := errors.Join(amendedMisfit(dir, workload, job.Read), amendedMisfit(dir, network, cluster.Read)); misfit != nil {
 		return misfit, nil
 	}
 	settings := r.settings
@@ -274,7 +289,7 @@ func (p *preparer) check(r recipe) (misfit, err error) {
 		}
 	}
 	asTheUserNamesThem := func(message string) string {
-		return strings.NewReplacer(names...).Replace(withoutAmendedLines(p.options.Dir, r.inputs[networkKey], message))
+		return strings.NewReplacer(names...).Replace(withoutAmendedLines(dir, message, workload, network))
 	}
 	inputs, warnings, err := sim.Load(settings)
 	if _, tooLarge := errors.AsType[sim.TooLargeError](err); tooLarge {

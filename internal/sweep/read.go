@@ -12,6 +12,7 @@ import (
 
 	"github.com/weftsim/weft/internal/cluster"
 	"github.com/weftsim/weft/internal/fabricfile"
+	"github.com/weftsim/weft/internal/job"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
 	"github.com/weftsim/weft/internal/topogen"
@@ -32,6 +33,7 @@ const (
 	systemKey   = "system"
 	topologyKey = "topology"
 	clusterKey  = "cluster"
+	jobKey      = "job"
 	settingsKey = "config-keys"
 	flagsKey    = "flags"
 	seedKey     = "seed"
@@ -58,8 +60,8 @@ func (r *reader) readGrid(root *yamlfile.Node) {
 	r.eachEntry(root, "a sweep", r.addKey)
 	switch {
 	case r.Failed():
-	case r.lines[workloadKey] == 0:
-		r.Errorf(0, "found no workload key, expected one that names a file or a list of files")
+	case r.lines[workloadKey] == 0 && r.lines[jobKey] == 0:
+		r.Errorf(0, "found no workload key, expected one that names a file or a list of files, or job with the keys of a job file")
 	case r.lines[topologyKey] == 0 && r.lines[networkKey] == 0 && r.lines[clusterKey] == 0:
 		r.Errorf(0, "found neither topology (the flags of weft topo) nor network (a file) nor cluster (the keys of a cluster file), expected one of them")
 	case r.lines[topologyKey] != 0 && r.lines[networkKey] != 0:
@@ -87,7 +89,7 @@ func (r *reader) eachEntry(node *yamlfile.Node, what string, add func(yamlfile.E
 }
 
 func (r *reader) addKey(e yamlfile.Entry) error {
-	keys := []string{workloadKey, networkKey, configKey, systemKey, topologyKey, clusterKey, settingsKey, flagsKey, seedKey}
+	keys := []string{workloadKey, networkKey, configKey, systemKey, topologyKey, clusterKey, jobKey, settingsKey, flagsKey, seedKey}
 	i, err := yamlfile.Key(e.Key, keys, "a key of a sweep")
 	if err != nil {
 		// Anchors need a place to stand, and a sweep has no key for that.
@@ -98,19 +100,22 @@ func (r *reader) addKey(e yamlfile.Entry) error {
 	}
 	name := keys[i]
 	section := map[string]func(yamlfile.Entry) error{
-		topologyKey: r.addTopologyFlag, clusterKey: clusterKeyAdder(r, ""), settingsKey: r.addConfigKey, flagsKey: r.addFlag,
+		topologyKey: r.addTopologyFlag, clusterKey: clusterKeyAdder(r, ""), jobKey: jobKeyAdder(r, ""),
+		settingsKey: r.addConfigKey, flagsKey: r.addFlag,
 	}[name]
 	switch {
 	case name == seedKey:
 		return r.addFlagAxis("", e)
 	case section == nil && e.Value.Kind == yamlfile.Mapping:
-		return fmt.Errorf("%s: found keys with values, expected a file; settings go under %s, %s or %s", name, clusterKey, topologyKey, settingsKey)
+		return fmt.Errorf("%s: found keys with values, expected a file; settings go under %s, %s, %s or %s", name, jobKey, clusterKey, topologyKey, settingsKey)
 	case section == nil:
 		return r.addAxis(axis{kind: fileAxis, name: name, column: name}, e)
 	case name == topologyKey && e.Value.Kind != yamlfile.Mapping:
 		return fmt.Errorf("topology: found %s, expected the flags of weft topo, as in g: 64; a file goes under network", e.Value.Describe())
 	case name == clusterKey && len(e.Value.Entries) == 0:
 		return fmt.Errorf("cluster: found %s, expected the keys of a cluster file, as in servers: [8, 16]; a file goes under network", e.Value.Describe())
+	case name == jobKey && len(e.Value.Entries) == 0:
+		return fmt.Errorf("job: found %s, expected the keys of a job file, as in micro_batch: [1, 2]; a file goes under workload", e.Value.Describe())
 	}
 	if err = r.claim(name, e.Line); err == nil && e.Value.Kind != yamlfile.Null {
 		r.eachEntry(e.Value, name, section)
@@ -170,7 +175,9 @@ func (r *reader) addAxis(a axis, e yamlfile.Entry) error {
 		return err
 	}
 	items := e.Value.AsList()
-	if len(items) == 0 {
+	if len(items) == 0 && a.kind == jobAxis {
+		items = []*yamlfile.Node{e.Value} // as in overlap: []
+	} else if len(items) == 0 {
 		return fmt.Errorf("%s: found an empty list, expected at least one value", a.name)
 	}
 	if r.grid.points *= len(items); r.grid.points > maxPoints {
@@ -193,12 +200,17 @@ func (r *reader) addAxis(a axis, e yamlfile.Entry) error {
 
 func (r *reader) readValue(a axis, node *yamlfile.Node) (v value, err error) {
 	v.line = node.Line
-	if v.words, err = readWords(node, a.flag.Repeated || a.kind == configAxis || a.kind == clusterAxis); err != nil {
+	if v.words, err = readWords(node, a.flag.Repeated || a.kind == configAxis || a.kind == clusterAxis || a.kind == jobAxis); err != nil {
 		return v, err
 	}
 	switch {
 	case len(v.words) == 0 && (a.column == workloadKey || a.column == networkKey):
 		return v, errors.New("found null, expected a file")
+	case a.kind == jobAxis && node.Kind != yamlfile.Null:
+		if len(v.words) == 0 {
+			v.words = []string{emptyList}
+		}
+		return v, job.CheckValue(jobPath(a), node)
 	case len(v.words) == 0:
 		return v, nil
 	case a.kind == clusterAxis:

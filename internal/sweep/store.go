@@ -34,8 +34,8 @@ type input struct {
 	hash   string
 	path   string // from the output folder
 	origin string // what messages call it
-	// isAmended marks a cluster file into which the sweep has put its values.
-	isAmended bool
+	// amendedName replaces origin for a cluster or a job that the sweep has written anew.
+	amendedName string
 }
 
 // hashOf returns 64 bits, which is ample for the points of one folder.

@@ -80,7 +80,7 @@ var kinds = [...]struct {
 	},
 	Sweep: {
 		format{"a sweep", "weft sweep", regexp.MustCompile(
-			`(?mi:^workload ?:)|^(?i:network|system|config|config-keys|flags) ?:|` + jsonWith("workload"))},
+			`(?mi:^(workload|job) ?:)|^(?i:network|system|config|config-keys|flags) ?:|` + jsonWith("workload|job"))},
 		`weft sweep takes YAML with keys such as "workload:" and "network:"`, maxDocumentBytes,
 	},
 	Cluster: {format{"a cluster file", "-n", regexp.MustCompile(`(?mi:^servers ?:)|` + jsonWith("servers"))}, networkFlagTakes, maxDocumentBytes},
