@@ -2,13 +2,10 @@ package job
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/weftsim/weft/internal/gpu"
 	"github.com/weftsim/weft/internal/textfile"
-	"github.com/weftsim/weft/internal/yamlkeys"
 )
 
 // refuser words the rules that a layout breaks.
@@ -22,6 +19,7 @@ type refuser struct {
 }
 
 func (r refuser) refuse() {
+	said := map[string]bool{}
 	for rule := rules(1); rule < endOfRules; rule <<= 1 {
 		if r.broken&rule == 0 {
 			continue
@@ -29,7 +27,10 @@ func (r refuser) refuse() {
 		cause, paths := r.explain(rule)
 		// The first key that the file states takes the blame.
 		blamed := paths[max(slices.IndexFunc(paths, r.States), 0)]
-		r.report.Errorf(r.lines[blamed], "%s: %s; %s", blamed, cause, r.remedy(rule, paths))
+		if remedy := r.remedy(rule, paths); !said[blamed+remedy] { // one wrong value may break several rules
+			said[blamed+remedy] = true
+			r.report.Errorf(r.lines[blamed], "%s: %s; %s", blamed, cause, remedy)
+		}
 	}
 }
 
@@ -80,60 +81,4 @@ func (r refuser) aboveOne(paths ...string) []string {
 		value, _ := r.count(path)
 		return *value == 1
 	})
-}
-
-// count returns the field of a key that is a whole number, and its upper bound.
-func (j *Job) count(path string) (field *int, most int) {
-	keys := yamlkeys.RootOf[Keys]().Leaves()
-	k := keys[slices.IndexFunc(keys, func(k yamlkeys.Key) bool { return k.Path == path })]
-	section := reflect.ValueOf(&j.Keys)
-	if strings.Contains(path, ".") {
-		section = reflect.ValueOf(&j.Parallel)
-	}
-	_, bound := k.Bounds()
-	return section.Elem().FieldByName(k.Name).Addr().Interface().(*int), int(bound)
-}
-
-// remedy offers values with which the whole layout works. If no one key can do that,
-// it offers those that mend this rule.
-func (r refuser) remedy(rule rules, paths []string) string {
-	if rule == fp8NeedsHopper {
-		return BF16 + " would do"
-	}
-	if offer := r.offer(paths, endOfRules-1); offer != "" {
-		return offer + " would do"
-	}
-	if rule > microBatchesAreWhole { // which it rests on
-		rule |= microBatchesAreWhole
-	}
-	if offer := r.offer(paths, rule); offer != "" {
-		return offer + " would keep this rule, but another key must change too"
-	}
-	return "more than one key must change"
-}
-
-// offer names, for each key, the nearest values on either side that break none of some rules.
-func (r refuser) offer(paths []string, kept rules) string {
-	var offers []string
-	for _, path := range paths {
-		trial := *r.Job
-		field, most := trial.count(path)
-		found, step := *field, 1
-		if path == batchKey {
-			step = r.layout.DP * r.MicroBatch
-		}
-		var values []string
-		for _, scan := range []struct{ from, by int }{{(found - 1) / step * step, -step}, {(found/step + 1) * step, step}} {
-			for *field = scan.from; *field >= 1 && *field <= most; *field += scan.by {
-				if _, broken := trial.check(r.gpus, r.device.Generation); broken&kept == 0 {
-					values = append(values, fmt.Sprint(*field))
-					break
-				}
-			}
-		}
-		if len(values) > 0 {
-			offers = append(offers, strings.TrimPrefix(path, "parallel.")+" "+strings.Join(values, " or "))
-		}
-	}
-	return strings.Join(offers, ", or ")
 }

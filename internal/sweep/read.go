@@ -175,7 +175,7 @@ func (r *reader) addAxis(a axis, e yamlfile.Entry) error {
 		return err
 	}
 	items := e.Value.AsList()
-	if len(items) == 0 && a.kind == jobAxis {
+	if len(items) == 0 && a.kind == jobAxis && job.CheckValue(jobPath(a), e.Value) == nil {
 		items = []*yamlfile.Node{e.Value} // as in overlap: []
 	} else if len(items) == 0 {
 		return fmt.Errorf("%s: found an empty list, expected at least one value", a.name)
