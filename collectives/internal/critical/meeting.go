@@ -1,6 +1,7 @@
 package critical
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"github.com/puzpuzpuz/xsync/v3"
@@ -21,6 +22,28 @@ func newVenue() *venue {
 	return xsync.NewMapOfWithHasher[meetingKey, *meeting](func(key meetingKey, seed uint64) uint64 {
 		return match.Mix(match.Mix(uint64(key.host)<<32 ^ uint64(key.phase) ^ seed))
 	}, xsync.WithGrowOnly())
+}
+
+// transfers holds the meetings of one receiver that the other end has yet to join. Only two
+// ranks want each, so a lock costs less than a venue, whose entries are allocated.
+type transfers struct {
+	mutex   sync.Mutex
+	byPhase map[uint32]*meeting
+}
+
+func (t *transfers) join(receiver int32, phase uint32) *meeting {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	m, isSecond := t.byPhase[phase]
+	if isSecond {
+		delete(t.byPhase, phase)
+		return m
+	}
+	if m = (&meeting{set: set{receiver, 2}}); t.byPhase == nil {
+		t.byPhase = map[uint32]*meeting{}
+	}
+	t.byPhase[phase] = m
+	return m
 }
 
 // set is the ranks of a meeting.

@@ -23,6 +23,7 @@ type Rank struct {
 	divided  []dividedCall
 	updating []update // as the script's own list
 	hosted   setTimes
+	incoming transfers
 	// hasCompared says that, in a rehearsal, a mark has depended on those of two members.
 	hasCompared bool
 }

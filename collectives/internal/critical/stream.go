@@ -79,10 +79,11 @@ func (r *Rank) findDivided(call int32) int {
 func (r *Rank) meet(phase schedule.Instance, s *start) *meeting {
 	t := r.tracker
 	p := phase.Phase
-	pattern, members := t.pattern(p), t.setOf(p.Call, p.Group, r.id)
+	pattern := t.pattern(p)
 	if pattern == sender {
-		members = set{program.Member(p.Group, r.id, p.Spec.To), 2}
+		return r.meetForTransfer(phase, s)
 	}
+	members := t.setOf(p.Call, p.Group, r.id)
 	v, key := t.ranks[members.host].venue, meetingKey{members.host, phase.ID}
 	m, _ := v.LoadOrCompute(key, func() *meeting {
 		m := &meeting{set: members}
@@ -95,18 +96,24 @@ func (r *Rank) meet(phase schedule.Instance, s *start) *meeting {
 		}
 		return m
 	})
-	switch {
-	case pattern == everyone:
+	if pattern == everyone {
 		m.offer(s)
-	case pattern == upstream:
+	} else {
 		m.chain[program.Index(p.Group, r.id)].start = *s
-	case r.id == m.host:
-		m.first = *s
-	case program.Index(p.Group, r.id) == p.Spec.From:
-		m.last.Store(new(*s))
 	}
 	if m.join(v, key) && pattern == everyone {
 		m.last.Load().settle(t.accounts.Count) // once for all, who cannot leave yet
+	}
+	return m
+}
+
+func (r *Rank) meetForTransfer(phase schedule.Instance, s *start) *meeting {
+	receiver := program.Member(phase.Phase.Group, r.id, phase.Phase.Spec.To)
+	m := r.tracker.ranks[receiver].incoming.join(receiver, phase.ID)
+	if r.id == receiver {
+		m.first = *s
+	} else {
+		m.last.Store(new(*s))
 	}
 	return m
 }

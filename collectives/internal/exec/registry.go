@@ -6,6 +6,7 @@ import (
 	"github.com/puzpuzpuz/xsync/v3"
 
 	"github.com/weftsim/weft/collectives/internal/match"
+	"github.com/weftsim/weft/collectives/internal/program"
 )
 
 // streamMap holds the waiting and running streams of one shard. Only that
@@ -25,18 +26,28 @@ func newStreamMap(size int) *streamMap {
 }
 
 // registry finds one rank's streams by phase. A cache spares most look-ups in the
-// shard's map; it has room for a running stream in each of a few dimensions.
+// shard's map; it has room for a running stream in each of a few dimensions. A
+// transfer, of which a pipeline has millions, enters the map only as it leaves the cache.
 type registry struct {
-	phases  [4]uint32 // 0 in an empty place
-	streams [4]*stream
-	hits    int64
-	oldest  uint8
-	caches  bool // false in reference mode
-	rank    int32
-	all     *streamMap
+	phases   [4]uint32 // 0 in an empty place
+	streams  [4]*stream
+	unmapped [4]bool
+	hits     int64
+	oldest   uint8
+	caches   bool // false in reference mode
+	rank     int32
+	all      *streamMap
 }
 
-func (g *registry) add(s *stream) { g.all.Store(streamKey{g.rank, s.id}, s) }
+func (g *registry) add(s *stream) {
+	if g.caches && s.phase.Spec.Op == program.Transfer {
+		if i := slices.Index(g.phases[:], 0); i >= 0 {
+			g.phases[i], g.streams[i], g.unmapped[i] = s.id, s, true
+			return
+		}
+	}
+	g.all.Store(streamKey{g.rank, s.id}, s)
+}
 
 // find returns the waiting or running stream of a phase, or nil.
 func (g *registry) find(phase uint32) *stream {
@@ -57,15 +68,21 @@ func (g *registry) load(phase uint32) *stream {
 	s, found := g.all.Load(streamKey{g.rank, phase})
 	if found && g.caches {
 		i := int(g.oldest) % len(g.phases)
-		g.phases[i], g.streams[i] = phase, s
+		if g.unmapped[i] {
+			g.all.Store(streamKey{g.rank, g.phases[i]}, g.streams[i])
+		}
+		g.phases[i], g.streams[i], g.unmapped[i] = phase, s, false
 		g.oldest++
 	}
 	return s
 }
 
 func (g *registry) remove(phase uint32) {
-	g.all.Delete(streamKey{g.rank, phase})
-	if i := slices.Index(g.phases[:], phase); i >= 0 {
-		g.phases[i], g.streams[i] = 0, nil
+	i := slices.Index(g.phases[:], phase)
+	if i < 0 || !g.unmapped[i] {
+		g.all.Delete(streamKey{g.rank, phase})
+	}
+	if i >= 0 {
+		g.phases[i], g.streams[i], g.unmapped[i] = 0, nil, false
 	}
 }

@@ -59,6 +59,7 @@ type rank struct {
 	earlyMessages int // in the shard's table, before their receives
 	gathers       int // in its streams
 
+	planned    []plannedTransfer
 	streams    registry
 	dispatcher dispatcher
 	script     script

@@ -1,7 +1,10 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/weftsim/weft/collectives/internal/critical"
+	"github.com/weftsim/weft/collectives/internal/plan"
 	"github.com/weftsim/weft/collectives/internal/program"
 	"github.com/weftsim/weft/collectives/internal/schedule"
 	"github.com/weftsim/weft/engine"
@@ -20,17 +23,43 @@ type stream struct {
 	started  engine.Time
 	path     critical.Stream
 
-	toggle       bool
-	blocks       []block
-	releases     []int // by channel, since its cycle began
-	openBlocks   int
-	unsent       int
-	awaitingSent int     // blocks
-	gather       *gather // nil unless it misses a message
+	toggle        bool
+	blocks        []block
+	releases      []int  // by channel, since its cycle began
+	firstReleases [1]int // which spares most an allocation
+	openBlocks    int
+	unsent        int
+	awaitingSent  int     // blocks
+	gather        *gather // nil unless it misses a message
 }
 
 func (s *stream) instance() schedule.Instance {
 	return schedule.Instance{Phase: s.phase, ID: s.id, Call: s.call}
+}
+
+// plannedTransfer is a rank's part in a phase.
+type plannedTransfer struct {
+	phase  *schedule.Phase
+	blocks []plan.ThreadBlock
+}
+
+// mostPlannedTransfers is a send and a receive in each direction of a pipeline.
+const mostPlannedTransfers = 4
+
+// blocksOf returns the rank's part in a phase, until it is called again. A transfer that
+// comes in every round is planned once.
+func (r *rank) blocksOf(p *schedule.Phase) []plan.ThreadBlock {
+	for i := range r.planned {
+		if r.planned[i].phase == p {
+			return r.planned[i].blocks
+		}
+	}
+	shard := r.shard
+	shard.blocks = shard.schedule.Blocks(p, r.id, shard.blocks[:0])
+	if p.Spec.Op == program.Transfer && program.Rounds(&shard.schedule.Job) > 1 && len(r.planned) < mostPlannedTransfers && !shard.options.Reference {
+		r.planned = append(r.planned, plannedTransfer{p, slices.Clone(shard.blocks)})
+	}
+	return shard.blocks
 }
 
 // execute starts the stream's blocks.
@@ -42,14 +71,16 @@ func (s *stream) execute() {
 		s.finish()
 		return
 	}
-	shard.blocks = shard.schedule.Blocks(p, r.id, shard.blocks[:0])
-	s.blocks, s.openBlocks = make([]block, len(shard.blocks)), len(shard.blocks)
+	plans := r.blocksOf(p)
+	s.blocks, s.openBlocks = make([]block, len(plans)), len(plans)
 	channels := 0
-	for i, planned := range shard.blocks {
+	for i, planned := range plans {
 		s.blocks[i] = block{ThreadBlock: planned, stream: s, index: i}
 		channels = max(channels, planned.Channel+1)
 	}
-	s.releases = make([]int, channels)
+	if s.releases = s.firstReleases[:]; channels > len(s.firstReleases) {
+		s.releases = make([]int, channels)
+	}
 	for i := range s.blocks {
 		for range s.blocks[i].Window {
 			s.blocks[i].beginHop()

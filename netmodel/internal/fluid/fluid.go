@@ -39,6 +39,7 @@ type Fluid struct {
 	// The memos are by node for the sites, and by a host's memo for the regions. Those of
 	// another epoch are void.
 	localMemos, memos []memo
+	olderMemos        []memo // beside memos where connections last, as a pipeline's stage sends both ways in turn
 	epoch             uint32
 	sites             []site
 	regions           regions
@@ -67,6 +68,9 @@ func build(b *blueprint.Blueprint, options Options) *Fluid {
 	n := &Fluid{links: newLinks(b), options: options, layout: b.Layout(), hosts: make([]host, len(b.Graph.Ports)), sites: make([]site, b.Sites.Count)}
 	n.latency, n.epoch, n.localMemos, n.memos = b.Config.SendLatency, 1, make([]memo, len(n.hosts)), make([]memo, len(b.Topology.Links))
 	n.lasting, n.regions, n.failures = b.Config.Lasting, newRegions(n), failuresOf(n)
+	if n.lasting {
+		n.olderMemos = make([]memo, len(n.memos))
+	}
 	n.tallies = make([]tally, max(1, min(options.Workers, len(n.sites)+len(n.regions.all))))
 	nodes, hostsOfSite, shortest := make([]lp.Node, len(n.hosts)), make([]int, len(n.sites)), engine.Never
 	for node, ports := range b.Graph.Ports {

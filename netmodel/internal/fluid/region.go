@@ -64,7 +64,12 @@ func (r *region) admit(e *event) {
 	// Mail can come to a region that has been absorbed or parted since. Then the memo is another's.
 	last, isHome := &n.memos[e.ideal], n.regions.rootOf[n.links.ownerOf[e.ideal]] == r.id
 	if isHome {
-		if links := last.recall(&m, n.epoch); links != nil {
+		links := last.recall(&m, n.epoch)
+		if links == nil && n.lasting {
+			*last, n.olderMemos[e.ideal] = n.olderMemos[e.ideal], *last
+			links = last.recall(&m, n.epoch)
+		}
+		if links != nil {
 			r.start(m.start+n.shift, &m, links, false)
 			return
 		}
