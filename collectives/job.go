@@ -43,7 +43,8 @@ type Job = program.Job
 type Loop = program.Loop
 
 // Turns yields each step of one of a job's scripts, with the number of times that
-// its loops run it. The job must be one that [New] accepts.
+// its loops run it. An Issue names its call by the index in Job.Calls, whatever the
+// round. The job must be one that [New] accepts.
 func Turns(job *Job, script int) iter.Seq2[Step, int] { return program.Turns(job, script) }
 
 // Op is a communication operation. Its String method gives its name in nccl-tests.

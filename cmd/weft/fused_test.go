@@ -11,7 +11,7 @@ import (
 // On arm64, Go makes one instruction of x*y+z, which rounds once where amd64 rounds twice.
 // Only estimates and the checks of limits may do that.
 func TestExternalCompilerFusesNoMultiplyAddInAModel(t *testing.T) {
-	compile := exec.CommandContext(t.Context(), "go", "build", "-gcflags=-S", "../../netmodel/...", "../../collectives/internal/...")
+	compile := exec.CommandContext(t.Context(), "go", "build", "-gcflags=-S", "../../netmodel/...", "../../collectives/internal/...", "../../internal/training")
 	compile.Env = append(os.Environ(), "GOARCH=arm64", "CGO_ENABLED=0")
 	output, err := compile.CombinedOutput()
 	if err != nil || !strings.Contains(string(output), "\tFMULD\t") {

@@ -80,7 +80,7 @@ func (m *Model) FLOPsPerToken(sequenceLength int) float64 {
 	products := (1+mtp)*h*float64(m.Vocabulary) + mtp*2*h*h
 	for i := range m.Layers + m.MTPLayers {
 		layer := m.Layer(i)
-		if products += attention + layer.MeanKeys(sequenceLength)*float64(m.Heads*(m.QueryDim+m.ValueDim)); layer.IsMoE {
+		if products += attention + float64(layer.MeanKeys(sequenceLength)*float64(m.Heads*(m.QueryDim+m.ValueDim))); layer.IsMoE {
 			products += moe
 		} else {
 			products += dense

@@ -123,7 +123,7 @@ func (p *RankProgress) countScript(job *collectives.Job, slowdown float64) {
 		switch {
 		case step.Kind == collectives.Compute:
 			p.TotalCompute += engine.Time(float64(step.Duration)*slowdown) * engine.Time(turns)
-		case step.Kind == collectives.Issue && movesData(&job.Calls[int(step.Call)%len(job.Calls)]):
+		case step.Kind == collectives.Issue && movesData(&job.Calls[step.Call]):
 			p.TotalCalls += turns
 		}
 	}

@@ -25,6 +25,7 @@ const (
 const (
 	fluidFlowCost        = 600 * time.Nanosecond
 	crowdedFluidFlowCost = 4 * time.Microsecond
+	ncclFluidFlowCost    = 5 * time.Microsecond // few flows stand for a call, and bear all its cost
 	fluidFlowBytes       = 420
 )
 
@@ -78,6 +79,9 @@ func estimateOf(s *setup, v collectives.Volume, peak collectives.Peak) Estimate 
 	fluidCores, fluidCost := e.Cores, fluidFlowCost
 	if peak.Flows >= crowdFlows { // which share links, and so are solved as one set
 		fluidCores, fluidCost = 1, crowdedFluidFlowCost
+	}
+	if s.wired != nil && s.inputs.Config.Network.Lasting {
+		fluidCost = ncclFluidFlowCost
 	}
 	switch {
 	case s.wired == nil:

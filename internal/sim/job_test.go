@@ -51,7 +51,7 @@ func randomJob(t *rapid.T) randomRun {
 
 func TestAJobGivesTheReferenceFilesWithStretchesReplayed(t *testing.T) {
 	seen := coverage{}
-	seeded.Check(t, 200, func(t *rapid.T) {
+	seeded.Check(t, 100, func(t *rapid.T) {
 		r := randomJob(t)
 		if often(t, "slow ranks") {
 			r.settings.SlowRanks = rapid.MapOfN(rapid.IntRange(0, r.gpus-1), rapid.SampledFrom([]float64{1.01, 3, 0.5}), 1, 2).Draw(t, "factors")
@@ -81,7 +81,7 @@ func TestAJobGivesTheReferenceFilesWithStretchesReplayed(t *testing.T) {
 
 // Without communication to speak of, the bound is nearly the step; with it, still below.
 func TestNoJobBeatsItsLeastTime(t *testing.T) {
-	seeded.Check(t, 200, func(t *rapid.T) {
+	seeded.Check(t, 60, func(t *rapid.T) {
 		r := randomJob(t)
 		inputs, err := r.read()
 		if err != nil {

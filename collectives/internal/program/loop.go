@@ -68,7 +68,7 @@ func Steps(j *Job, script int) iter.Seq[Step] {
 }
 
 // Turns yields each step as its script holds it, with the number of times that it
-// runs. Unlike Steps, it takes no longer for more turns.
+// runs. Unlike Steps, it takes no longer for more turns. An Issue has its call's index.
 func Turns(j *Job, script int) iter.Seq2[Step, int] {
 	return func(yield func(Step, int) bool) {
 		type level struct{ end, turns, inFirstRound int }
@@ -87,6 +87,9 @@ func Turns(j *Job, script int) iter.Seq2[Step, int] {
 			}
 			if step.Kind == Wait && step.Call < 0 {
 				inner.turns -= inner.inFirstRound
+			}
+			if step.Kind == Issue {
+				step.Call = CallIndex(j, step.Call)
 			}
 			if !yield(step, inner.turns) {
 				return

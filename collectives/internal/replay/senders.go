@@ -9,12 +9,12 @@ import (
 
 // senders knows who else can use a rank's NVLink under NCCL's model. There a collective sends
 // nothing until all its members have begun, so only transfers come unasked.
-type senders struct{ transfers []transfer }
+type senders struct{ groups []groupSenders }
 
-// transfer is the ends of calls that may lie in one server.
-type transfer struct {
-	group    program.Group
-	from, to int
+// groupSenders holds, for each member of a group, those that send to it and may lie in its server.
+type groupSenders struct {
+	program.Group
+	byReceiver map[int][]int
 }
 
 // newSenders returns nil if any of a server's ranks might be one.
@@ -22,12 +22,18 @@ func newSenders(s *schedule.Schedule, ranksPerServer int) *senders {
 	if !s.PlansSignal || len(s.Forwarding.Groups) > 0 || slices.ContainsFunc(s.Phases[1:], func(p schedule.Phase) bool { return p.Algorithm.Relays }) {
 		return nil
 	}
-	all, seen := &senders{}, map[transfer]bool{}
+	all := &senders{}
 	for i := range s.Job.Calls {
 		c := &s.Job.Calls[i]
-		t := transfer{c.Group, c.From, c.To}
-		if c.Op == program.Transfer && !program.IsSignal(c) && max(c.From-c.To, c.To-c.From)*c.Group.Stride < ranksPerServer && !seen[t] {
-			all.transfers, seen[t] = append(all.transfers, t), true
+		if c.Op != program.Transfer || program.IsSignal(c) || max(c.From-c.To, c.To-c.From)*c.Group.Stride >= ranksPerServer {
+			continue
+		}
+		at := slices.IndexFunc(all.groups, func(g groupSenders) bool { return g.Group == c.Group })
+		if at < 0 {
+			at, all.groups = len(all.groups), append(all.groups, groupSenders{c.Group, map[int][]int{}})
+		}
+		if byReceiver := all.groups[at].byReceiver; !slices.Contains(byReceiver[c.To], c.From) {
+			byReceiver[c.To] = append(byReceiver[c.To], c.From)
 		}
 	}
 	return all
@@ -35,12 +41,11 @@ func newSenders(s *schedule.Schedule, ranksPerServer int) *senders {
 
 // appendTo adds the ranks from first up to end that may send to one, unless they are listed.
 func (s *senders) appendTo(ranks []int32, to, first, end int32) []int32 {
-	for _, t := range s.transfers {
-		if program.Index(t.group, to) != t.to {
-			continue
-		}
-		if from := program.Member(t.group, to, t.from); from >= first && from < end && !slices.Contains(ranks, from) {
-			ranks = append(ranks, from)
+	for _, g := range s.groups {
+		for _, member := range g.byReceiver[program.Index(g.Group, to)] {
+			if from := program.Member(g.Group, to, member); from >= first && from < end && !slices.Contains(ranks, from) {
+				ranks = append(ranks, from)
+			}
 		}
 	}
 	return ranks
