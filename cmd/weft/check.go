@@ -109,7 +109,7 @@ func writeEstimate(line closingLine, o sim.Outline) {
 		line("Rough estimate", "%s with -t %d, assuming %s of one core for each of %.2g packet-hops, and %s a flow",
 			took, e.Cores, sim.PacketHopCost, e.PacketHops, e.FlowCost)
 	}
-	if e.ReplayedSeconds < e.Seconds {
+	if readableSeconds(e.ReplayedSeconds) != readableSeconds(e.Seconds) {
 		line("", "or down to %s, if replay spares the collectives within servers", readableSeconds(e.ReplayedSeconds))
 	}
 	if e.LeastSeconds < e.ReplayedSeconds {
