@@ -45,6 +45,7 @@ func assemble(network netmodel.Network, placed *placement.Placement, job Job, op
 	r := &Runtime{schedule: s}
 	run := exec.Options{
 		Lockstep: options.Lockstep, Reference: options.Reference, StopAt: options.StopAt, Record: options.Record, OnDone: options.OnDone,
+		NodeName: options.NodeName,
 	}
 	if job.Traffic != nil {
 		r.traffic = traffic.New(job.Traffic, job.Ranks, placed, network)
@@ -53,7 +54,7 @@ func assemble(network netmodel.Network, placed *placement.Placement, job Job, op
 		r.tracker = critical.New(s, *options.Accounts, network.SiteOf, options.Lockstep)
 		run.Tracker = r.tracker
 	}
-	if options.Replay && !options.Reference && !options.Lockstep && s.System.Bus == nil && job.Traffic == nil {
+	if options.Replay && !options.Reference && !options.Lockstep && s.System.Bus == nil && job.Traffic == nil && job.Graphs == nil {
 		r.replay = replay.New(s, network.Layout().RanksPerServer, options.StopAt)
 		run.NewReplayer = r.replay.NewReplayer
 	}
@@ -65,7 +66,7 @@ func assemble(network netmodel.Network, placed *placement.Placement, job Job, op
 // the operations that have classic algorithms, real NCCL's all that sends data if it is
 // asked for, and SimAI's the rest.
 func makeSchedule(in schedule.Input, network netmodel.Network, options *Options) (s *schedule.Schedule, warnings []string, err error) {
-	boost := in.System.Boost && options.Lockstep && len(in.Job.Slowdown) == 0 && in.System.Bus == nil
+	boost := in.System.Boost && options.Lockstep && len(in.Job.Slowdown) == 0 && in.System.Bus == nil && in.Job.Graphs == nil
 	fallback, err := simai.New(in, simai.Options{NVLS: options.NVLS, NVLSTree: options.NVLSTree, PXN: options.PXN, Algorithm: options.Algorithm})
 	models := []schedule.Model{fallback}
 	if len(in.System.Classic) > 0 {
@@ -85,7 +86,9 @@ func makeSchedule(in schedule.Input, network netmodel.Network, options *Options)
 	}
 	s.Forwarding, err = preflight.Check(s, network, preflight.Options{PXN: options.PXN || options.Relay, Reference: options.Reference})
 	warnings = slices.Concat(warnings, more, fallback.Unused(s))
-	if in.System.Boost && !boost {
+	if in.System.Boost && in.Job.Graphs != nil {
+		warnings = append(warnings, "boost-mode needs ranks that all do the same, and each has a graph of its own; simulating every rank")
+	} else if in.System.Boost && !boost {
 		warnings = append(warnings, "boost-mode is exact only on the analytical network, without a shared bus or slow ranks; simulating every rank")
 	}
 	return s, warnings, errors.Join(program.CheckSignals(&s.Job), err)

@@ -24,6 +24,8 @@ import (
 //     dimension ends, whether or not the Group of any call shows it.
 //   - Traffic *Traffic, if not nil, takes the place of calls and steps: the job has
 //     one empty script, and a rank finishes with the last flow from or to it.
+//   - Graphs *Graphs, if not nil, takes the place of steps: the job has one empty
+//     script, and a rank finishes with the last node of its graph.
 //   - Skew float64, if not 0, is the load of the first member of each set of
 //     SkewedGroup Group over the mean. The other members share the rest evenly.
 //
@@ -62,6 +64,7 @@ const (
 
 // Group divides the ranks into sets of Size ranks that lie Stride apart. Rank r
 // has the index r / Stride % Size in its set. Its fields are Stride, Size int.
+// [Listed] makes a group of any ranks.
 type Group = program.Group
 
 // Call is one operation, run by every set of its Group whose ranks issue it.

@@ -56,6 +56,8 @@ type Options struct {
 	// CallName, if not nil, names a call in messages. Like OnDone, it gets an
 	// index into Job.Calls, whatever the round, or else into the flows of Job.Traffic.
 	CallName func(call int32) string
+	// NodeName, if not nil, names a node of Job.Graphs in messages.
+	NodeName func(rank, node int32) string
 	// OnDone, if not nil, hears once from each set of ranks how long a call took
 	// from issue to done. It is called by several goroutines at once.
 	OnDone func(call int32, took engine.Time)
@@ -76,6 +78,9 @@ func (o Options) withDefaults(ranks int) Options {
 	}
 	if o.CallName == nil {
 		o.CallName = func(call int32) string { return fmt.Sprintf("call %d", call) }
+	}
+	if o.NodeName == nil {
+		o.NodeName = func(_, node int32) string { return fmt.Sprintf("node %d of its graph", node) }
 	}
 	return o
 }

@@ -58,6 +58,9 @@ func New(s *schedule.Schedule, accounts Accounts, siteOf func(node int32) int, l
 		}
 		t.ranks[id] = Rank{tracker: t, id: id, venue: venues[site], median: medians[int(id)/program.RanksPerScript(&s.Job)]}
 	}
+	if s.Job.Graphs != nil {
+		followGraphs(t)
+	}
 	return t
 }
 

@@ -13,6 +13,7 @@ import (
 type Rank struct {
 	tracker *Tracker
 	venue   *venue // of its site; other sites' ranks come here too
+	graph   *Graph // nil for a rank that runs a script
 	id      int32
 	median  program.Speed // of its script's ranks
 	excess  engine.Time   // compute beyond the median rank's

@@ -44,7 +44,7 @@ func (t *Tracker) pattern(p *schedule.Phase) pattern {
 // setOf returns the ranks with which one runs a collective on a group.
 func (t *Tracker) setOf(call int32, g program.Group, rank int32) set {
 	if t.issuers != nil {
-		return set{0, int32(t.issuers[call])}
+		return set{program.RankAt(g, 0), int32(t.issuers[call])}
 	}
 	return set{program.First(g, rank), int32(g.Size)}
 }
@@ -125,6 +125,9 @@ func (r *Rank) Leave(s Stream, phase schedule.Instance, now engine.Time) {
 	}
 	t, m := r.tracker, s.meeting
 	p := phase.Phase
+	if r.graph != nil {
+		r.graph.catchUp(now)
+	}
 	// Where data goes one way, a call's time runs from the start of its source.
 	own := period{s.started, now}
 	shared := own
@@ -143,6 +146,9 @@ func (r *Rank) Leave(s Stream, phase schedule.Instance, now engine.Time) {
 	default:
 		r.cause, shared.start = m.last.Load().mark, 0
 		r.cause.enterStage(r.script.progress)
+	}
+	if r.graph != nil && p.Spec.Op != program.Transfer {
+		r.cause.progress = max(r.cause.progress, r.graph.beforeCollective)
 	}
 	r.cause.turnTo(t.accounts.Of(p.Call), t.accounts.Count)
 	r.cause.communicate(now)

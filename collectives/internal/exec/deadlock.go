@@ -25,6 +25,10 @@ func (d *dispatcher) claim(phase, position uint32) {
 	if s := d.rank.streams.find(phase); s != nil && s.running {
 		return
 	}
+	// A graph may be sent thousands of messages ahead, and they wait in no queue.
+	if s := d.rank.shard.schedule; d.rank.graph != nil && s.Phases[phase].Queue == s.TransferQueue() {
+		return
+	}
 	if i := slices.IndexFunc(d.claims, func(c claim) bool { return c.phase == phase }); i >= 0 {
 		d.claims[i].position = min(d.claims[i].position, position)
 	} else {
@@ -54,6 +58,9 @@ func (e *Executor) breakDeadlock() engine.Time {
 		return engine.Never
 	}
 	at, next := e.lastCallback()+1, engine.Never
+	if e.schedule.Job.Graphs != nil && chooseOutOfTurn(e, at) {
+		return at
+	}
 	for id := range e.ranks {
 		if r := &e.ranks[id]; r.dispatcher.oldestWaiting() != nil {
 			e.network.WakeAt(at, r.gpu, tag.Deadlock)

@@ -75,6 +75,9 @@ func (d *dispatcher) leave(s *stream) {
 	if s.phase.Next == 0 {
 		d.admit(s.phase.Queue)
 		r.script.finishChunk(s.call, r.shard.now-s.started)
+		if r.graph != nil {
+			r.graph.finishChunk(s.call)
+		}
 		return
 	}
 	next := d.enqueue(s.call, s.phase.Next, s.id+1, s.priority)

@@ -31,6 +31,7 @@ type Options struct {
 	Reference bool
 	StopAt    engine.Time // engine.Never for none
 	Record    []int
+	NodeName  func(rank, node int32) string
 	OnDone    func(call int32, took engine.Time)
 	Tracker   *critical.Tracker // nil for none
 	Traffic   *traffic.Run      // of a job that has it
@@ -83,6 +84,9 @@ func New(network netmodel.Network, s *schedule.Schedule, options Options) *Execu
 	}
 	for _, id := range options.Record {
 		e.ranks[id].timeline = timeline.NewRecorder(s.TransferQueue())
+	}
+	for id := 0; s.Job.Graphs != nil && id < len(e.ranks); id++ {
+		e.ranks[id].graph = newGraph(&e.ranks[id])
 	}
 	return e
 }
@@ -223,6 +227,9 @@ func (e *Executor) Totals() []RankTotals {
 // History returns that of a rank in Options.Record, after Run.
 func (e *Executor) History(rank int) timeline.History {
 	r := &e.ranks[rank]
+	if r.graph != nil {
+		return timeline.ReadGraph(r.timeline, r.id, r.graph.history)
+	}
 	return timeline.Read(r.timeline, e.schedule, r.id, r.script.speed)
 }
 

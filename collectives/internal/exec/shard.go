@@ -63,6 +63,7 @@ type rank struct {
 	streams    registry
 	dispatcher dispatcher
 	script     script
+	graph      *graph             // nil unless it drives the script
 	timeline   *timeline.Recorder // nil unless recorded
 	path       *critical.Rank     // nil without a tracker
 }
@@ -119,6 +120,10 @@ func (s *shard) Wake(node int32, wake uint64) {
 // wake handles the wakes that belong to no phase.
 func (r *rank) wake(wake uint64) {
 	switch {
+	case wake == tag.Script && r.graph != nil:
+		r.graph.wake()
+	case wake == tag.Deadlock && r.graph != nil && r.graph.outOfTurn != noNode:
+		r.graph.startOutOfTurn()
 	case wake == tag.Script:
 		r.script.resume()
 	case wake == tag.Deadlock:

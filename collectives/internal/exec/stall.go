@@ -93,14 +93,25 @@ func describeRank(r *rank, missing map[*stream][]missingFlow, flows []int32) str
 	for i := range r.dispatcher.queues {
 		running = append(running, r.dispatcher.queues[i].running...)
 	}
+	if len(running) == 0 && r.graph != nil {
+		return fmt.Sprintf("  rank %d waits for nodes that depend on each other", r.id)
+	}
 	var parts []string
 	for _, s := range running[:min(len(running), callsShown)] {
-		parts = append(parts, fmt.Sprintf("in %s for %s", r.shard.schedule.CallName(s.phase.Call), describeStream(s, missing[s])))
+		parts = append(parts, fmt.Sprintf("in %s for %s", callName(s), describeStream(s, missing[s])))
 	}
 	if len(running) > callsShown {
 		parts = append(parts, fmt.Sprintf("in %d more calls", len(running)-callsShown))
 	}
 	return fmt.Sprintf("  rank %d waits %s", r.id, strings.Join(parts, "; and "))
+}
+
+// callName gives a graph's call the name of the rank's own node.
+func callName(s *stream) string {
+	if r := s.rank; r.graph != nil {
+		return r.shard.options.NodeName(r.id, r.graph.open[s.call].node)
+	}
+	return s.rank.shard.schedule.CallName(s.phase.Call)
 }
 
 func describeStream(s *stream, missing []missingFlow) string {

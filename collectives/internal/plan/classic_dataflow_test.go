@@ -24,7 +24,7 @@ func TestClassicContributionsArriveExactlyOnce(t *testing.T) {
 			seeded.Check(t, 100, func(t *rapid.T) {
 				g := groups().Draw(t, "group")
 				if algorithm.Unfit != nil && algorithm.Unfit(g) != "" {
-					g = newGroup(g.Cluster, int(g.GPU(0)), int(g.GPU(1)-g.GPU(0)), 1<<bits.Len(uint(g.Size)))
+					g = strided(g.Cluster, int(g.GPU(0)), int(g.GPU(1)-g.GPU(0)), 1<<bits.Len(uint(g.Size)))
 				}
 				spec := Spec{
 					Op:            rapid.SampledFrom(algorithm.Ops).Draw(t, "op"),
@@ -99,7 +99,7 @@ func halvingDoublingCargo(spec Spec, g *Group, from int32, flow Flow) (moves []m
 }
 
 func TestClassicPeers(t *testing.T) {
-	g := newGroup(newCluster(8, 1), 0, 1, 8)
+	g := strided(newCluster(8, 1), 0, 1, 8)
 	for _, c := range []struct {
 		name   string
 		blocks func(Spec, *Group, int, []ThreadBlock) []ThreadBlock

@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/weftsim/weft/collectives/internal/placement"
+	"github.com/weftsim/weft/collectives/internal/program"
 	"github.com/weftsim/weft/internal/seeded"
 )
 
@@ -23,12 +24,16 @@ func newCluster(ranksPerServer, switchesPerServer int) *Cluster {
 	}}
 }
 
-// groups may start anywhere in a server and have any stride, so servers hold
+// groups may start anywhere in a server and have any stride, or be any list, so servers hold
 // different numbers of members.
 func groups() *rapid.Generator[*Group] {
 	return rapid.Custom(func(t *rapid.T) *Group {
 		cluster := newCluster(rapid.SampledFrom([]int{8, 4, 1, 2, 3, 16}).Draw(t, "ranks per server"), rapid.IntRange(1, 4).Draw(t, "NVSwitches"))
-		return newGroup(cluster, rapid.IntRange(0, 9).Draw(t, "first"), rapid.IntRange(1, 5).Draw(t, "stride"), rapid.IntRange(2, 18).Draw(t, "size"))
+		if rapid.Bool().Draw(t, "is listed") {
+			ranks := rapid.SliceOfNDistinct(rapid.Int32Range(0, 39), 2, 18, rapid.ID).Draw(t, "ranks")
+			return newGroup(cluster, program.Listed(ranks), ranks[0])
+		}
+		return strided(cluster, rapid.IntRange(0, 9).Draw(t, "first"), rapid.IntRange(1, 5).Draw(t, "stride"), rapid.IntRange(2, 18).Draw(t, "size"))
 	})
 }
 
@@ -98,4 +103,12 @@ func ringOrder(g *Group, channel int) (ring []int32) {
 		}
 	}
 	return ring
+}
+
+func strided(cluster *Cluster, first, stride, size int) *Group {
+	ranks := make([]int32, size)
+	for member := range ranks {
+		ranks[member] = int32(first + member*stride)
+	}
+	return newGroup(cluster, program.Listed(ranks), ranks[0])
 }

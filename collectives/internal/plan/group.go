@@ -35,10 +35,13 @@ func NewCluster(network netmodel.Network, placed *placement.Placement) *Cluster 
 
 // Set returns the set of a group that holds a rank.
 func (c *Cluster) Set(g program.Group, rank int32) *Group {
-	first := int(program.First(g, rank))
-	set, _ := c.sets.LoadOrCompute(setKey{g, first}, func() *Group { return newGroup(c, first, g.Stride, g.Size) })
+	first := program.First(g, rank)
+	set, _ := c.sets.LoadOrCompute(setKey{g, int(first)}, func() *Group { return newGroup(c, g, first) })
 	return set
 }
+
+// FirstSet returns the set that holds the lowest of a group's ranks.
+func (c *Cluster) FirstSet(g program.Group) *Group { return c.Set(g, program.RankAt(g, 0)) }
 
 // Group is one set of ranks, as placed. It never changes, so LPs share it.
 type Group struct {
@@ -49,11 +52,12 @@ type Group struct {
 	starts []int
 }
 
-func newGroup(cluster *Cluster, first, stride, size int) *Group {
+func newGroup(cluster *Cluster, group program.Group, first int32) *Group {
+	size := group.Size
 	g := &Group{Cluster: cluster, Size: size, gpus: make([]int32, size)}
 	server := -1
 	for member := range size {
-		rank := int32(first + member*stride)
+		rank := program.Member(group, first, member)
 		g.gpus[member] = cluster.Placement.GPU(rank)
 		if own := cluster.Placement.Server(rank); own != server {
 			server, g.starts = own, append(g.starts, member)

@@ -41,7 +41,7 @@ func TestRingsAreSimAIs(t *testing.T) {
 		{8, 1, 0, []int32{0, 8}},
 		{1, 4, 3, []int32{0, 1, 2, 3}},
 	} {
-		g := newGroup(newCluster(8, 1), 0, c.stride, len(c.ring))
+		g := strided(newCluster(8, 1), 0, c.stride, len(c.ring))
 		spec := Spec{Op: program.AllReduce, Bytes: 1 << 20}
 		if got := len(ringBlocks(spec, g, 0, nil)); got != c.channels {
 			t.Errorf("%v: got %d channels, want %d", c.ring, got, c.channels)
@@ -58,7 +58,7 @@ func TestRingsAreSimAIs(t *testing.T) {
 func TestPXNLeavesAServerOnlyOnTheChannelsRail(t *testing.T) {
 	seeded.Check(t, 100, func(t *rapid.T) {
 		perServer, servers := rapid.IntRange(2, 8).Draw(t, "ranks per server"), rapid.IntRange(2, 4).Draw(t, "servers")
-		g := newGroup(newCluster(perServer, 1), 0, 1, perServer*servers)
+		g := strided(newCluster(perServer, 1), 0, 1, perServer*servers)
 		op := rapid.SampledFrom([]program.Op{program.AllReduce, program.AllGather, program.ReduceScatter}).Draw(t, "op")
 		channel := rapid.IntRange(0, perServer-1).Draw(t, "channel")
 		crossings := 0

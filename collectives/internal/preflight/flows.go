@@ -73,7 +73,7 @@ func sendingRanks(s *schedule.Schedule, p *schedule.Phase) int {
 	if p.Boosted {
 		return min(s.Job.Ranks, p.Group.Size*len(s.Job.Scripts))
 	}
-	return s.Job.Ranks
+	return program.Covered(p.Group, s.Job.Ranks)
 }
 
 // chunksAtOnce returns how many chunks of a phase's call a rank can run together.
@@ -81,10 +81,10 @@ func chunksAtOnce(s *schedule.Schedule, p *schedule.Phase) int {
 	return min(len(s.Calls[p.Call].Chunks), s.QueueSlots[p.Queue]*s.System.Queues)
 }
 
-// openingFlows returns how many flows rank 0 sends in a phase before it has received any.
+// openingFlows returns how many flows the first rank sends in a phase before it has received any.
 func openingFlows(s *schedule.Schedule, p *schedule.Phase) (flows int) {
 	var stage plan.Stage
-	for _, block := range s.Blocks(p, 0, nil) {
+	for _, block := range s.Blocks(p, program.RankAt(p.Group, 0), nil) {
 		for index, end := 0, block.Window; index < min(end, block.Stages); index++ {
 			stage.Reset()
 			if block.Stage(index, &stage); stage.Signals {

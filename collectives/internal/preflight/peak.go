@@ -21,6 +21,9 @@ func EstimatePeak(s *schedule.Schedule, replay bool) Peak {
 	if s.Job.Traffic != nil {
 		return trafficPeak(s.Job.Traffic)
 	}
+	if s.Job.Graphs != nil {
+		return graphPeak(s)
+	}
 	total, known := Peak{Phases: float64(len(s.Phases))}, map[pattern]Peak{}
 	for _, steps := range s.Job.Scripts {
 		var most Peak
@@ -52,6 +55,21 @@ func EstimatePeak(s *schedule.Schedule, replay bool) Peak {
 	return total
 }
 
+// graphPeak goes by each rank's largest call, as a rank runs one at a time.
+func graphPeak(s *schedule.Schedule) Peak {
+	total, known := Peak{Phases: float64(len(s.Phases))}, map[pattern]Peak{}
+	for _, nodes := range s.Job.Graphs.Nodes {
+		var most Peak
+		for i := range nodes {
+			if nodes[i].Kind == program.CallNode {
+				most.raise(callPeak(s, &s.Calls[nodes[i].Call], false, known))
+			}
+		}
+		total.add(most, 1)
+	}
+	return total
+}
+
 func (p *Peak) add(other Peak, times float64) {
 	p.Flows, p.Streams, p.Blocks = p.Flows+times*other.Flows, p.Streams+times*other.Streams, p.Blocks+times*other.Blocks
 }
@@ -75,13 +93,13 @@ func callPeak(s *schedule.Schedule, call *schedule.Call, replay bool, known map[
 		key := endsOf(p)
 		opening, found := known[key]
 		if !found {
-			if !replay || s.Cluster.Set(p.Group, 0).Servers() > 1 {
-				opening = Peak{Flows: float64(openingFlows(s, p)), Blocks: float64(len(s.Blocks(p, 0, nil)))}
+			if !replay || s.Cluster.FirstSet(p.Group).Servers() > 1 {
+				opening = Peak{Flows: float64(openingFlows(s, p)), Blocks: float64(len(s.Blocks(p, program.RankAt(p.Group, 0), nil)))}
 			}
 			known[key] = opening
 		}
 		var running Peak
-		running.add(opening, float64(chunksAtOnce(s, p))*float64(sendingRanks(s, p))/float64(s.Job.Ranks))
+		running.add(opening, float64(chunksAtOnce(s, p))*float64(sendingRanks(s, p))/float64(program.Covered(p.Group, s.Job.Ranks)))
 		peak.raise(running)
 	}
 	return peak

@@ -30,7 +30,7 @@ func checkRoutes(s *schedule.Schedule, network netmodel.Network, options Options
 			continue
 		}
 		checked[endsOf(p)] = !c.Reference
-		for rank := range senders(p, s.Job.Ranks) {
+		for rank := range senders(p, program.Covered(p.Group, s.Job.Ranks)) {
 			if err := c.sendsOf(p, rank); err != nil {
 				return schedule.Forwarding{}, fmt.Errorf("%s: %w", s.CallName(p.Call), err)
 			}
@@ -48,8 +48,8 @@ func senders(p *schedule.Phase, ranks int) iter.Seq[int32] {
 	}
 	return func(yield func(int32) bool) {
 		for start := first; start < ranks; start += period {
-			for rank := start; rank < start+run; rank++ {
-				if !yield(int32(rank)) {
+			for place := start; place < start+run; place++ {
+				if !yield(program.RankAt(p.Group, place)) {
 					return
 				}
 			}

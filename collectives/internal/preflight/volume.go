@@ -45,7 +45,7 @@ func Estimate(s *schedule.Schedule) Volume {
 		sends := float64(senders) * share * float64(issues[p.Call]) / float64(issuers[p.Call])
 		flows, bytes := perRank[key].Flows*sends, perRank[key].Bytes*sends
 		total.Flows, total.Bytes = total.Flows+flows, total.Bytes+bytes
-		if s.Cluster.Set(p.Group, 0).Servers() == 1 {
+		if s.Cluster.FirstSet(p.Group).Servers() == 1 {
 			total.ServerFlows, total.ServerBytes = total.ServerFlows+flows, total.ServerBytes+bytes
 		}
 	}
@@ -56,7 +56,7 @@ func Estimate(s *schedule.Schedule) Volume {
 func meanVolume(s *schedule.Schedule, p *schedule.Phase) Volume {
 	var flows, bytes float64
 	count := func(member int) {
-		eachSend(s, p, int32(member*p.Group.Stride), func(_ int32, flow plan.Flow) {
+		eachSend(s, p, program.RankAt(p.Group, member*p.Group.Stride), func(_ int32, flow plan.Flow) {
 			flows++
 			bytes += float64(flow.Bytes)
 		})

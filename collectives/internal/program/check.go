@@ -31,8 +31,14 @@ func Check(job *Job, gpus int, recorded []int, callName func(call int32) string)
 			return fmt.Errorf("%s: %w", callName(int32(i)), err)
 		}
 	}
-	if g := job.SkewedGroup; job.Skew != 0 && (!g.divides(job.Ranks) || g.Size < 2 || !(job.Skew >= 1 && job.Skew <= float64(g.Size))) {
+	if g := job.SkewedGroup; job.Skew != 0 && (IsListed(g) || !g.divides(job.Ranks) || g.Size < 2 || !(job.Skew >= 1 && job.Skew <= float64(g.Size))) {
 		return fmt.Errorf("found a skew of %g, expected one from 1 to the size of a group that divides the ranks", job.Skew)
+	}
+	if job.Graphs != nil {
+		return checkGraphs(job, callName)
+	}
+	if slices.ContainsFunc(job.Calls, func(c Call) bool { return IsListed(c.Group) }) {
+		return errors.New("only a job with graphs can have a listed group")
 	}
 	if err := checkLoops(job); err != nil {
 		return err
@@ -46,6 +52,12 @@ func (g Group) divides(ranks int) bool {
 
 func (c *Call) check(ranks int) error {
 	g := c.Group
+	if IsListed(g) {
+		if err := checkList(g, ranks); err != nil {
+			return err
+		}
+		ranks = g.Size
+	}
 	switch {
 	case !g.divides(ranks):
 		return fmt.Errorf("groups of %d ranks, %d apart, do not divide %d ranks", g.Size, g.Stride, ranks)

@@ -29,6 +29,8 @@ type Job struct {
 	Cut int
 	// Traffic, if not nil, takes the place of calls and steps.
 	Traffic *Traffic
+	// Graphs, if not nil, takes the place of steps.
+	Graphs *Graphs
 	// Skew, if not 0, is the load of the first member of each set of SkewedGroup over
 	// the mean. The other members share the rest evenly.
 	Skew        float64
@@ -60,6 +62,9 @@ func Load(skew float64, size, member int) float64 {
 
 // Issuers returns the number of ranks that issue each call.
 func Issuers(j *Job) []int {
+	if j.Graphs != nil {
+		return graphIssuers[int](j)
+	}
 	counts, counted := make([]int, len(j.Calls)), make([]bool, len(j.Calls))
 	for _, script := range j.Scripts {
 		clear(counted)
@@ -77,6 +82,9 @@ func Issuers(j *Job) []int {
 
 // Issues returns how often each call is issued, by all ranks in all rounds.
 func Issues(j *Job) []int64 {
+	if j.Graphs != nil {
+		return graphIssuers[int64](j)
+	}
 	counts, ranks := make([]int64, len(j.Calls)), int64(RanksPerScript(j))
 	for script := range j.Scripts {
 		for step, turns := range Turns(j, script) {
@@ -111,24 +119,6 @@ const (
 func (op Op) String() string {
 	return [...]string{"all_reduce", "all_gather", "reduce_scatter", "alltoall", "broadcast", "sendrecv"}[op]
 }
-
-// Group divides the ranks into sets of Size ranks that lie Stride apart. Rank r
-// has the index r / Stride % Size in its set.
-type Group struct{ Stride, Size int }
-
-// Index returns a rank's index in its set.
-func Index(g Group, rank int32) int { return int(rank) / g.Stride % g.Size }
-
-// First returns the lowest rank of a rank's set.
-func First(g Group, rank int32) int32 { return rank - int32(Index(g, rank)*g.Stride) }
-
-// Member returns the rank that has the given index in a rank's set.
-func Member(g Group, rank int32, index int) int32 {
-	return rank + int32((index-Index(g, rank))*g.Stride)
-}
-
-// Span returns the number of consecutive ranks over which the sets interleave.
-func Span(g Group) int { return g.Stride * g.Size }
 
 // Call is one operation, run by every set of its Group whose ranks issue it.
 // A collective of no bytes, or on a group of one, is done as it is issued and

@@ -35,7 +35,7 @@ type Trigger struct {
 
 func checkTraffic(job *Job, flowName func(flow int32) string) error {
 	t := job.Traffic
-	if len(job.Calls) > 0 || slices.ContainsFunc(job.Scripts, func(steps []Step) bool { return len(steps) > 0 }) {
+	if len(job.Calls) > 0 || job.Graphs != nil || slices.ContainsFunc(job.Scripts, func(steps []Step) bool { return len(steps) > 0 }) {
 		return errors.New("a job with traffic can have no calls or steps")
 	}
 	if slices.ContainsFunc(t.Triggers, func(trigger Trigger) bool { return trigger.Count < 0 }) {

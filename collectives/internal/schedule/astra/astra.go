@@ -131,7 +131,7 @@ func (m *model) checkTopology(call *program.Call, t *topology) error {
 	gathered := float64(call.Bytes)
 	for _, a := range t.axes {
 		switch everyone := program.RanksPerScript(&m.Job); {
-		case a.algorithm.Flat && call.Group.Size != everyone:
+		case a.algorithm.Flat && call.Group.Size != everyone && !program.IsListed(call.Group):
 			return fmt.Errorf("%s: %s runs on all %d ranks, and this collective has groups of %d; name an algorithm for each dimension",
 				t.source, a.algorithm.Name, everyone, call.Group.Size)
 		case a.algorithm.Flat && m.isGreedy(call):
@@ -151,7 +151,7 @@ func (m *model) checkAxis(op program.Op, a *axis) error {
 	case !slices.Contains(a.algorithm.Ops, op):
 		return fmt.Errorf("%s cannot run %s", a.algorithm.Name, op)
 	case a.algorithm.Unfit != nil:
-		if reason := a.algorithm.Unfit(m.Cluster.Set(a.group, 0)); reason != "" {
+		if reason := a.algorithm.Unfit(m.Cluster.FirstSet(a.group)); reason != "" {
 			return fmt.Errorf("%s cannot run on a dimension of %d ranks: %s", a.algorithm.Name, a.group.Size, reason)
 		}
 	}

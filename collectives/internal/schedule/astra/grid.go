@@ -137,7 +137,7 @@ func (g *grid) cut(job *program.Job, callName func(int32) string) error {
 	}
 	for i := range job.Calls {
 		call := &job.Calls[i]
-		if !g.takes(call) || program.IsFree(call) {
+		if !g.takes(call) || program.IsFree(call) || program.IsListed(call.Group) {
 			continue
 		}
 		if !g.cutAt(call.Group.Stride) || !g.cutAt(program.Span(call.Group)) {
@@ -177,12 +177,13 @@ func (g *grid) newTopology(call *program.Call) *topology {
 	list := g.classic[call.Op]
 	t := &topology{source: list.Source}
 	var names []string
-	for _, d := range g.dimensions {
+	parts := partsOf(call.Group, g.dimensions, len(list.Algorithms))
+	for i, d := range g.dimensions {
 		if d.physical >= len(list.Algorithms) {
 			break
 		}
 		listed := list.Algorithms[d.physical]
-		a := axis{group: d.Group, algorithm: g.find(listed.Name), window: listed.Window}
+		a := axis{group: parts[i], algorithm: g.find(listed.Name), window: listed.Window}
 		if a.algorithm.Flat {
 			a.group = call.Group
 		}

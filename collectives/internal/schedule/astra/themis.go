@@ -81,9 +81,8 @@ func (t *themis) sort(reverse bool, compare func(a, b load) int) {
 
 // weigh returns a dimension's size, its relative bandwidth, and the bytes that a
 // rank sends there for each byte of input.
-func (t *themis) weigh(dimension int, gathers bool) (size, speed, sent float64) {
-	d := t.dimensions[dimension]
-	size, speed = float64(d.Size), d.bandwidth/t.reference
+func (t *themis) weigh(over *topology, dimension int, gathers bool) (size, speed, sent float64) {
+	size, speed = float64(over.axes[dimension].group.Size), t.dimensions[dimension].bandwidth/t.reference
 	if gathers {
 		return size, speed, size - 1
 	}
@@ -101,10 +100,10 @@ func (t *themis) imbalance(over *topology, gathers bool) int64 {
 	if gathers {
 		least, most, before = used[len(used)-1], used[0], used[:len(used)-1]
 	}
-	_, speed, sent := t.weigh(least.dimension, gathers)
+	_, speed, sent := t.weigh(over, least.dimension, gathers)
 	bytes := int64(min(math.Abs(most.amount-least.amount)*speed/sent*mebibyte, maxGatheredBytes))
 	for _, l := range before {
-		bytes /= int64(t.dimensions[l.dimension].Size)
+		bytes /= int64(over.axes[l.dimension].group.Size)
 	}
 	return bytes
 }
@@ -114,7 +113,7 @@ func (t *themis) charge(over *topology, gathers bool, order []int, bytes float64
 		if !over.uses(dimension) {
 			continue
 		}
-		size, speed, sent := t.weigh(dimension, gathers)
+		size, speed, sent := t.weigh(over, dimension, gathers)
 		if t.loads[position].amount += bytes / mebibyte * sent / speed; gathers {
 			bytes *= size
 		} else {

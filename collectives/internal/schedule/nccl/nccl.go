@@ -79,7 +79,7 @@ func (m *Model) Add(call *program.Call, b *schedule.Builder) error {
 	if program.IsFree(call) {
 		return nil
 	}
-	spec, first := plan.Spec{Op: call.Op, Bytes: call.Bytes, From: call.From, To: call.To, Skew: call.Skew, Fanout: call.Fanout}, m.cluster.Set(call.Group, 0)
+	spec, first := plan.Spec{Op: call.Op, Bytes: call.Bytes, From: call.From, To: call.To, Skew: call.Skew, Fanout: call.Fanout}, m.cluster.FirstSet(call.Group)
 	p := schedule.Phase{Group: call.Group, Queue: b.TransferQueue(), LargestBytes: call.Bytes, Shape: schedule.Shape{Algorithm: &m.direct, Spec: spec}}
 	var choice tuning.Choice
 	if call.Op != program.Transfer {
@@ -89,7 +89,7 @@ func (m *Model) Add(call *program.Call, b *schedule.Builder) error {
 			b.Warn(fmt.Sprintf("NCCL_ALGO or --algorithm leaves nothing that can run %s on groups of %d ranks; using ring", call.Op, call.Group.Size))
 		}
 		b.SetOrder(program.FIFO) // as a CUDA stream does, so that all members agree
-	} else if choice, _ = m.chooseMessage(spec, first); m.usesPXN() && (call.To-call.From)*call.Group.Stride%m.GPUsPerServer != 0 {
+	} else if choice, _ = m.chooseMessage(spec, first); m.usesPXN() && int(first.GPU(call.To)-first.GPU(call.From))%m.GPUsPerServer != 0 {
 		p.Algorithm = &m.indirect
 	}
 	b.SetAlgorithm(choice.Name())

@@ -83,7 +83,7 @@ func (c *chooser) wanted(key choice) string {
 		return options.Algorithm
 	case key.op != program.AllReduce:
 		return ""
-	case options.NVLSTree && c.cluster.Set(key.group, 0).Servers() > 1:
+	case options.NVLSTree && c.cluster.FirstSet(key.group).Servers() > 1:
 		return "nvls-tree"
 	case options.NVLS && key.tensor && key.group.Size >= smallestNVLSGroup:
 		return "nvls"
@@ -97,8 +97,8 @@ func (c *chooser) unfit(a *plan.Algorithm, key choice) string {
 	if !slices.Contains(a.Ops, key.op) {
 		return "it has no such operation"
 	}
-	for rank := range int32(c.ranks) {
-		if a.Unfit != nil && program.Index(key.group, rank) == 0 {
+	for rank := range program.Firsts(key.group, c.ranks) {
+		if a.Unfit != nil {
 			if reason := a.Unfit(c.cluster.Set(key.group, rank)); reason != "" {
 				return reason
 			}

@@ -39,10 +39,10 @@ func (m *Model) Unused(s *schedule.Schedule) (warnings []string) {
 func (m *Model) hasRelayingRing() bool {
 	c := m.chooser
 	for key, algorithm := range c.chosen {
-		for rank := int32(0); algorithm.Name == "ring" && int(rank) < c.ranks; rank++ {
-			if program.Index(key.group, rank) > 0 {
-				continue
-			}
+		if algorithm.Name != "ring" {
+			continue
+		}
+		for rank := range program.Firsts(key.group, c.ranks) {
 			if set := c.cluster.Set(key.group, rank); set.Servers() > 1 && set.Servers() < set.Size {
 				return true
 			}
