@@ -47,6 +47,9 @@ func checkRun(c *cli.Context) error {
 	if warn(c, warnings); err != nil {
 		return errors.Join(flagErr, err)
 	}
+	if missing := missingRanks(inputs); missing != nil && flagErr == nil {
+		return describePart(c, inputs, missing)
+	}
 	simulation, warnings, err := sim.New(inputs, settings)
 	if warn(c, warnings); flagErr != nil || err != nil {
 		return errors.Join(flagErr, err)
@@ -77,16 +80,24 @@ func checkMetricsFile(path, outputDir string) error {
 	return err
 }
 
-func writeOutline(w io.Writer, inputs sim.Inputs, o sim.Outline) {
-	line := func(label, format string, args ...any) {
+func outlineWriter(w io.Writer) closingLine {
+	return func(label, format string, args ...any) {
 		fmt.Fprintf(w, "%-16s%s\n", label, fmt.Sprintf(format, args...))
 	}
+}
+
+func writeOutline(w io.Writer, inputs sim.Inputs, o sim.Outline) {
+	line := outlineWriter(w)
 	line("Cluster", "%s", describeCluster(inputs))
 	if inputs.Topology != nil {
 		writeFabric(line, inputs, o)
 		line("Largest path", "round trip %d ns, bandwidth-delay product %d bytes", o.RTT, o.BDPBytes)
 	}
-	line("Workload", "%s", describeWork(inputs, o))
+	if inputs.Chakra != nil {
+		writeChakra(line, inputs.Chakra)
+	} else {
+		line("Workload", "%s", describeWork(inputs, o))
+	}
 	if o.Training != nil {
 		o.Training.Describe(inputs.GPUs(), line)
 	}

@@ -71,7 +71,9 @@ func closeStep(line closingLine, s *report.Summary) {
 			line("  "+label, "%s so far, on rank 0", readableTime(t))
 		}
 	}
-	if s.Complete {
+	if s.Complete && s.TraceNodes != nil {
+		line("Step time", "%s on %d GPUs (a Chakra trace of %d nodes)", readableTime(s.Finish), s.GPUs, *s.TraceNodes)
+	} else if s.Complete {
 		var passes string
 		if s.Passes > 1 {
 			passes = fmt.Sprintf(", for %d passes together", s.Passes)
@@ -83,7 +85,7 @@ func closeStep(line closingLine, s *report.Summary) {
 	parts := s.Division()
 	part("compute", parts.Compute)
 	part("exposed communication", parts.Communication)
-	if s.Layout.PP > 1 {
+	if s.Layout.PP > 1 || parts.Bubble > 0 {
 		part("pipeline bubble", parts.Bubble)
 	}
 	if parts.Straggler > 0 {

@@ -76,7 +76,12 @@ func (a *Accounts) ForRuntime() *collectives.Accounts {
 	return &collectives.Accounts{Count: max(len(a.shapes), 1), Of: a.of, OnWait: a.addWait}
 }
 
-func (a *Accounts) of(call int32) int { return int(a.ofCall[call]) }
+func (a *Accounts) of(call int32) int {
+	if call < 0 { // see NewGraphAccounts
+		return len(a.shapes) - 1
+	}
+	return int(a.ofCall[call])
+}
 
 func (a *Accounts) addWait(call int32, waited engine.Time) {
 	a.waitsByAccount[a.of(call)] += waited

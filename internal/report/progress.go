@@ -82,17 +82,22 @@ func NewProgress(h History, run *collectives.Runtime, slowdowns map[int]float64)
 		})
 		p.Ranks = append(p.Ranks, rank)
 	}
-	for rank, t := range run.Totals() {
-		if t.Finish <= h.End {
-			p.FinishedRanks++
-			continue
-		}
-		if len(p.UnfinishedRanks) < maxUnfinishedRanks {
-			p.UnfinishedRanks = append(p.UnfinishedRanks, rank)
-		}
+	for _, rank := range p.countFinished(run.Totals(), h.End) {
 		p.addOpenCalls(h, run, rank, listed)
 	}
 	return p
+}
+
+// countFinished returns all the other ranks.
+func (p *Progress) countFinished(totals []collectives.RankTotals, end engine.Time) (unfinished []int) {
+	for rank, t := range totals {
+		if t.Finish > end {
+			unfinished = append(unfinished, rank)
+		}
+	}
+	p.FinishedRanks = len(totals) - len(unfinished)
+	p.UnfinishedRanks = append(p.UnfinishedRanks, unfinished[:min(len(unfinished), maxUnfinishedRanks)]...)
+	return unfinished
 }
 
 // addOpenCalls adds those calls of a rank that are not listed yet. They are all

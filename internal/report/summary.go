@@ -66,6 +66,8 @@ type Summary struct {
 
 	Training *Training `json:"training,omitempty"` // of a job
 
+	TraceNodes *int `json:"trace_nodes,omitempty"` // of all ranks of a Chakra trace
+
 	Hardware     *census.Hardware `json:"hardware,omitempty"`      // of a packet fabric
 	CriticalPath *CriticalPath    `json:"critical_path,omitempty"` // of a complete run
 	workload.Account

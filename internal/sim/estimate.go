@@ -106,7 +106,7 @@ func estimateOf(s *setup, v collectives.Volume, peak collectives.Peak) Estimate 
 	farHops := hops(flows, v.Bytes-v.ServerBytes, linksAcrossServers)
 	e.PacketHops = farHops + hops(v.ServerFlows, v.ServerBytes, linksInServer)
 	e.Seconds = seconds(e.PacketHops, v.Flows)
-	if !s.settings.Replay || s.wired == nil {
+	if !s.settings.Replay || s.wired == nil || s.graphs != nil {
 		flows, farHops = v.Flows, e.PacketHops
 	}
 	e.ReplayedSeconds, e.FlowSeconds = seconds(farHops, flows), flows*fluidCost.Seconds()/float64(fluidCores)

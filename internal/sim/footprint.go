@@ -55,9 +55,16 @@ func (in Inputs) matrixBytes() float64 {
 	return matrixFlowBytes*float64(len(in.Traffic.Traffic.Flows)) + triggerBytes*float64(len(in.Traffic.Traffic.Triggers))
 }
 
+func (in Inputs) chakraBytes() float64 {
+	if in.Chakra == nil {
+		return 0
+	}
+	return traceBytes(in.Chakra.Census().Nodes, in.Chakra.Census().Dependencies)
+}
+
 // setupBytes returns what a run keeps in use before any call runs, without its schedule.
 func setupBytes(in Inputs, size workload.Size) float64 {
-	return gpuBytes*float64(in.GPUs()) + linkBytes*in.links() + in.matrixBytes() +
+	return gpuBytes*float64(in.GPUs()) + linkBytes*in.links() + in.matrixBytes() + in.chakraBytes() +
 		rowBytes*float64(size.Rows) + stepBytes*float64(size.AllSteps()) + callBytes*float64(size.AllCalls())
 }
 

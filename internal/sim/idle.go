@@ -43,7 +43,7 @@ func idleSettings(s *setup) []string {
 	} else if s.inputs.Job != nil {
 		flags.add(len(given.Dims) > 0 && len(system.Classic) == 0, "--dims", "no system file names a classic algorithm, and a job's groups do not follow the dimensions")
 		flags.add(given.PipelineFormula, "--pipeline=formula", "a job's pipeline is always simulated")
-	} else {
+	} else if s.inputs.Workload != nil {
 		flags.add(len(given.Dims) > 0 && len(system.Classic) == 0 && !s.inputs.Workload.Policy.FollowsDims(), "--dims",
 			fmt.Sprintf("no system file names a classic algorithm, and the groups of %s do not follow the dimensions", s.inputs.Workload.Policy))
 	}
@@ -63,6 +63,10 @@ func (f *idleFlags) addForWorkload(given *Settings, w *workload.Workload) {
 		}
 	}
 	f.add(given.PipelineFormula && w.PP <= 1, "--pipeline=formula", "the workload has one pipeline stage")
+	f.addForAmounts(given, computes, sends)
+}
+
+func (f *idleFlags) addForAmounts(given *Settings, computes, sends bool) {
 	f.add(given.CommScale != 1 && !sends, "--comm-scale", "the workload sends no bytes")
 	f.add(given.QueuesPerDim != 1 && !sends, "--queues-per-dim", "the workload sends no bytes")
 	f.add(given.ComputeScale != 1 && !computes, "--compute-scale", "the workload has no compute time")

@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/internal/chakra"
 	"github.com/weftsim/weft/internal/cluster"
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/job"
@@ -26,6 +27,8 @@ type Inputs struct {
 	Workload *workload.Workload
 	Job      *job.Job
 	Traffic  *trafficfile.Matrix
+	Chakra   *chakra.Trace
+	Groups   chakra.Groups // for the last; may be nil
 	// The network is a Topology with its Config, or else Analytical.
 	Topology   *netmodel.Topology
 	Config     fabricfile.Config
@@ -41,7 +44,11 @@ type Inputs struct {
 // all of them.
 func Load(settings Settings) (inputs Inputs, warnings []string, err error) {
 	var found findings
-	inputs = readFile(&found, settings.WorkloadFile, settings.readWork)
+	if chakra.IsNamedBy(settings.WorkloadFile) {
+		inputs = readChakra(&found, &settings)
+	} else if inputs = readFile(&found, settings.WorkloadFile, settings.readWork); settings.GroupsFile != "" {
+		found.add([]string{"--groups has no effect: only a Chakra trace names communicator groups"}, nil)
+	}
 	network := readFile(&found, settings.NetworkFile, readNetwork)
 	inputs.Topology, inputs.Analytical, inputs.Cluster = network.Topology, network.Analytical, network.Cluster
 	inputs.Config = fabricfile.DefaultConfig()
@@ -51,7 +58,7 @@ func Load(settings Settings) (inputs Inputs, warnings []string, err error) {
 	if settings.SystemFile != "" {
 		inputs.System = new(readFile(&found, settings.SystemFile, systemfile.ReadSystem))
 	}
-	if inputs.Workload != nil || inputs.Job != nil {
+	if inputs.Workload != nil || inputs.Job != nil || inputs.Chakra != nil {
 		found.add(nil, inputs.requireGPU())
 	}
 	inputs.warnings = found.warnings

@@ -37,13 +37,15 @@ type streamPaths struct{ fct, pfc, queue, bandwidth, rate, cnp string }
 
 // inputFiles returns the files that a run reads.
 func (s *Settings) inputFiles() []string {
-	return []string{s.WorkloadFile, s.NetworkFile, s.ConfigFile, s.SystemFile}
+	return []string{s.WorkloadFile, s.NetworkFile, s.ConfigFile, s.SystemFile, s.GroupsFile}
 }
 
 func planOutput(dir string, results []resultFile, s *setup, others []string) (p *outputPlan, err error) {
 	p = &outputPlan{dir: dir, results: results, claims: atomicfile.Claims{Inputs: s.settings.inputFiles()}}
 	if s.inputs.Job != nil {
 		p.claims.Inputs = append(p.claims.Inputs, s.inputs.Job.Model.File)
+	} else if s.inputs.Chakra != nil {
+		p.claims.Inputs = append(p.claims.Inputs, s.inputs.Chakra.Paths()...)
 	}
 	if !s.system.LayerReports {
 		p.results = slices.DeleteFunc(p.results, func(f resultFile) bool { return filepath.Ext(f.name) == ".csv" })

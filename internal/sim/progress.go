@@ -158,10 +158,10 @@ type callKind struct {
 }
 
 // listen returns the runtime's OnDone.
-func (f *finishedCalls) listen(program *workload.Program) func(call int32, took engine.Time) {
+func (f *finishedCalls) listen(calls []collectives.Call, labels []workload.Label) func(call int32, took engine.Time) {
 	known := map[callKind]*finishedKind{}
-	for i, call := range program.Job.Calls {
-		kind := callKind{call.Op, program.CallLabels[i].Group}
+	for i, call := range calls {
+		kind := callKind{call.Op, labels[i].Group}
 		if known[kind] == nil {
 			known[kind] = &finishedKind{callKind: kind}
 			f.kinds = append(f.kinds, known[kind])

@@ -26,7 +26,7 @@ type Result struct {
 func (s *Simulation) result(reached engine.Time, runErr error) *Result {
 	r := &Result{Summary: s.summary(reached, runErr == nil), Engine: s.network.Stats(), Settings: s.settings}
 	r.Warnings = slices.Concat(monitorWarnings(&s.setup, r.Summary.Finish), networkWarnings(&s.setup, r.Summary.Finish, runErr == nil),
-		idleAfterRun(&s.setup, r.Summary.Finish, runErr == nil))
+		idleAfterRun(&s.setup, r.Summary.Finish, runErr == nil), orderWarning(s.runtime))
 	status := s.runtime.Status()
 	r.Execution = report.Execution{
 		Format: report.Format, Version: Version(), Fidelity: s.Fidelity(), Settings: s.settings,

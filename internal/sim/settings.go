@@ -13,6 +13,7 @@ type Settings struct {
 	NetworkFile  string `json:"network"`
 	ConfigFile   string `json:"config,omitempty"`
 	SystemFile   string `json:"system,omitempty"`
+	GroupsFile   string `json:"groups,omitempty"`
 
 	Memory    memory.Limit `json:"-"`
 	Workers   int          `json:"-"`

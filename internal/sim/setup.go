@@ -13,6 +13,7 @@ import (
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/census"
+	"github.com/weftsim/weft/internal/chakra"
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/systemfile"
@@ -28,7 +29,8 @@ type setup struct {
 	system   systemfile.System // with the settings applied
 	dims     []collectives.Dimension
 	size     workload.Size
-	program  *workload.Program // nil for a traffic matrix
+	program  *workload.Program // of a workload or a job
+	graphs   *chakra.Program   // of a trace
 	step     *training.Step    // of a job
 	network  netmodel.Network
 	// The same network, if it has a topology, and if it is one of packets or of flows.
@@ -61,6 +63,8 @@ func (s *setup) build() (warnings []string, err error) {
 		found.add(prepareTraffic(s))
 	case s.inputs.Job != nil:
 		found.add(prepareJob(s))
+	case s.inputs.Chakra != nil:
+		found.add(prepareChakra(s))
 	default:
 		if found.add(idleSettings(s), s.chooseDimensions()); found.err == nil {
 			found.add(nil, s.measure())

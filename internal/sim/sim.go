@@ -39,8 +39,12 @@ func (s *Simulation) buildRuntime() (warnings []string, err error) {
 	var job collectives.Job
 	if s.inputs.Traffic != nil {
 		s.work, job, err = newTraffic(s.inputs.Traffic, &s.settings.Observation, &options)
+	} else if s.graphs != nil {
+		if s.work, job, err = newGraphWork(&s.setup, &options); s.settings.HasMetrics() {
+			options.OnDone = s.finished.listen(job.Calls, s.graphs.CallLabels)
+		}
 	} else if s.work, job, err = newStepWork(&s.setup, &options); s.settings.HasMetrics() {
-		options.OnDone = s.finished.listen(s.program)
+		options.OnDone = s.finished.listen(job.Calls, s.program.CallLabels)
 	}
 	if err != nil {
 		return nil, err

@@ -134,7 +134,7 @@ func (p *preparer) storeFiles() error {
 			switch {
 			case len(v.words) == 0:
 			case a.kind == fileAxis:
-				_, err = p.store.addFile(p.pathOf(v))
+				_, err = storeInput(&p.store, a.name, p.pathOf(v))
 			case a.column == modelColumn:
 				err = p.loadModel(v)
 			}
@@ -227,7 +227,7 @@ func (p *preparer) recipeOf(values []value) (r recipe, err error) {
 		case a.name == configKey:
 			configFile = p.pathOf(v)
 		default:
-			r.inputs[a.name], err = p.store.addFile(p.pathOf(v))
+			r.inputs[a.name], err = storeInput(&p.store, a.name, p.pathOf(v))
 			generated = generated && a.name != networkKey
 		}
 		if err != nil {
@@ -282,6 +282,7 @@ func (p *preparer) check(r recipe) (misfit, err error) {
 	var names []string
 	for flag, field := range map[string]*string{
 		workloadKey: &settings.WorkloadFile, networkKey: &settings.NetworkFile, configKey: &settings.ConfigFile, systemKey: &settings.SystemFile,
+		groupsKey: &settings.GroupsFile,
 	} {
 		if in, given := r.inputs[flag]; given {
 			*field = filepath.Join(p.options.Dir, in.path)

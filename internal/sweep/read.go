@@ -25,12 +25,13 @@ const (
 	maxValueBytes = 4096
 )
 
-// The keys of a sweep file. The first four name files, as run's flags do.
+// The keys of a sweep file. The first five name files, as run's flags do.
 const (
 	workloadKey = "workload"
 	networkKey  = "network"
 	configKey   = "config"
 	systemKey   = "system"
+	groupsKey   = "groups"
 	topologyKey = "topology"
 	clusterKey  = "cluster"
 	jobKey      = "job"
@@ -89,7 +90,7 @@ func (r *reader) eachEntry(node *yamlfile.Node, what string, add func(yamlfile.E
 }
 
 func (r *reader) addKey(e yamlfile.Entry) error {
-	keys := []string{workloadKey, networkKey, configKey, systemKey, topologyKey, clusterKey, jobKey, settingsKey, flagsKey, seedKey}
+	keys := []string{workloadKey, networkKey, configKey, systemKey, groupsKey, topologyKey, clusterKey, jobKey, settingsKey, flagsKey, seedKey}
 	i, err := yamlfile.Key(e.Key, keys, "a key of a sweep")
 	if err != nil {
 		// Anchors need a place to stand, and a sweep has no key for that.

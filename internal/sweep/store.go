@@ -69,23 +69,29 @@ func (s *store) add(key, origin string, write func(io.Writer) error) (input, err
 		return input{}, err
 	}
 	in := input{hash: hash, path: filepath.Join(inputsFolder, hash, filepath.Base(origin)), origin: origin}
-	err = writeFile(filepath.Join(s.dir, in.path), func(w io.Writer) error {
+	if err = writeHashed(filepath.Join(s.dir, in.path), origin, hash, write); err == nil {
+		s.known[key] = in
+	}
+	return in, err
+}
+
+// writeHashed writes a file whose content has had a hash.
+func writeHashed(path, origin, hash string, write func(io.Writer) error) error {
+	return writeFile(path, func(w io.Writer) error {
 		again, err := hashOf(func(hash io.Writer) error { return write(io.MultiWriter(w, hash)) })
 		if err == nil && again != hash {
 			return fmt.Errorf("%s changed while it was being read", origin)
 		}
 		return err
 	})
-	if err == nil {
-		s.known[key] = in
-	}
-	return in, err
 }
 
-func copyOf(path string) func(io.Writer) error {
+func copyOf(path string) func(io.Writer) error { return copyUpTo(path, textfile.MaxFileBytes) }
+
+func copyUpTo(path string, maxBytes int64) func(io.Writer) error {
 	return func(w io.Writer) error {
-		if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > textfile.MaxFileBytes) {
-			return textfile.Unexpected(path, "an ordinary file of at most %d MiB", textfile.MaxFileBytes>>20)
+		if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxBytes) {
+			return textfile.Unexpected(path, "an ordinary file of at most %d MiB", maxBytes>>20)
 		}
 		file, err := os.Open(path)
 		if err != nil {

@@ -20,6 +20,9 @@ func (s *systemReader) changes(entries map[string]entry) textfile.Changes {
 		"endpoint-delay":             is.HopDelay != was.HopDelay,
 		"local-mem-bw":               is.MemoryBandwidth != was.MemoryBandwidth,
 		"boost-mode":                 is.Boost,
+		"peak-perf":                  is.PeakTFLOPS != 0,
+		"roofline-enabled":           is.Roofline,
+		"replay-only":                is.ReplayOnly,
 		"L":                          s.bus.Latency != 0,
 		"o":                          s.bus.Overhead != 0,
 		"g":                          s.bus.Gap != 0,
@@ -52,6 +55,12 @@ func (s *System) IdleWarnings(job *collectives.Job, dimensions []collectives.Dim
 	halvesQueues := s.Version2 && s.Queues > 1
 
 	r := textfile.IdleReport{Report: textfile.Report{File: s.file}, Unexplained: maps.Clone(s.changes)}
+	r.Explain(job.Graphs == nil, "peak-perf roofline-enabled replay-only", "without a Chakra trace")
+	r.Explain(s.ReplayOnly, "peak-perf roofline-enabled", "with replay-only")
+	r.Explain(!s.Roofline, "peak-perf", "without roofline-enabled")
+	if job.Graphs != nil && s.Roofline && !s.ReplayOnly {
+		delete(r.Unexplained, "local-mem-bw")
+	}
 	r.Explain(s.Bus == nil, "L o g G local-reduction-delay", "without model-shared-bus: 1")
 	r.Explain(s.Bus != nil, "endpoint-delay", "with model-shared-bus: 1")
 	r.Explain(len(classic) == 0, "collective-optimization inter-dimension-scheduling local-mem-bw boost-mode",

@@ -17,6 +17,7 @@ const (
 	maxActiveChunks = 1 << 30
 	minBandwidth    = 1e-6
 	maxBandwidth    = 1e12
+	maxTFLOPS       = 1e12
 )
 
 const defaultReductionDelay = 1 // ns
@@ -28,6 +29,9 @@ type System struct {
 	// injection scale leaves alone.
 	HopDelayStated bool
 	LayerReports   bool // write the CSV files
+	// These time the nodes of a Chakra trace.
+	Roofline, ReplayOnly bool
+	PeakTFLOPS           float64
 
 	file    string
 	changes textfile.Changes
@@ -36,6 +40,14 @@ type System struct {
 // Default returns the system of a run without a system file.
 func Default() System {
 	return System{System: collectives.DefaultSystem(), LayerReports: true}
+}
+
+// CheckRoofline is for a run that has nodes to time.
+func (s *System) CheckRoofline() error {
+	if s.Roofline && !s.ReplayOnly && s.PeakTFLOPS == 0 {
+		return &textfile.Problem{File: s.file, Line: s.changes["roofline-enabled"], Cause: "roofline-enabled needs a peak-perf above 0, in TFLOP/s"}
+	}
+	return nil
 }
 
 // systemReader gathers a System, key by key.
@@ -120,8 +132,11 @@ func (s *systemReader) keys() []key {
 		{"local-reduction-delay", false, number(&bus.ReductionDelay, 0, maxDelay)},
 		{"boost-mode", false, s.onOff(&system.Boost, false)},
 		{"seprate-log", false, s.onOff(&system.LayerReports, true)},
+		{"peak-perf", false, number(&system.PeakTFLOPS, 0, maxTFLOPS)},
+		{"roofline-enabled", false, s.onOff(&system.Roofline, false)},
+		{"replay-only", false, s.onOff(&system.ReplayOnly, false)},
 	}, s.unmodelled(
-		"peak-perf", "roofline-enabled", "trace-enabled", "replay-only", "track-local-mem", "local-mem-trace-filename",
+		"trace-enabled", "track-local-mem", "local-mem-trace-filename",
 		"all-reduce-implementation-custom", "reduce-scatter-implementation-custom", "all-gather-implementation-custom",
 		"all-to-all-implementation-custom", "per-node-custom-implementation",
 	))

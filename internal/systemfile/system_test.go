@@ -163,7 +163,7 @@ func TestSystemWarnings(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{leastSystem + "scheduling-policy: FIFO", "s:7: scheduling-policy is also on line 1; using the later value"},
 		{leastSystem + "boost-mode: 2", "s:7: boost-mode: found 2, expected 0 or 1; keeping the default"},
-		{withJSON(`"peak-perf": 900`), "s:7: Weft does not model peak-perf; ignoring it"},
+		{withJSON(`"trace-enabled": 1`), "s:7: Weft does not model trace-enabled; ignoring it"},
 		{strings.Replace(leastJSON, "FIFO", "EXPLICIT", 1), "s:1: EXPLICIT takes priorities from the workload, whose format has none; using FIFO"},
 	} {
 		s, warnings, err := ReadSystem("s", strings.NewReader(c.text))

@@ -158,7 +158,7 @@ func refuseBinary(name, head string) error {
 	const expected = "expected text in UTF-8, or in UTF-16 with a byte-order mark"
 	switch {
 	case strings.HasSuffix(strings.TrimSuffix(name, ".gz"), ".et"):
-		return errors.New("this looks like a Chakra trace, which Weft does not read; " + kinds[Workload].takes)
+		return errors.New("this looks like a Chakra trace, which goes to -w")
 	case strings.HasPrefix(head, "\x1f"):
 		return errors.New("found a file compressed with gzip, " + expected + "; unpack it first")
 	case strings.HasPrefix(head, "PK\x03\x04"):

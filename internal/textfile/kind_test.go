@@ -45,7 +45,7 @@ func TestFilesOfAnotherKindAreNamed(t *testing.T) {
 
 func TestBinaryFilesAreNamed(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
-		{"job.0.et", "\x07\n\x05", "a Chakra trace, which Weft does not read; -w takes"},
+		{"job.0.et", "\x07\n\x05", "a Chakra trace, which goes to -w"},
 		{"job.0.et.gz", "\x1f\x8b\x08", "a Chakra trace"},
 		{"w.txt.gz", "\x1f\x8b\x08", "compressed with gzip"},
 		{"w.xlsx", "PK\x03\x04", "a spreadsheet"},

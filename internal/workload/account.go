@@ -40,6 +40,12 @@ type GroupTimes struct {
 	ETP  engine.Time `json:"etp,omitempty"`
 	// Flows is for a traffic matrix, which has no groups.
 	Flows engine.Time `json:"flows,omitempty"`
+	// These are for a Chakra trace.
+	World    engine.Time `json:"world,omitempty"`
+	Subgroup engine.Time `json:"subgroup,omitempty"`
+	Pair     engine.Time `json:"pair,omitempty"`
+	Recorded engine.Time `json:"recorded,omitempty"`
+	CPU      engine.Time `json:"cpu,omitempty"`
 }
 
 // LayerAccount is the account of one row.
@@ -147,7 +153,10 @@ func (l *LayerAccount) phase(p Phase) *PhaseAccount {
 }
 
 func (t *GroupTimes) of(g GroupKind) *engine.Time {
-	return [...]*engine.Time{TP: &t.TP, DP: &t.DP, EP: &t.EP, DPEP: &t.DPEP, PP: &t.PP, CP: &t.CP, ETP: &t.ETP}[g]
+	return [...]*engine.Time{
+		TP: &t.TP, DP: &t.DP, EP: &t.EP, DPEP: &t.DPEP, PP: &t.PP, CP: &t.CP, ETP: &t.ETP,
+		World: &t.World, Subgroup: &t.Subgroup, Pair: &t.Pair, Recorded: &t.Recorded, CPU: &t.CPU,
+	}[g]
 }
 
 // Add adds to the time of a kind of group.

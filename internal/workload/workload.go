@@ -120,11 +120,18 @@ const (
 	// Only a job has these: for the context, and within an expert.
 	CP
 	ETP
+	// Only a Chakra trace has these: all ranks, fewer, and the two of a message. The last two
+	// are no groups, but what else keeps a GPU waiting: nodes that take their recorded time.
+	World
+	Subgroup
+	Pair
+	Recorded
+	CPU
 )
 
 // String returns the group's usual name, which is empty for NoGroup.
 func (g GroupKind) String() string {
-	return [...]string{"", "TP", "DP", "EP", "DP_EP", "PP", "CP", "ETP"}[g]
+	return [...]string{"", "TP", "DP", "EP", "DP_EP", "PP", "CP", "ETP", "world", "subgroup", "pair", "recorded", "cpu"}[g]
 }
 
 // MarshalText returns the same name as String.

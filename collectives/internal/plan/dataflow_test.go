@@ -29,8 +29,8 @@ func newCluster(ranksPerServer, switchesPerServer int) *Cluster {
 func groups() *rapid.Generator[*Group] {
 	return rapid.Custom(func(t *rapid.T) *Group {
 		cluster := newCluster(rapid.SampledFrom([]int{8, 4, 1, 2, 3, 16}).Draw(t, "ranks per server"), rapid.IntRange(1, 4).Draw(t, "NVSwitches"))
-		if rapid.Bool().Draw(t, "is listed") {
-			ranks := rapid.SliceOfNDistinct(rapid.Int32Range(0, 39), 2, 18, rapid.ID).Draw(t, "ranks")
+		if rapid.IntRange(0, 3).Draw(t, "kind") == 3 {
+			ranks := rapid.SliceOfNDistinct(rapid.Int32Range(0, 23), 2, 18, rapid.ID).Draw(t, "ranks")
 			return newGroup(cluster, program.Listed(ranks), ranks[0])
 		}
 		return strided(cluster, rapid.IntRange(0, 9).Draw(t, "first"), rapid.IntRange(1, 5).Draw(t, "stride"), rapid.IntRange(2, 18).Draw(t, "size"))

@@ -24,6 +24,11 @@ func groupActivities() []activity {
 		{"ETP", "communication within experts"},
 		{"DP_EP", "communication between expert replicas"},
 		{"PP", "pipeline communication"},
+		{"world", "communication among all ranks"},
+		{"subgroup", "communication in smaller groups"},
+		{"pair", "point-to-point communication"},
+		{"recorded", "communication as recorded"},
+		{"cpu", "compute on the CPU"},
 		{report.Bubble, "the pipeline bubble"},
 	}
 }
@@ -51,7 +56,7 @@ const (
 func (r *run) allParts() []part {
 	d := r.Division()
 	parts, by := []part{{activity{computeKey, "compute"}, d.Compute}}, d.ByGroup
-	for i, time := range []engine.Time{by.TP, by.CP, by.DP, by.EP, by.ETP, by.DPEP, by.PP, d.Bubble} {
+	for i, time := range []engine.Time{by.TP, by.CP, by.DP, by.EP, by.ETP, by.DPEP, by.PP, by.World, by.Subgroup, by.Pair, by.Recorded, by.CPU, d.Bubble} {
 		parts = append(parts, part{groupActivities()[i], time})
 	}
 	parts = append(parts, part{activity{report.FlowsGroup, "the flows of a traffic matrix"}, by.Flows})
@@ -95,7 +100,7 @@ type tick struct {
 // Timeline draws each column as a stack of its activities, which stays true
 // when thousands of steps share a column.
 func (r *run) Timeline() timeline {
-	all := append([]activity{{report.Forward, "forward compute"}, {report.Backward, "backward compute"}}, groupActivities()...)
+	all := append([]activity{{report.Compute, "compute on the GPU"}, {report.Forward, "forward compute"}, {report.Backward, "backward compute"}}, groupActivities()...)
 	drawing, used := timeline{Ticks: ticks(r.Finish)}, map[string]bool{}
 	for _, t := range r.Details.Timelines {
 		row := timelineRow{Timeline: t, Columns: 1}

@@ -52,6 +52,9 @@ func (r *run) cluster() string {
 	if r.MatrixFlows > 0 {
 		return counted(r.GPUs, "host")
 	}
+	if r.TraceNodes != nil {
+		return fmt.Sprintf("%s (a Chakra trace of %s)", counted(r.GPUs, "GPU"), counted(*r.TraceNodes, "node"))
+	}
 	l := r.Layout
 	text := fmt.Sprintf("%s GPU%s (%s", count(r.GPUs), plural(int64(r.GPUs)), l)
 	if l.EP > 1 && r.Training == nil { // a job's layout names it

@@ -22,7 +22,7 @@ type settingForm struct {
 	value     func(json.RawMessage) (text string, ok bool)
 }
 
-func inputKeys() []string { return []string{"workload", "network", "config", "system"} }
+func inputKeys() []string { return []string{"workload", "network", "config", "system", "groups"} }
 
 // settingForms are in the page's order. A setting that they lack comes last,
 // under a name made from its key.
@@ -32,6 +32,7 @@ func settingForms() []settingForm {
 		{"network", "Network", nil},
 		{"config", "Network config", nil},
 		{"system", "System file", nil},
+		{"groups", "Communicator groups", nil},
 		{"fidelity", "Fidelity", nil},
 		{"seed", "Seed", nil},
 		{"hash_seed", "Hash seed", nil},

@@ -69,7 +69,7 @@ func (r *run) straggler() string {
 	case found:
 		return fmt.Sprintf("Rank %d is a straggler: it computes for %s longer than the median rank, or %s of %s. The others' wait for it shows below as communication or bubble.",
 			rank, duration(extra), percent(share(extra, r.Finish)), r.Whole())
-	case p != nil && p.StragglerRank == nil && share(extra, r.Finish) >= noticeable:
+	case p != nil && p.StragglerRank == nil && r.TraceNodes == nil && share(extra, r.Finish) >= noticeable:
 		return fmt.Sprintf("The stage of rank %d is slow as a whole: it computes for %s longer than the median rank, which counts as compute or bubble.", longest, duration(extra))
 	default:
 		return ""
@@ -102,7 +102,9 @@ func (r *run) limits() (largest, next string) {
 
 // cause returns a further sentence on a part, with the full stop before it.
 func (r *run) cause(p part) string {
-	if p.Key == report.Bubble {
+	if p.Key == report.Bubble && r.TraceNodes != nil {
+		return ". That is time in which a rank waits for others to compute what they will send it"
+	} else if p.Key == report.Bubble {
 		return ". More micro-batches or fewer stages would shrink that share"
 	}
 	var worst report.CollectiveTotal
