@@ -31,26 +31,25 @@ func checkMetadata(message []byte) error {
 
 // dependency is on a node that may come later in the file, or nowhere.
 type dependency struct {
-	of, on    uint64 // ids
+	on        uint64 // an id
+	of        int32  // the place of a node in its file
 	isControl bool
 }
 
-// decoder turns messages into nodes. All but names is of the last message.
+// decoder turns messages into nodes.
 type decoder struct {
 	names map[string]string // so that the nodes of all ranks share theirs
 
-	dependencies []dependency
-	inputs       []byte // the message
+	dependencies []dependency // of the file so far
+	place        int32        // of the last node in its file
+	inputs       []byte       // of the last node
 }
 
 // decode returns as much of a flawed node as it has read, which may name it.
-func (d *decoder) decode(message []byte) (n node, err error) {
-	d.dependencies, d.inputs = d.dependencies[:0], nil
+func (d *decoder) decode(message []byte, place int) (n node, err error) {
+	d.place, d.inputs = int32(place), nil
 	if err := eachField(message, func(f field) error { return d.setField(&n, f) }); err != nil {
 		return n, err
-	}
-	for i := range d.dependencies {
-		d.dependencies[i].of = n.id
 	}
 	if n.kind >= sendNode {
 		n.communication = &communication{operation: absent, bytes: absent, from: absent, to: absent}
@@ -85,9 +84,7 @@ func (d *decoder) setField(n *node, f field) error {
 		}
 	case controlField, dataField:
 		return f.eachVarint(func(id uint64) {
-			if len(d.dependencies) <= maxNodeDependencies { // one more is enough for a refusal
-				d.dependencies = append(d.dependencies, dependency{on: id, isControl: f.number == controlField})
-			}
+			d.dependencies = append(d.dependencies, dependency{id, d.place, f.number == controlField})
 		})
 	case durationField:
 		if n.microseconds = f.bits; f.bits > maxMicroseconds {

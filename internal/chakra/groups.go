@@ -24,16 +24,16 @@ func isWorld(name string) bool { return name == "" || name == "0" }
 const groupsForm = `one JSON object that gives the ranks of each group, as in {"1": [0, 1], "2": [2, 3]}`
 
 // ReadGroups reads a file of groups, called name in messages.
-func ReadGroups(name string, r io.Reader) (Groups, []string, error) {
+func ReadGroups(name string, r io.Reader) (Groups, error) {
 	text, err := textfile.ReadAll(name, r)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	groups, report, decoder := Groups{}, textfile.Report{File: name}, json.NewDecoder(bytes.NewReader(text))
 	lineAt := func(offset int64) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
 	if syntax, isWrong := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); isWrong {
 		report.Errorf(lineAt(max(syntax.Offset-1, 0)), "not valid as JSON here: %v; expected %s", syntax, groupsForm)
-		return nil, nil, report.Err()
+		return nil, report.Err()
 	}
 	// From here on the decoder cannot fail.
 	if opening, _ := decoder.Token(); opening != json.Delim('{') {
@@ -56,7 +56,7 @@ func ReadGroups(name string, r io.Reader) (Groups, []string, error) {
 			report.Errorf(lineAt(offset), "group %s: %v", textfile.Quote(group), err)
 		}
 	}
-	return groups, nil, report.Err()
+	return groups, report.Err()
 }
 
 func parseRanks(list json.RawMessage) (*definition, error) {

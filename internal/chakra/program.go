@@ -35,6 +35,9 @@ func (p *Program) Name(rank, index int) string {
 // ID returns a node's id in its file.
 func (p *Program) ID(rank, index int) uint64 { return p.trace.graphs[rank].nodes[index].id }
 
+// Label describes a node within its rank, as in `node 7 ("aten::mm")`.
+func (p *Program) Label(rank, index int) string { return p.trace.graphs[rank].nodes[index].String() }
+
 // NodeName describes a node, as in `node 7 ("aten::mm") of step.0.et`.
 func (p *Program) NodeName(rank, index int32) string {
 	g := &p.trace.graphs[rank]

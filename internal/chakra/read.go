@@ -2,7 +2,6 @@ package chakra
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -17,14 +16,15 @@ type reader struct {
 	fits func(nodes, dependencies int) error
 
 	// Of all files so far.
-	census                   Census
-	traceBytes               int64
-	absentControls, unstated tally
-	unreadGroups             tally
+	census                 Census
+	earlierBytes           int64
+	askedAt                int // the nodes and dependencies at the last call of fits
+	controls               controlFlaws
+	unstated, unreadGroups tally
 }
 
-// sizeCheckNodes is how often a reader asks whether the trace still fits.
-const sizeCheckNodes = 1 << 16
+// growthPerQuestion is after how many more nodes and dependencies a reader asks whether the trace fits.
+const growthPerQuestion = 1 << 16
 
 // Read stops at the first flaw, and at the first error of fits, which it asks from time to
 // time with the size of what it has read.
@@ -38,7 +38,8 @@ func Read(files Files, fits func(nodes, dependencies int) error) (t *Trace, warn
 	}
 	t.census = r.census
 	return t, slices.Concat(
-		r.absentControls.warning("a control dependency is on a node that the file lacks", "dropping those"),
+		r.controls.absent.warning("a control dependency is on a node that the file lacks", "dropping those"),
+		r.controls.cyclicFiles.warning("a file with such dependencies also has a cycle", "following only its data dependencies, as Chakra's older feeder does"),
 		r.unstated.warning("a collective has no comm_type or no comm_size", "those take their recorded time, and send nothing"),
 		r.unreadGroups.warning("metadata mentions pg_name, and is no list of groups", "ignoring it"),
 	), nil
@@ -69,7 +70,7 @@ func (r *reader) readGraph(g *graph, file io.Reader) error {
 	if err := r.readMetadata(file); err != nil {
 		return &textfile.Problem{File: g.Path, Cause: "expected a Chakra trace, which begins with a GlobalMetadata: " + err.Error()}
 	}
-	var dependencies []dependency
+	r.dependencies = r.dependencies[:0]
 	for seen := map[uint64]bool{}; ; {
 		message, err := r.next()
 		if errors.Is(err, io.EOF) {
@@ -77,7 +78,8 @@ func (r *reader) readGraph(g *graph, file io.Reader) error {
 		} else if err != nil {
 			return problemAfter(g, err)
 		}
-		n, err := r.decode(message)
+		before := len(r.dependencies)
+		n, err := r.decode(message, len(g.nodes))
 		switch {
 		case err != nil && n.id == 0 && n.name == "":
 			return problemAfter(g, err)
@@ -86,15 +88,17 @@ func (r *reader) readGraph(g *graph, file io.Reader) error {
 		case seen[n.id]:
 			return g.problem(&n, "an earlier node has the same id")
 		}
-		if err := errors.Join(r.checkNode(g, &n), r.count(g, &n)); err != nil {
+		if err := r.checkNode(g, &n); err != nil {
 			return err
 		}
-		seen[n.id], g.nodes, dependencies = true, append(g.nodes, n), append(dependencies, r.dependencies...)
+		seen[n.id], g.nodes = true, append(g.nodes, n)
+		r.census.add(&n, len(r.dependencies)-before)
+		if err := r.checkSize(g, &n); err != nil {
+			return err
+		}
 	}
-	if r.traceBytes += r.readBytes; r.traceBytes > maxTraceBytes {
-		return &textfile.Problem{File: g.Path, Cause: fmt.Sprintf("with this file the trace, unpacked, passes the limit of %d GiB", maxTraceBytes>>30)}
-	}
-	return link(g, dependencies, &r.absentControls)
+	r.earlierBytes += r.readBytes
+	return link(g, r.dependencies, &r.controls)
 }
 
 func (r *reader) readMetadata(file io.Reader) error {
@@ -119,17 +123,16 @@ func problemAfter(g *graph, err error) error {
 	return &textfile.Problem{File: g.Path, Cause: place + ": " + err.Error()}
 }
 
-// count holds the trace to its limits.
-func (r *reader) count(g *graph, n *node) error {
-	r.census.add(n)
-	r.census.Dependencies += len(r.dependencies)
-	switch {
-	case len(r.dependencies) > maxNodeDependencies:
-		return g.problem(n, "its dependencies are over the limit of %d", maxNodeDependencies)
-	case r.census.Nodes > maxNodes || r.census.Dependencies > maxDependencies:
-		return g.problem(n, "here the trace passes the limit of %d nodes or %d dependencies", maxNodes, maxDependencies)
-	case r.census.Nodes%sizeCheckNodes == 0 || len(r.dependencies) > sizeCheckNodes:
-		return r.fits(r.census.Nodes, r.census.Dependencies)
+// checkSize comes after each node.
+func (r *reader) checkSize(g *graph, n *node) error {
+	switch c := &r.census; {
+	case len(g.nodes) > maxFileNodes || len(r.dependencies) > maxFileDependencies:
+		return g.problem(n, "here the file passes the limit of %d nodes or %d dependencies", maxFileNodes, maxFileDependencies)
+	case c.Nodes > maxNodes || c.Dependencies > maxDependencies || r.earlierBytes+r.readBytes > maxTraceBytes:
+		return g.problem(n, "here the trace passes the limit of %d nodes, %d dependencies or %d GiB", maxNodes, maxDependencies, maxTraceBytes>>30)
+	case c.Nodes+c.Dependencies >= r.askedAt+growthPerQuestion:
+		r.askedAt = c.Nodes + c.Dependencies
+		return r.fits(c.Nodes, c.Dependencies)
 	default:
 		return nil
 	}

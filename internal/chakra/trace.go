@@ -13,18 +13,21 @@ import (
 	"github.com/weftsim/weft/internal/textfile"
 )
 
-// Limits on a trace.
+// Limits on a trace. Those of a file bound what reading it takes, and so the time until a refusal.
 const (
+	maxRanks        = 1 << 17
+	maxNodes        = 1 << 26
+	maxDependencies = 1 << 30
+	maxTraceBytes   = 256 << 30
+
 	MaxFileBytes        = 1 << 30 // after gunzip
-	maxTraceBytes       = 64 << 30
-	maxMessageBytes     = 64 << 20
-	maxRanks            = 1 << 17
-	maxNodes            = 1 << 25 // of all ranks, as are the dependencies
-	maxDependencies     = 1 << 27
-	maxNodeDependencies = 1 << 22
-	maxBytes            = 1 << 50 // of a collective or a message
-	maxMicroseconds     = 1 << 40 // of a node
-	maxNameBytes        = 200     // beyond which a name is cut
+	maxFileNodes        = 1 << 22
+	maxFileDependencies = 1 << 25
+	maxMessageBytes     = 16 << 20
+
+	maxBytes        = 1 << 50 // of a collective or a message
+	maxMicroseconds = 1 << 40 // of a node
+	maxNameBytes    = 200     // beyond which a name is cut
 )
 
 // Trace is the content of the files of some ranks. Nothing changes it.
@@ -152,8 +155,8 @@ type Census struct {
 // Census returns the counts.
 func (t *Trace) Census() Census { return t.census }
 
-func (c *Census) add(n *node) {
-	c.Nodes, c.Microseconds = c.Nodes+1, c.Microseconds+float64(n.microseconds)
+func (c *Census) add(n *node, dependencies int) {
+	c.Nodes, c.Dependencies, c.Microseconds = c.Nodes+1, c.Dependencies+dependencies, c.Microseconds+float64(n.microseconds)
 	switch n.kind {
 	case computeNode:
 		c.Compute++

@@ -112,7 +112,7 @@ func (g Graphs) Summarise(s *Summary) {
 	}
 	s.Account = workload.Account{
 		Layout: workload.Layout{TP: 1, DP: s.GPUs, EP: 1, PP: 1}, Passes: 1, Layers: []workload.LayerAccount{},
-		Rank0Finish: min(g.Run.Totals()[0].Finish, g.End), Step: g.End,
+		Rank0Finish: min(g.Run.Totals()[0].Finish, g.End),
 	}
 	for r, span := range g.moments(0) {
 		if r.lane == gpuLane {
@@ -121,7 +121,7 @@ func (g Graphs) Summarise(s *Summary) {
 			s.ExposedBy.Add(r.group, span.End-span.Start)
 		}
 	}
-	s.Exposed, s.Bubble = s.Rank0Finish-s.Compute, g.End-s.Rank0Finish
+	s.Step, s.Exposed = s.Rank0Finish, s.Rank0Finish-s.Compute
 }
 
 // Detail draws the timelines of the given ranks, of which the first is 0.

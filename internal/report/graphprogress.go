@@ -51,7 +51,7 @@ func (g Graphs) rankProgress(rank int, finish engine.Time, slowdown float64) Ran
 			p.Compute += max(min(step.End, g.End)-step.Start, 0)
 		}
 		if step.End > g.End {
-			p.Doing, p.Since = fmt.Sprintf("%.*s", maxLabelRunes, g.Program.NodeName(int32(rank), int32(step.Index))), step.Start
+			p.Doing, p.Since = fmt.Sprintf("%.*s", maxLabelRunes, g.Program.Label(rank, step.Index)), step.Start
 		} else if step.Kind == collectives.Issue && movesData(&job.Calls[step.Call]) {
 			p.Calls++
 		}

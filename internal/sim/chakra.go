@@ -24,7 +24,10 @@ func traceBytes(nodes, dependencies int) float64 {
 // readChakra reads the trace that the settings name, with its groups.
 func readChakra(found *findings, settings *Settings) (in Inputs) {
 	if settings.GroupsFile != "" {
-		in.Groups = readFile(found, settings.GroupsFile, chakra.ReadGroups)
+		in.Groups = readFile(found, settings.GroupsFile, func(name string, r io.Reader) (chakra.Groups, []string, error) {
+			groups, err := chakra.ReadGroups(name, r)
+			return groups, nil, err
+		})
 	}
 	files, err := chakra.Find(settings.WorkloadFile)
 	if err != nil {

@@ -29,6 +29,7 @@ type scenario struct {
 	topology                 string
 	workload, config, system string
 	settings                 sim.Settings
+	amend                    func(*sim.Inputs) // if not nil, changes them once they are read
 }
 
 // newScenario has a send latency of 3 µs, and writes the FCT and PFC files.
@@ -98,6 +99,9 @@ func (s scenario) prepare(t rapid.TB) (*sim.Simulation, []string) {
 	inputs, err := s.read()
 	if err != nil {
 		t.Fatal(err)
+	}
+	if s.amend != nil {
+		s.amend(&inputs)
 	}
 	// New caps the workers at GOMAXPROCS. The run itself gets the real number
 	// back, which spares the test threads that have no core.

@@ -132,5 +132,6 @@ func (g *Graph) EndCall(call int32) {
 	}
 	r := g.rank
 	i := slices.IndexFunc(r.updating, func(u update) bool { return u.call == call })
-	r.script, r.updating = r.updating[i].mark, slices.Delete(r.updating, i, i+1)
+	r.script = r.updating[i].mark
+	r.updating = slices.Delete(r.updating, i, i+1)
 }
