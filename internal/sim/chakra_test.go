@@ -163,6 +163,9 @@ func TestAChainTakesAsLongAsTheWorkloadThatItSpellsOut(t *testing.T) {
 	seeded.Check(t, 60, func(t *rapid.T) {
 		s, kind := anyNetwork(t, pick(t, "GPUs per server", 2, 4))
 		tp, ranks := pick(t, "tp", 2, 4, 8), make([][]ct.Node, 8)
+		if tp < 8 { // a workload's group cuts a dimension in two, and Themis counts the unused part
+			s.system = strings.Replace(s.system, "themis", "ascending", 1)
+		}
 		var rows, groups []string
 		for first := 0; first < 8; first += tp {
 			groups = append(groups, fmt.Sprintf(`"%d": %s`, 1+first/tp, strings.ReplaceAll(fmt.Sprint([]int{0, 1, 2, 3, 4, 5, 6, 7}[first:first+tp]), " ", ",")))
