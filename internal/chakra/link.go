@@ -6,6 +6,8 @@ import (
 	"slices"
 )
 
+const repeatedID = "another node has the same id"
+
 // controlFlaws counts what is wrong with the control dependencies of a trace.
 type controlFlaws struct{ absent, cyclicFiles tally }
 
@@ -22,6 +24,11 @@ func link(g *graph, dependencies []dependency, flaws *controlFlaws) error {
 	// The copy drops the spare room of a slice that has grown.
 	g.nodes = slices.Clone(g.nodes)
 	slices.SortFunc(g.nodes, func(a, b node) int { return cmp.Compare(a.id, b.id) })
+	for i := 1; i < len(g.nodes); i++ {
+		if g.nodes[i].id == g.nodes[i-1].id {
+			return g.problem(&g.nodes[i], repeatedID)
+		}
+	}
 	before := flaws.absent.count
 	if err := attach(g, ids, dependencies, &flaws.absent); err != nil {
 		return err

@@ -71,7 +71,7 @@ func (r *reader) readGraph(g *graph, file io.Reader) error {
 		return &textfile.Problem{File: g.Path, Cause: "expected a Chakra trace, which begins with a GlobalMetadata: " + err.Error()}
 	}
 	r.dependencies = r.dependencies[:0]
-	for seen := map[uint64]bool{}; ; {
+	for {
 		message, err := r.next()
 		if errors.Is(err, io.EOF) {
 			break
@@ -85,13 +85,13 @@ func (r *reader) readGraph(g *graph, file io.Reader) error {
 			return problemAfter(g, err)
 		case err != nil:
 			return g.problem(&n, "%v", err)
-		case seen[n.id]:
-			return g.problem(&n, "an earlier node has the same id")
+		case len(g.nodes) > 0 && g.nodes[len(g.nodes)-1].id == n.id: // link finds the others, but a run of zeros should end here
+			return g.problem(&n, repeatedID)
 		}
 		if err := r.checkNode(g, &n); err != nil {
 			return err
 		}
-		seen[n.id], g.nodes = true, append(g.nodes, n)
+		g.nodes = append(g.nodes, n)
 		r.census.add(&n, len(r.dependencies)-before)
 		if err := r.checkSize(g, &n); err != nil {
 			return err
