@@ -54,7 +54,7 @@ func TestGraphsThatCannotRunAreRefusedOrStall(t *testing.T) {
 	} {
 		tr := graphTrial(t)
 		change(&tr.job)
-		got := ""
+		var got string
 		if _, runtime, _, err := tr.prepare(t); err != nil {
 			got = err.Error()
 		} else {

@@ -71,14 +71,16 @@ func closeStep(line closingLine, s *report.Summary) {
 			line("  "+label, "%s so far, on rank 0", readableTime(t))
 		}
 	}
-	if s.Complete && s.TraceNodes != nil {
-		line("Step time", "%s on %d GPUs (a Chakra trace of %d nodes)", readableTime(s.Finish), s.GPUs, *s.TraceNodes)
-	} else if s.Complete {
+	if s.Complete {
+		work := s.Layout.String()
+		if s.TraceNodes != nil {
+			work = fmt.Sprintf("a Chakra trace of %d nodes", *s.TraceNodes)
+		}
 		var passes string
 		if s.Passes > 1 {
 			passes = fmt.Sprintf(", for %d passes together", s.Passes)
 		}
-		line("Step time", "%s on %d GPUs (%s)%s", readableTime(s.Finish), s.GPUs, s.Layout, passes)
+		line("Step time", "%s on %d GPUs (%s)%s", readableTime(s.Finish), s.GPUs, work, passes)
 	} else {
 		line("Incomplete", "the run got to %s", readableTime(s.Finish))
 	}

@@ -20,7 +20,7 @@ func compile(t *testing.T, options Options, ranks ...[]ct.Node) (*Program, strin
 	for _, nodes := range ranks {
 		files = append(files, ct.Encode(nodes...))
 	}
-	trace, _, err := readBytes(files...)
+	trace, err := readBytes(files...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -28,7 +28,7 @@ func FuzzTrace(f *testing.F) {
 		if given, err := ReadGroups("g", bytes.NewReader(groups)); err == nil {
 			options.Groups = given
 		}
-		trace, _, err := readBytes(first, second)
+		trace, err := readBytes(first, second)
 		var p *Program
 		if err == nil {
 			p, _, err = trace.Compile(options)

@@ -20,15 +20,15 @@ import (
 func alwaysFits(_, _ int) error { return nil }
 
 // readBytes reads files that are called t.0.et and so on.
-func readBytes(files ...[]byte) (*Trace, *reader, error) {
+func readBytes(files ...[]byte) (*Trace, error) {
 	t, r := &Trace{graphs: make([]graph, len(files))}, newReader(alwaysFits)
 	for rank, file := range files {
 		t.graphs[rank].File = File{rank, "t." + string(rune('0'+rank)) + ".et"}
 		if err := r.readGraph(&t.graphs[rank], bytes.NewReader(file)); err != nil {
-			return nil, r, err
+			return nil, err
 		}
 	}
-	return t, r, nil
+	return t, nil
 }
 
 func zipped(parts ...[]byte) []byte {
@@ -54,7 +54,7 @@ func controlled(n ct.Node, ids ...uint64) ct.Node {
 func TestNodesAreSortedAndLinkedWhetherZippedOrNot(t *testing.T) {
 	file := ct.Encode(controlled(ct.Compute(30, 5), 20, 10), ct.Compute(10, 7).After(20).With(ct.OnCPU()), ct.Collective(20, ct.AllGather, 64))
 	for _, content := range [][]byte{file, zipped(file), append(zipped(file[:9]), zipped(file[9:])...)} {
-		trace, _, err := readBytes(content)
+		trace, err := readBytes(content)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -83,7 +83,7 @@ func TestAnIntegerMayHaveAnyType(t *testing.T) {
 	} {
 		// The name comes last here, and the type has no value, which is 0.
 		n := ct.Node{Type: ct.CollectiveType}.With(append(value, ct.Bytes(1, []byte("comm_size"))...), ct.Attribute("comm_type", nil))
-		trace, _, err := readBytes(ct.Encode(n))
+		trace, err := readBytes(ct.Encode(n))
 		if err != nil || trace.graphs[0].nodes[0].bytes != size || trace.graphs[0].nodes[0].operation != allReduce {
 			t.Errorf("% x: got %+v and %v", value, trace, err)
 		}
@@ -117,7 +117,7 @@ func TestFlawedFilesAreRefused(t *testing.T) {
 		"found comm_dst 0, expected another rank": ct.Encode(ct.Send(1, 0, 8)),
 		`node 1: group "1": found rank 2 twice`:   ct.Encode(ct.Node{ID: 1, Type: ct.MetadataType, Inputs: `['[{"pg_name": "1", "ranks": [2, 2]}]']`}),
 	} {
-		_, _, err := readBytes(file)
+		_, err := readBytes(file)
 		wantError(t, err, want)
 	}
 }

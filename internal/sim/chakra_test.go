@@ -231,9 +231,10 @@ func randomGraphs(t *rapid.T) (ranks [][]ct.Node, groups string) {
 		case "GPU", "CPU", "recorded":
 			for _, rank := range members {
 				n := ct.Compute(0, rapid.Uint64Range(0, 30).Draw(t, "µs"))
-				if kind == "CPU" {
+				switch kind {
+				case "CPU":
 					n = n.With(ct.OnCPU())
-				} else if kind == "recorded" {
+				case "recorded":
 					n.Type = ct.CollectiveType
 				}
 				add(rank, n)

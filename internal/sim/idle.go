@@ -31,7 +31,8 @@ func (f *idleFlags) add(idle bool, flag, reason string) {
 func idleSettings(s *setup) []string {
 	var flags idleFlags
 	given, system := &s.settings, &s.system
-	if s.inputs.Topology == nil {
+	switch {
+	case s.inputs.Topology == nil:
 		const reason = "it belongs to a packet fabric, and this is an analytical network"
 		flags.add(given.ConfigFile != "", "-c (--config)", reason)
 		flags.add(given.SendLatencyGiven && given.SendLatency > 0, "--send-latency (AS_SEND_LAT)", reason)
@@ -40,10 +41,10 @@ func idleSettings(s *setup) []string {
 		flags.add(given.HashSeed != 0, "--hash-seed", reason)
 		flags.add(given.Routing != "", "--routing", reason)
 		flags.add(given.Fidelity != "", "--fidelity", "it chooses between packets and flows on a fabric, and this is an analytical network")
-	} else if s.inputs.Job != nil {
+	case s.inputs.Job != nil:
 		flags.add(len(given.Dims) > 0 && len(system.Classic) == 0, "--dims", "no system file names a classic algorithm, and a job's groups do not follow the dimensions")
 		flags.add(given.PipelineFormula, "--pipeline=formula", "a job's pipeline is always simulated")
-	} else if s.inputs.Workload != nil {
+	case s.inputs.Workload != nil:
 		flags.add(len(given.Dims) > 0 && len(system.Classic) == 0 && !s.inputs.Workload.Policy.FollowsDims(), "--dims",
 			fmt.Sprintf("no system file names a classic algorithm, and the groups of %s do not follow the dimensions", s.inputs.Workload.Policy))
 	}
