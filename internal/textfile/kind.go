@@ -25,7 +25,7 @@ const (
 )
 
 const workloadFlagTakes = "-w takes a workload of SimAI, AICB or ASTRA-sim 1.0, which starts with a policy such as HYBRID_TRANSFORMER, " +
-	"or a traffic matrix of htsim, which starts with Nodes"
+	"a traffic matrix of htsim, which starts with Nodes, or a Chakra trace, whose files end in .et"
 
 const networkFlagTakes = `-n takes a cluster file, a topology, such as weft topo writes, or an analytical network of ASTRA-sim`
 
