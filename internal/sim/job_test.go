@@ -135,9 +135,10 @@ func TestTheBusiestExpertSetsThePace(t *testing.T) {
 		s := newScenario("gpu: H100\nservers: 8\ngpus_per_server: 1", fmt.Sprintf("model: {model_type: mixtral, num_hidden_layers: 2, hidden_size: 4096, num_attention_heads: 32, "+
 			"vocab_size: 1, num_local_experts: 8, num_experts_per_tok: 2}\nsequence_length: 32768\nglobal_batch: 8\nparallel: {ep: 8}\nexpert_imbalance: %d", imbalance))
 		for _, layer := range s.finish(t).Summary.Layers {
-			if layer.Name == "experts" {
+			switch layer.Name {
+			case "experts":
 				compute = float64(layer.Fwd.Compute)
-			} else if layer.Name == "dispatch" || layer.Name == "combine" {
+			case "dispatch", "combine":
 				exchanges += float64(layer.Fwd.Comm)
 			}
 		}
