@@ -99,7 +99,7 @@ func TestJobsThatCannotRunAreRefused(t *testing.T) {
 		"there is no rank 16":              func(tr *trial) { tr.job.Slowdown = map[int]float64{16: 2} },
 		"slowdown is negative":             func(tr *trial) { tr.job.Slowdown = map[int]float64{1: -2} },
 		"do not divide 16 ranks":           func(tr *trial) { tr.job.Calls[0].Group.Size = 3 },
-		"the queue is out of range":        func(tr *trial) { tr.job.Calls[0].Queue = 2 },
+		"the queue is out of range":        func(tr *trial) { tr.job.Calls[0].Queue = 3 },
 		"passes the limit of 36 years":     func(tr *trial) { tr.job.Scripts[0][0] = compute(1 << 61) },
 		`unknown algorithm "mesh"`:         func(tr *trial) { tr.options.Algorithm = "mesh" },
 		"needs at least 1 ns":              func(tr *trial) { tr.job.Calls[0].Bytes = 0 },

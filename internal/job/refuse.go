@@ -78,7 +78,7 @@ func (r refuser) explain(rule rules) (cause string, paths []string) {
 // aboveOne leaves out the factors that play no part in a product.
 func (r refuser) aboveOne(paths ...string) []string {
 	return slices.DeleteFunc(paths, func(path string) bool {
-		value, _ := r.count(path)
+		value, _ := countOf(r.Job, path)
 		return *value == 1
 	})
 }

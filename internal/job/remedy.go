@@ -46,7 +46,7 @@ func (r refuser) offerEach(paths []string, kept rules) string {
 	var offers []string
 	for _, path := range paths {
 		trial := *r.Job
-		field, most := trial.count(path)
+		field, most := countOf(&trial, path)
 		found, step := *field, 1
 		if path == batchKey {
 			step = r.layout.DP * r.MicroBatch
@@ -79,7 +79,7 @@ func (r refuser) offerTogether(paths []string, kept rules) (best string) {
 			}
 			return
 		}
-		field, most := trial.count(paths[i])
+		field, most := countOf(&trial, paths[i])
 		found := *field
 		for *field = 1; *field <= min(most, gpusLeft); *field++ {
 			if gpusLeft%*field == 0 {
@@ -95,8 +95,8 @@ func (r refuser) offerTogether(paths []string, kept rules) (best string) {
 
 func shortName(path string) string { return strings.TrimPrefix(path, "parallel.") }
 
-// count returns the field of a key that is a whole number, and its upper bound.
-func (j *Job) count(path string) (field *int, most int) {
+// countOf returns the field of a key that is a whole number, and its upper bound.
+func countOf(j *Job, path string) (field *int, most int) {
 	keys := yamlkeys.RootOf[Keys]().Leaves()
 	k := keys[slices.IndexFunc(keys, func(k yamlkeys.Key) bool { return k.Path == path })]
 	section := reflect.ValueOf(&j.Keys)

@@ -30,7 +30,7 @@ func prepareJob(s *setup) (warnings []string, err error) {
 	}
 	s.step = training.New(j, layout, s.inputs.GPUs(), device, given.ComputeScale)
 	_, gathersShares := s.system.Classic[collectives.AllGather]
-	if s.program, err = s.step.Compile(training.Options{Passes: given.Passes, CommScale: given.CommScale, GathersShares: gathersShares}); err != nil {
+	if s.program, err = training.Compile(s.step, training.Options{Passes: given.Passes, CommScale: given.CommScale, GathersShares: gathersShares}); err != nil {
 		return warnings, err
 	}
 	if s.size = s.program.Size(); !s.step.Fits() {

@@ -29,7 +29,7 @@ type compiler struct {
 }
 
 // Compile returns the program of the step, with a script for each stage.
-func (s *Step) Compile(options Options) (*workload.Program, error) {
+func Compile(s *Step, options Options) (*workload.Program, error) {
 	if passes := float64(s.MicroBatches) * float64(s.Model.Layers) * float64(options.Passes); passes > mostLayerPasses {
 		return nil, fmt.Errorf("--passes: %d steps of %s have %.0f passes through a layer, and the limit is %d", options.Passes, s.File, passes, mostLayerPasses)
 	}

@@ -143,11 +143,3 @@ func (p layerPass) exchange(row string, direction int) issued {
 	}
 	return p.issue(row+p.suffix, p.phase, t)
 }
-
-// activations returns the all-gather of a micro-batch among tensor-parallel ranks.
-func (s *Step) activations() transfer {
-	return transfer{
-		op: collectives.AllGather, kind: workload.TP, group: collectives.Group{Stride: 1, Size: s.Parallel.TP},
-		bytes: valueBytes * s.tokens * float64(s.Model.Hidden),
-	}
-}

@@ -7,15 +7,6 @@ import (
 	"github.com/weftsim/weft/internal/workload"
 )
 
-// warmUp returns the forward passes that a stage runs before it alternates.
-func (s *Step) warmUp(stage int) int {
-	p := s.Parallel
-	if p.VPP == 1 {
-		return min(p.PP-1-stage, s.MicroBatches)
-	}
-	return min(2*(p.PP-1-stage)+(p.VPP-1)*p.PP, s.MicroBatches*p.VPP)
-}
-
 // stage writes the script of one stage. Its passes are counted in each direction. Turn t
 // has forward pass t, and the backward pass that lags by the warm-up.
 type stage struct {

@@ -135,3 +135,12 @@ func sum(terms ...float64) (total float64) {
 	}
 	return total
 }
+
+// warmUp returns the forward passes that a stage runs before it alternates.
+func (s *Step) warmUp(stage int) int {
+	p := s.Parallel
+	if p.VPP == 1 {
+		return min(p.PP-1-stage, s.MicroBatches)
+	}
+	return min(2*(p.PP-1-stage)+(p.VPP-1)*p.PP, s.MicroBatches*p.VPP)
+}

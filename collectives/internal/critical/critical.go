@@ -109,3 +109,13 @@ func (t *Tracker) Path() Path {
 	}
 	return p
 }
+
+// Stop tells of the wait for a collective in which a run's end found rank 0.
+func (t *Tracker) Stop(end engine.Time) {
+	if t == nil {
+		return
+	}
+	if f := &t.rank0; f.awaited != noCall && program.CallOf(f.job, f.awaited).Op != program.Transfer {
+		f.tell(f.awaited, end)
+	}
+}

@@ -62,13 +62,3 @@ func (f *firstRank) time(s *schedule.Schedule, call int32, account int, ran peri
 		timing.Rank0.Time += ran.end - ran.start
 	}
 }
-
-// Stop tells of the wait for a collective in which a run's end found rank 0.
-func (t *Tracker) Stop(end engine.Time) {
-	if t == nil {
-		return
-	}
-	if f := &t.rank0; f.awaited != noCall && program.CallOf(f.job, f.awaited).Op != program.Transfer {
-		f.tell(f.awaited, end)
-	}
-}

@@ -21,7 +21,7 @@ func (t *Tuner) Dispatch(s *Set, tokenBytes int64, experts int) Choice {
 	choice.Latency = t.gpu.launch + times(sendHop, t.nvLinkLatency)
 	if domains > 1 {
 		senders := float64(s.fewest) / float64(s.NICs)
-		choice.Network = t.networkLeg(netSendShare*t.net.share, share(s.Domains())/dispatchChannels, math.Inf(1), senders*(domains-1)*dispatchChannels)
+		choice.Network = t.networkLeg(netSendShare*t.net.share, share(s.Domains())/dispatchChannels, math.Inf(1), times(senders, domains-1)*dispatchChannels)
 		choice.Latency += t.networkHop(Simple, s.Delay)
 	}
 	return choice
