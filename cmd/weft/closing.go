@@ -80,7 +80,7 @@ func closeStep(line closingLine, s *report.Summary) {
 		if s.Passes > 1 {
 			passes = fmt.Sprintf(", for %d passes together", s.Passes)
 		}
-		line("Step time", "%s on %d GPUs (%s)%s", readableTime(s.Finish), s.GPUs, work, passes)
+		line("Step time", "%s on %d GPU%s (%s)%s", readableTime(s.Finish), s.GPUs, map[bool]string{true: "s"}[s.GPUs > 1], work, passes)
 	} else {
 		line("Incomplete", "the run got to %s", readableTime(s.Finish))
 	}

@@ -52,7 +52,7 @@ func networkSettings() []setting {
 		{name: "workers", alias: "t", usage: "use up to `N` cores; results do not depend on it", byDefault: "all", set: setWorkers},
 		{name: "max-memory", usage: "refuse or stop a run that needs more memory than `SIZE` (16G)", byDefault: "what the machine, cgroup and ulimit -v allow", set: setMaxMemory},
 		{name: "seed", usage: "seed `N` of ECN marking, loss and the routings that draw paths", byDefault: "1", set: setSeed},
-		{name: "fidelity", usage: "simulate every packet, or each message as a flow: `NAME` is packet or flow", byDefault: "packet", set: setFidelity},
+		{name: "fidelity", usage: "simulate every packet, or each message as a flow: `NAME` is packet or flow", byDefault: "packet; flow for a job", set: setFidelity},
 		{name: "hash-seed", usage: "salt the switches' hash with `N`", byDefault: "0", set: setHashSeed},
 		{name: "routing", usage: "choose among equal paths by `NAME`: ecmp, spray, reps or adaptive", byDefault: "the cluster's, or ecmp", set: setRouting},
 		{name: "send-latency", env: "AS_SEND_LAT", usage: "`MICROSECONDS` before each flow starts", byDefault: "6; 0 on Ultra Ethernet", set: setSendLatency},
@@ -72,7 +72,7 @@ func networkSettings() []setting {
 // runSettings are those of every command that takes a workload.
 func runSettings() []setting {
 	return slices.Concat([]setting{
-		fileOf("workload", "w", "workload `FILE`, htsim's traffic matrix, or a Chakra trace", func(s *sim.Settings) *string { return &s.WorkloadFile }),
+		fileOf("workload", "w", "job or workload `FILE`, htsim's traffic matrix, or a Chakra trace", func(s *sim.Settings) *string { return &s.WorkloadFile }),
 		fileOf("groups", "", "JSON `FILE` with the ranks of a Chakra trace's communicator groups", func(s *sim.Settings) *string { return &s.GroupsFile }),
 	}, networkSettings(), systemSettings(), []setting{
 		{name: "pipeline", usage: "`MODE`: simulate the stages' traffic, or use SimAI's formula", byDefault: "simulate", set: setPipeline},

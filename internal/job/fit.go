@@ -53,6 +53,9 @@ func (j *Job) Fit(gpus int, device gpu.GPU) (l Layout, warnings []string, err er
 	if j.Dispatcher != AllToAll && j.Parallel.EP == 1 && j.Model.Experts > 0 {
 		report.Warnf(j.lines[dispatcherKey], "%s has no effect with ep 1", dispatcherKey)
 	}
+	if j.ExpertImbalance != 1 && j.Parallel.EP == 1 && j.Model.Experts > 0 {
+		report.Warnf(j.lines[imbalanceKey], "%s has no effect with ep 1, where every GPU has all experts", imbalanceKey)
+	}
 	return l, report.Warnings(), nil
 }
 

@@ -100,6 +100,19 @@ func TestNoJobBeatsItsLeastTime(t *testing.T) {
 	})
 }
 
+// The experts' weights wait in their queue for the dense ones, which end within a stretch.
+func TestAQueuedCallKeepsItsPartOfTheCriticalPath(t *testing.T) {
+	s := newScenario("gpu: H100\nservers: 4", "model: {model_type: deepseek_v3, num_hidden_layers: 9, hidden_size: 1024, num_attention_heads: 8, vocab_size: 8000, "+
+		"n_routed_experts: 16, num_experts_per_tok: 2, moe_intermediate_size: 512}\n"+
+		"sequence_length: 128\nglobal_batch: 2\nparallel: {tp: 8, pp: 2, ep: 4, etp: 2}\ncompute_scale: 0.01")
+	got := s.attempt(t)
+	s.settings.Reference = true
+	got.wantSame(t, s.attempt(t), "short cuts")
+	if got.Execution.Replay.Stretches == 0 {
+		t.Error("no stretch was replayed")
+	}
+}
+
 const smallDense = "model: {model_type: llama, num_hidden_layers: 8, hidden_size: 4096, num_attention_heads: 32, vocab_size: 1}\nsequence_length: 4096\n"
 
 func TestOverlapCostsItsShareOfATransfer(t *testing.T) {

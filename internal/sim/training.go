@@ -85,10 +85,11 @@ func (t *stepWork) files(run *collectives.Runtime) (files []resultFile) {
 			return report.WriteTrace(w, t.history(run, ranks, &r.Summary), r.Summary.Complete)
 		}}}
 	}
-	return append(files, []resultFile{
-		{report.EndToEndName, func(w io.Writer, r *Result) error { return report.WriteEndToEnd(w, t.endToEnd(&r.Summary)) }},
-		{report.UtilisationName, func(w io.Writer, r *Result) error {
-			return report.WriteUtilisation(w, run.History(0).Busy, r.Summary.Rank0Finish)
-		}},
-	}...)
+	files = append(files, resultFile{report.EndToEndName, func(w io.Writer, r *Result) error { return report.WriteEndToEnd(w, t.endToEnd(&r.Summary)) }})
+	if t.step != nil { // at SimAI's interval, a job's seconds would fill tens of megabytes
+		return files
+	}
+	return append(files, resultFile{report.UtilisationName, func(w io.Writer, r *Result) error {
+		return report.WriteUtilisation(w, run.History(0).Busy, r.Summary.Rank0Finish)
+	}})
 }

@@ -51,7 +51,7 @@ func (p layerPass) write() {
 	if p.layer.IsMoE {
 		p.writeExperts()
 		p.wait(exchanges[:]...)
-		p.step(collectives.Step{Kind: collectives.Pace, Duration: p.times.host}, p.label("waiting for the host"+p.suffix, p.phase), 0)
+		p.step(collectives.Step{Kind: collectives.Pace, Duration: p.times.host}, p.label(workload.HostWaitRow+p.suffix, p.phase), 0)
 	}
 }
 

@@ -161,3 +161,6 @@ func (t *GroupTimes) of(g GroupKind) *engine.Time {
 
 // Add adds to the time of a kind of group.
 func (t *GroupTimes) Add(g GroupKind, time engine.Time) { *t.of(g) += time }
+
+// HostWaitRow names the row of a job in which the GPU waits for kernels to be launched.
+const HostWaitRow = "waiting for the host"

@@ -42,6 +42,16 @@ func (d *dispatcher) admit(index int) {
 	d.honourClaims()
 }
 
+// hasMoreToStart reports whether the end of a stream will start another.
+func (d *dispatcher) hasMoreToStart() bool {
+	for i := range d.queues {
+		if q := &d.queues[i]; len(q.waiting) > 0 || slices.ContainsFunc(q.running, func(s *stream) bool { return s.phase.Next != 0 }) {
+			return true
+		}
+	}
+	return false
+}
+
 // start runs a waiting stream at the given position of its queue's order.
 func (d *dispatcher) start(s *stream, position uint32) {
 	r, q := d.rank, &d.queues[s.phase.Queue]

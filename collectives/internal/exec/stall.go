@@ -127,13 +127,17 @@ func describeStream(s *stream, missing []missingFlow) string {
 		return cmp.Or(cmp.Compare(a.key.Tag, b.key.Tag), cmp.Compare(a.key.From, b.key.From), cmp.Compare(a.key.To, b.key.To))
 	})
 	var parts []string
+	node := "node"
+	if s.rank.graph != nil { // whose own parts have that name
+		node = "GPU"
+	}
 	for _, flow := range missing[:min(len(missing), receivesShown)] {
 		if flow.bytes == 0 && s.rank.shard.schedule.PlansSignal {
-			parts = append(parts, fmt.Sprintf("node %d to be ready", flow.key.From))
+			parts = append(parts, fmt.Sprintf("%s %d to be ready", node, flow.key.From))
 			continue
 		}
-		parts = append(parts, fmt.Sprintf("%d bytes from node %d (channel %d, step %d)",
-			flow.bytes, flow.key.From, tag.Channel(flow.key.Tag), tag.Step(flow.key.Tag)))
+		parts = append(parts, fmt.Sprintf("%d bytes from %s %d (channel %d, step %d)",
+			flow.bytes, node, flow.key.From, tag.Channel(flow.key.Tag), tag.Step(flow.key.Tag)))
 	}
 	if len(missing) > receivesShown {
 		parts = append(parts, fmt.Sprintf("%d more receives", len(missing)-receivesShown))

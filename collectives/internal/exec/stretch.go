@@ -23,11 +23,12 @@ type Party struct {
 }
 
 // Party returns so many ranks, if they belong to the site and sleep before the same step
-// as one of them, which is awake.
+// as one of them, which is awake. None may have a stream that is yet to start: its critical
+// path would depend on how far the script has got by then.
 func (s Site) Party(first int32, count int, awake int32) (_ Party, found bool) {
 	ranks, next := s.ranks[first:][:count], &s.ranks[awake].script.next
 	for i := range ranks {
-		if r := &ranks[i]; r.shard != s.shard || r.script.blockedOn != notBlocked || !r.script.next.IsWith(next) {
+		if r := &ranks[i]; r.shard != s.shard || r.script.blockedOn != notBlocked || !r.script.next.IsWith(next) || r.dispatcher.hasMoreToStart() {
 			return Party{}, false
 		}
 	}

@@ -68,7 +68,7 @@ func readableSettings(raw map[string]json.RawMessage) (settings []setting) {
 	}
 	for _, form := range forms {
 		value, given := raw[form.key]
-		if !given {
+		if isSimAIs := slices.Contains([]string{"send_latency_ns", "nvls", "nvls_tree", "pxn"}, form.key); !given || isSimAIs && string(raw["nccl_model"]) == "true" {
 			continue
 		}
 		text, ok := "", false

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/report"
+	"github.com/weftsim/weft/internal/workload"
 )
 
 const (
@@ -107,6 +108,9 @@ func (r *run) cause(p part) string {
 	} else if p.Key == report.Bubble {
 		return ". More micro-batches or fewer stages would shrink that share"
 	}
+	if waited := r.hostWait(); p.Key == report.Compute && share(waited, r.Finish) >= 2*notable {
+		return fmt.Sprintf(". For %s of it, rank 0 waits for its host to launch kernels; a larger micro_batch would shrink that", duration(waited))
+	}
 	var worst report.CollectiveTotal
 	for _, c := range r.Details.Collectives {
 		if c.Group == p.Key && c.Exposed > worst.Exposed {
@@ -121,6 +125,15 @@ func (r *run) cause(p part) string {
 		text += fmt.Sprintf(" in its slowest set, that of rank %d", worst.SlowestSet)
 	}
 	return text
+}
+
+func (r *run) hostWait() (total engine.Time) {
+	for _, layer := range r.Details.Layers {
+		if r.Training != nil && strings.HasPrefix(layer.Name, workload.HostWaitRow) {
+			total += layer.Compute
+		}
+	}
+	return total
 }
 
 func (r *run) congestion() string {
