@@ -1,52 +1,174 @@
 package training
 
 import (
+	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/job"
 	"github.com/weftsim/weft/internal/model"
 )
 
-// LeastTime returns a time that the step cannot beat on any network: its compute and
-// bubble alone. No stage begins before the first micro-batch has passed those before it,
-// and after its last pass the last micro-batch has to go back through them.
-func (s *Step) LeastTime() (least engine.Time) {
+// LeastTime returns a time that the step cannot beat: its compute, its bubble, and its
+// transfers as if each had the cluster to itself.
+//
+// No stage begins before the first micro-batch has passed those before it, and after its
+// last pass the last micro-batch has to go back through them. Every time is that of the
+// stage's quickest rank, as no transfer begins before one of them has issued it.
+func (s *Step) LeastTime(cluster *IdleCluster) (least engine.Time) {
+	b := bound{Step: s, cluster: cluster, layers: map[model.Layer]passTimes{}}
 	chunks, stages := s.chunks(), s.Parallel.PP
-	known := map[model.Layer]float64{}
-	both := func(c chunk) (total float64) { // passes
-		for _, layer := range c.layers {
-			if _, isKnown := known[layer]; !isKnown {
-				known[layer] = s.leastLayerTime(layer)
-			}
-			total += known[layer]
-		}
-		if c.hasHead {
-			total += float64(s.headTime(false) + s.headTime(true))
-		}
-		return total
+	passes := make([]passTimes, len(chunks))
+	for i, c := range chunks {
+		passes[i] = b.chunk(c)
 	}
-	before := float64(s.optimizerTime(s.stageWeights(chunks, 0)))
+	before, onFirstStage := b.oncePerStep(chunks, passes[0])
 	for stage := range stages {
 		own := 0.0
 		for c := stage; c < len(chunks); c += stages {
-			own += both(chunks[c])
+			own += passes[c].both()
 		}
-		least, before = max(least, nanoseconds(sum(before, own*float64(s.MicroBatches)))), before+both(chunks[stage])
+		least = max(least, nanoseconds(sum(before, onFirstStage, own*float64(s.MicroBatches))))
+		before, onFirstStage = before+passes[stage].both(), 0
 	}
 	return least
 }
 
-// leastLayerTime is for both passes, on the GPU with the least to do.
-func (s *Step) leastLayerTime(layer model.Layer) float64 {
-	load := 1.0
-	if skew, members := s.skew(), float64(s.Parallel.EP); skew > 0 {
+// bound follows what the compiler writes, and gives each part its least time in nanoseconds.
+type bound struct {
+	*Step
+	cluster *IdleCluster
+	layers  map[model.Layer]passTimes
+}
+
+type passTimes struct{ forward, backward float64 }
+
+func (p passTimes) both() float64 { return p.forward + p.backward }
+
+// together returns the time of compute and of transfers that may run beside it.
+func together(compute, transfers float64, overlap bool, interference float64) float64 {
+	if overlap {
+		return max(sum(compute, interference*transfers), transfers)
+	}
+	return compute + transfers
+}
+
+// chunk includes the sends that end the passes.
+func (b *bound) chunk(c chunk) (p passTimes) {
+	for _, layer := range c.layers {
+		own := b.layer(layer)
+		p = passTimes{p.forward + own.forward, p.backward + own.backward}
+	}
+	if c.hasHead {
+		p = passTimes{p.forward + float64(b.headTime(false)), p.backward + float64(b.headTime(true))}
+	}
+	if b.Sharding == job.ShardGradients || b.Sharding == job.ShardParameters {
+		once, gather := b.replicas(collectives.AllGather, b.weightsOf(c)), 0.0
+		if b.Sharding == job.ShardParameters {
+			gather = once
+		}
+		p = passTimes{together(p.forward, gather, b.Overlap.DP, dataInterference), together(p.backward, gather+once, b.Overlap.DP, dataInterference)}
+	}
+	send := b.cluster.least(transfer{
+		op: collectives.Transfer, group: collectives.Group{Stride: b.GPUs / b.Parallel.PP, Size: b.Parallel.PP}, bytes: b.activations().bytes / float64(b.Parallel.TP),
+	})
+	if b.Overlap.PP {
+		send = sum(send * pipelineInterference)
+	}
+	if !c.hasHead {
+		p.forward += send
+	}
+	if !c.hasEmbedding {
+		p.backward += send
+	}
+	return p
+}
+
+func (b *bound) layer(layer model.Layer) passTimes {
+	p, known := b.layers[layer]
+	if !known {
+		p = passTimes{b.layerPass(layer, false), b.layerPass(layer, true)}
+		switch b.Recompute {
+		case job.Selective:
+			p.backward += float64(b.timesOf(layer, false).core)
+		case job.Full:
+			p.backward += p.forward
+		}
+		b.layers[layer] = p
+	}
+	return p
+}
+
+func (b *bound) layerPass(layer model.Layer, isBackward bool) float64 {
+	t, blocks, gathers := b.timesOf(layer, isBackward), 2.0, 1.0
+	if b.mlpWidth(layer) == 0 {
+		blocks--
+	}
+	if isBackward { // which gathers the saved input too, and scatters the keys' gradients
+		gathers++
+	}
+	tensor := b.cluster.least(b.activations().as(collectives.AllReduce))
+	if b.SequenceParallel {
+		tensor = (gathers + 1) * b.cluster.least(b.activations())
+	}
+	keys := b.cluster.least(transfer{
+		op: collectives.AllGather, group: collectives.Group{Stride: b.Parallel.TP, Size: b.Parallel.CP},
+		bytes: valueBytes * b.tokens * float64(b.Parallel.CP) * b.kvHeads() * float64(b.Model.QueryDim+b.Model.ValueDim),
+	})
+	body := together(float64(t.attention+t.mlp), sum(blocks*tensor), b.Overlap.TP, tensorInterference) +
+		together(float64(t.core), sum(gathers*keys), true, contextInterference)
+	if layer.IsMoE {
+		body = b.withExperts(body, t)
+	}
+	return max(float64(t.host), float64(t.other)+body)
+}
+
+// withExperts is for the GPU whose experts have the least to do.
+func (b *bound) withExperts(body float64, t layerTimes) float64 {
+	load, hidden := 1.0, float64(b.Model.Hidden)
+	if skew, members := b.skew(), float64(b.Parallel.EP); skew > 0 {
 		load = (members - skew) / (members - 1)
 	}
-	pass := func(t layerTimes) float64 {
-		return float64(max(t.host, t.other+t.attention+t.core+t.mlp+t.router+engine.Time(load*float64(t.experts))))
+	rows := b.cluster.least(transfer{
+		op: collectives.AllGather, group: collectives.Group{Stride: 1, Size: b.Parallel.ETP}, bytes: valueBytes * b.expertRows * hidden,
+	})
+	tokens := transfer{op: collectives.AllToAll, group: b.expertGroup(), bytes: load * valueBytes * b.tokens / float64(b.Parallel.TP) * hidden}
+	if b.Dispatcher == job.DeepEP {
+		tokens.fanout = b.Model.ExpertsPerToken
+	} else {
+		tokens.bytes *= float64(b.Model.ExpertsPerToken)
 	}
-	forward := s.timesOf(layer, false)
-	again := map[string]float64{job.Selective: float64(forward.core), job.Full: pass(forward)}[s.Recompute]
-	return pass(forward) + again + pass(s.timesOf(layer, true))
+	if b.skew() > 0 {
+		tokens.skew = 1
+	}
+	body = sum(body, float64(t.router), float64(engine.Time(load*float64(t.experts))), 2*rows)
+	return together(body, sum(2*b.cluster.least(tokens)), b.Overlap.EP, expertInterference)
+}
+
+// replicas is for a pair of collectives, on the dense weights and on the experts'.
+func (b *bound) replicas(op collectives.Op, w weights) float64 {
+	p := b.Parallel
+	return b.cluster.least(transfer{op: op, group: collectives.Group{Stride: p.TP, Size: b.DP * p.CP}, bytes: valueBytes * w.dense}) +
+		b.cluster.least(transfer{op: op, group: collectives.Group{Stride: p.ETP * p.EP, Size: b.EDP}, bytes: valueBytes * w.expert})
+}
+
+// oncePerStep returns what the first stage's weights and optimizer add before all other
+// stages begin and after they end, and what they add in between.
+func (b *bound) oncePerStep(chunks []chunk, firstPasses passTimes) (atEnds, between float64) {
+	all := b.stageWeights(chunks, 0)
+	first, later := all, weights{}
+	if b.Overlap.DP {
+		first = b.weightsOf(chunks[0])
+		later = weights{max(all.dense-first.dense, 0), max(all.expert-first.expert, 0)}
+	}
+	atEnds = float64(b.optimizerTime(all))
+	if b.Sharding == job.ShardOptimizer || b.Sharding == job.ShardGradients {
+		atEnds += together(firstPasses.forward, b.replicas(collectives.AllGather, first), b.Overlap.DP, dataInterference) - firstPasses.forward
+		between = dataInterference * b.replicas(collectives.AllGather, later)
+	}
+	if op, reduces := map[string]collectives.Op{job.ShardNone: collectives.AllReduce, job.ShardOptimizer: collectives.ReduceScatter}[b.Sharding]; reduces {
+		cover := sum(firstPasses.backward, dataInterference*b.replicas(op, later))
+		atEnds += together(cover, b.replicas(op, first), b.Overlap.DP, dataInterference) - firstPasses.backward
+	}
+	return atEnds, between
 }
 
 func (s *Step) stageWeights(chunks []chunk, stage int) (w weights) {
