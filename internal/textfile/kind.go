@@ -22,10 +22,11 @@ const (
 	Traffic
 	Sweep
 	Cluster
+	Job
 )
 
-const workloadFlagTakes = "-w takes a workload of SimAI, AICB or ASTRA-sim 1.0, which starts with a policy such as HYBRID_TRANSFORMER, " +
-	"a traffic matrix of htsim, which starts with Nodes, or a Chakra trace, whose files end in .et"
+const workloadFlagTakes = "-w takes a job file, which has the key model; a workload of SimAI, AICB or ASTRA-sim 1.0, which starts with a policy such as HYBRID_TRANSFORMER; " +
+	"a traffic matrix of htsim, which starts with Nodes; or a Chakra trace, whose files end in .et"
 
 const networkFlagTakes = `-n takes a cluster file, a topology, such as weft topo writes, or an analytical network of ASTRA-sim`
 
@@ -84,6 +85,10 @@ var kinds = [...]struct {
 		`weft sweep takes YAML with keys such as "workload:" and "network:"`, maxDocumentBytes,
 	},
 	Cluster: {format{"a cluster file", "-n", regexp.MustCompile(`(?mi:^servers ?:)|` + jsonWith("servers"))}, networkFlagTakes, maxDocumentBytes},
+	Job: {
+		format{"a job file", "-w", regexp.MustCompile(`(?mi:^(model|sequence[_-]length|global[_-]batch) ?:)|` + jsonWith("sequence[_-]length|global[_-]batch"))},
+		workloadFlagTakes, maxDocumentBytes,
+	},
 }
 
 // lookAlikes holds the files that lie beside the inputs, in Weft's folders and
@@ -93,7 +98,7 @@ var lookAlikes = []format{
 	{"a table of results", "", regexp.MustCompile(`^(File name, ?Expose|time \(us\) ?,)`)},
 	{"a record of flows' completion times", "", regexp.MustCompile(`^0b[\da-f]{6} 0b[\da-f]{6} `)},
 	{"a trace", "", regexp.MustCompile(jsonWith("traceEvents"))},
-	{"a model's configuration from Hugging Face", "", regexp.MustCompile(jsonWith("architectures|model_type"))},
+	{"a model's configuration from Hugging Face", `a job file, as in "model: path/to/config.json"`, regexp.MustCompile(jsonWith("architectures|model_type"))},
 	{"a remote-memory file of ASTRA-sim", "", regexp.MustCompile(jsonWith("memory-type"))},
 	{"a logical topology of ASTRA-sim", "--dims, as in --dims 8x4", regexp.MustCompile(jsonWith("logical-dims"))},
 	{"a flow file of HPCC", "", regexp.MustCompile(`^\d+\n(\d+ ){5}[\d.]+\n`)},
@@ -124,15 +129,21 @@ func outline(head string) string {
 // Reader takes, is of this kind.
 func (k Kind) Recognises(head []byte) bool {
 	text, _ := io.ReadAll(decode(bytes.NewReader(head), int64(len(head)))) // which cannot fail
-	return kinds[k].pattern.MatchString(outline(string(text)))
+	return k.matches(outline(string(text)))
 }
+
+func (k Kind) matches(outline string) bool { return kinds[k].pattern.MatchString(outline) }
 
 // check refuses a file whose outline is plainly that of another format.
 func (k Kind) check(outline string) error {
-	if kinds[k].pattern.MatchString(outline) {
+	if k.matches(outline) {
 		return nil
 	}
-	others := lookAlikes[:len(lookAlikes):len(lookAlikes)]
+	var others []format
+	if Job.matches(outline) && !Sweep.matches(outline) { // it may hold a model's configuration
+		others = append(others, kinds[Job].format)
+	}
+	others = append(others, lookAlikes...)
 	for _, other := range kinds[Workload:] {
 		others = append(others, other.format)
 	}
