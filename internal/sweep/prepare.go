@@ -58,22 +58,15 @@ type preparer struct {
 	models   map[string]*model.Model // by the sweep file's word
 	warnings []string
 	unfit    []error
+	trusts   bool // leaves it to a point's own process to set its run up
 }
 
 // Prepare checks every point that has no result yet, and stores its inputs. A
 // fault in a file or a value is an error. A point whose inputs only fail to fit
 // together is a warning and counts as failed, unless all points are like it.
 func (g *Grid) Prepare(ctx context.Context, options Options) (s *Sweep, warnings []string, err error) {
-	p := &preparer{Sweep: Sweep{grid: g, options: options, board: &board{states: map[string]state{}}}, store: store{options.Dir, map[string]input{}}, seen: map[string]bool{}}
-	p.jobs, p.models = map[string]bool{}, map[string]*model.Model{}
-	if p.build, err = buildOf(options.Weft); err != nil {
-		return nil, nil, err
-	}
-	if err := os.MkdirAll(options.Dir, 0o777); err != nil {
-		return nil, nil, err
-	}
-	atomicfile.Recover(options.Dir)
-	if err := errors.Join(p.storeFiles(), p.spareInputs()); err != nil {
+	p, err := newPreparer(g, options)
+	if err != nil {
 		return nil, nil, err
 	}
 	for i := range g.points {
@@ -88,6 +81,20 @@ func (g *Grid) Prepare(ctx context.Context, options Options) (s *Sweep, warnings
 		p.warn(fmt.Sprint("cannot run ", err))
 	}
 	return &p.Sweep, p.warnings, nil
+}
+
+// newPreparer opens the output folder, and stores the files that the grid names.
+func newPreparer(g *Grid, options Options) (p *preparer, err error) {
+	p = &preparer{Sweep: Sweep{grid: g, options: options, board: &board{states: map[string]state{}}}, store: store{options.Dir, map[string]input{}}, seen: map[string]bool{}}
+	p.jobs, p.models = map[string]bool{}, map[string]*model.Model{}
+	if p.build, err = buildOf(options.Weft); err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(options.Dir, 0o777); err != nil {
+		return nil, err
+	}
+	atomicfile.Recover(options.Dir)
+	return p, errors.Join(p.storeFiles(), p.spareInputs())
 }
 
 // refusal is for a grid of which no point fits. That is bad input, which leaves
@@ -179,7 +186,9 @@ func (p *preparer) addPoint(values []value) error {
 	}
 	hash, _ := hashOf(text(strings.Join(identity, "\x00")))
 	point := point{values, p.grid.label(values), filepath.Join(pointsFolder, hash)}
+	p.board.lock.Lock()
 	p.points = append(p.points, point)
+	p.board.lock.Unlock()
 
 	folder := filepath.Join(p.options.Dir, point.folder)
 	if p.seen[point.folder] {
@@ -273,6 +282,9 @@ func (p *preparer) generate(options topogen.Options, values []value) (input, err
 // err, and one in how the inputs fit together as misfit. Whether the flows fit
 // the memory is left to that process, which may be on another machine.
 func (p *preparer) check(r recipe) (misfit, err error) {
+	if p.trusts {
+		return nil, nil
+	}
 	dir, workload, network := p.options.Dir, r.inputs[workloadKey], r.inputs[networkKey]
 	if misfit := errors.Join(amendedMisfit(dir, workload, job.Read), amendedMisfit(dir, network, cluster.Read)); misfit != nil {
 		return misfit, nil

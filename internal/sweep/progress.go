@@ -33,7 +33,7 @@ func stateOf(folder string) state {
 
 // board holds the state of each point's folder, so that Progress reads no file.
 type board struct {
-	lock   sync.Mutex
+	lock   sync.Mutex // also guards the list of points, which in a series grows
 	states map[string]state
 }
 

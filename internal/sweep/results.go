@@ -45,6 +45,12 @@ func fctNames() []string { return []string{"fct_mean_ns", "fct_p50_ns", "fct_p99
 // hardwareNames are the last of the figures, and are empty on an analytical network.
 func hardwareNames() []string { return []string{"switches", "ports", "cables"} }
 
+// errorName is the last column, unless a point is a job.
+const errorName = "error"
+
+// trainingNames then follow it.
+func trainingNames() []string { return []string{"tokens_per_second", "mfu", "memory_bytes"} }
+
 // readFigures reports whether a point is finished. A run puts summary.json in
 // place last, and only when it is complete.
 func readFigures(folder string) (o outcome, finished bool) {
@@ -59,7 +65,7 @@ func readFigures(folder string) (o outcome, finished bool) {
 			return outcome{}, false
 		}
 	}
-	for name, field := range map[string]any{"hardware": &o.hardware, "fct_ns": &o.fct, contendedName: &o.contended} {
+	for name, field := range map[string]any{"hardware": &o.hardware, "fct_ns": &o.fct, contendedName: &o.contended, "training": &o.training} {
 		if summary[name] != nil && json.Unmarshal(summary[name], field) != nil {
 			return outcome{}, false
 		}
@@ -73,6 +79,7 @@ type outcome struct {
 	hardware  *census.Hardware
 	fct       *report.CompletionTimes // of a traffic matrix
 	contended *float64                // at flow fidelity
+	training  *report.Training        // of a job
 	failure   string                  // on one line
 }
 
@@ -94,6 +101,7 @@ type Row struct {
 	FCT            *report.CompletionTimes // of a traffic matrix
 	Hardware       *census.Hardware        // of a fabric
 	ContendedShare *float64                // at flow fidelity
+	Training       *report.Training        // of a job
 	// Failure says why the point has no result, and is empty if it has one.
 	Failure string
 }
@@ -112,6 +120,11 @@ func HardwareVaries(rows []Row) bool {
 // Collect reads the points' folders and writes their table to a file. The stale
 // files go before it appears, unless they are links, which are the user's.
 func (s *Sweep) Collect(path string, stale ...string) (rows []Row, err error) {
+	return s.CollectWith(nil, path, stale...)
+}
+
+// CollectWith is Collect for a table that replaces an earlier one together with other files.
+func (s *Sweep) CollectWith(others []*atomicfile.File, path string, stale ...string) (rows []Row, err error) {
 	table, err := atomicfile.Create(path)
 	if err != nil {
 		return nil, err
@@ -131,25 +144,31 @@ func (s *Sweep) Collect(path string, stale ...string) (rows []Row, err error) {
 	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.fct != nil }) {
 		columns = append(columns, fctNames()...)
 	}
-	columns = append(columns, hardwareNames()...)
-	fmt.Fprintln(table, strings.Join(slices.Concat(header, columns, []string{"error"}), ","))
-	for i, p := range s.points {
-		o := outcomes[i]
-		row := Row{Label: p.label, Folder: filepath.Join(s.options.Dir, p.folder), FCT: o.fct, Hardware: o.hardware, ContendedShare: o.contended}
-		if o.status == statusOK {
-			row.Finish = engine.Time(o.figures[0])
-		} else {
-			row.Failure = cmp.Or(o.failure, o.status)
-		}
-		rows = append(rows, row)
-		fmt.Fprintln(table, strings.Join(cellsOf(p, o, columns), ","))
+	columns = append(append(columns, hardwareNames()...), errorName)
+	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.training != nil }) {
+		columns = append(columns, trainingNames()...)
 	}
-	return rows, atomicfile.Replace(s.options.Dir, []*atomicfile.File{table}, func() []string {
+	fmt.Fprintln(table, strings.Join(append(header, columns...), ","))
+	for i, p := range s.points {
+		rows = append(rows, s.rowOf(p, outcomes[i]))
+		fmt.Fprintln(table, strings.Join(cellsOf(p, outcomes[i], columns), ","))
+	}
+	return rows, atomicfile.Replace(s.options.Dir, append(slices.Clone(others), table), func() []string {
 		return slices.DeleteFunc(stale, func(path string) bool {
 			info, err := os.Lstat(path)
 			return err != nil || !info.Mode().IsRegular()
 		})
 	})
+}
+
+func (s *Sweep) rowOf(p point, o outcome) Row {
+	row := Row{Label: p.label, Folder: filepath.Join(s.options.Dir, p.folder), FCT: o.fct, Hardware: o.hardware, ContendedShare: o.contended, Training: o.training}
+	if o.status == statusOK {
+		row.Finish = engine.Time(o.figures[0])
+	} else {
+		row.Failure = cmp.Or(o.failure, o.status)
+	}
+	return row
 }
 
 func cellsOf(p point, o outcome, columns []string) []string {
@@ -161,12 +180,12 @@ func cellsOf(p point, o outcome, columns []string) []string {
 	for _, column := range columns {
 		cells = append(cells, figures[column])
 	}
-	return append(cells, report.TextCell(o.failure))
+	return cells
 }
 
 // byColumn has no cell for what the point did not count.
 func (o outcome) byColumn() map[string]string {
-	cells := map[string]string{}
+	cells := map[string]string{errorName: report.TextCell(o.failure)}
 	put := func(names []string, figures ...int64) {
 		for i, figure := range figures {
 			cells[names[i]] = fmt.Sprint(figure)
@@ -178,6 +197,11 @@ func (o outcome) byColumn() map[string]string {
 	}
 	if h := o.hardware; h != nil {
 		put(hardwareNames(), int64(h.Switches), int64(h.Ports), int64(h.Cables))
+	}
+	if t := o.training; t != nil {
+		for i, figure := range []float64{t.TokensPerSecond, t.MFU, float64(t.MemoryBytes)} {
+			cells[trainingNames()[i]] = strconv.FormatFloat(figure, 'f', -1, 64)
+		}
 	}
 	if o.contended != nil {
 		cells[contendedName] = strconv.FormatFloat(*o.contended, 'f', -1, 64)

@@ -52,7 +52,10 @@ func ReadTable(path string) ([]Row, error) {
 	if err != nil {
 		return nil, err
 	}
-	grid := gridOf(header, records)
+	grid, errorColumn := gridOf(header, records), slices.Index(header, errorName)
+	if errorColumn < 0 {
+		errorColumn = len(header) - 1
+	}
 	rows := make([]Row, len(records))
 	for i, cells := range records {
 		values := make([]value, len(grid.axes))
@@ -66,7 +69,7 @@ func ReadTable(path string) ([]Row, error) {
 		case cells[1] == statusOK:
 			rows[i].Failure = "its folder no longer holds a readable " + report.SummaryName
 		default:
-			rows[i].Failure = cmp.Or(o.failure, cellValue(cells[len(cells)-1]).String(), o.status)
+			rows[i].Failure = cmp.Or(o.failure, cellValue(cells[errorColumn]).String(), o.status)
 		}
 	}
 	return rows, nil

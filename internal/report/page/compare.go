@@ -77,6 +77,11 @@ func (c *comparison) HasTraffic() bool {
 	return slices.ContainsFunc(c.Ranked, func(e *entry) bool { return e.MatrixFlows > 0 })
 }
 
+// HasJobs reports whether a ranked run is of a job file.
+func (c *comparison) HasJobs() bool {
+	return slices.ContainsFunc(c.Ranked, func(e *entry) bool { return e.Training != nil })
+}
+
 // span names the time by which runs are ranked.
 func (c *comparison) span() string {
 	if c.HasTraffic() {
