@@ -60,7 +60,7 @@ func newApp() *cli.App {
 			"weft COMMAND [flags]",
 		Version: sim.Version(),
 		Commands: []*cli.Command{
-			runCommand(), checkCommand(), exampleCommand(), topoCommand(), collectiveCommand(), calibrateCommand(), sweepCommand(), benchCommand(), reportCommand(), completionCommand(),
+			runCommand(), checkCommand(), exampleCommand(), topoCommand(), collectiveCommand(), calibrateCommand(), sweepCommand(), planCommand(), benchCommand(), reportCommand(), completionCommand(),
 		},
 		Action:                    refuseCommand,
 		DisableSliceFlagSeparator: true,

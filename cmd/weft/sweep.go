@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -44,16 +45,47 @@ Writes results.csv and report.html. Points that DIR holds already are not run ag
 Examples:
    weft sweep grid.yaml -o study
    weft sweep grid.yaml -o /shared/study --slurm -- --partition=cpu --mem=4G`,
-		Flags: append([]cli.Flag{
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "keep the points and the results in `DIR`", TakesFile: true},
-			&cli.StringFlag{Name: "jobs", Aliases: []string{"j"}, Usage: "run up to `N` points at once", DefaultText: "cores / workers; no limit with --slurm"},
-			&cli.StringFlag{Name: "workers", Aliases: []string{"t"}, Value: "1", Usage: "give each point `N` cores"},
-			&cli.BoolFlag{Name: "slurm", Usage: "submit the points as job arrays, and wait for them"},
-			&cli.StringFlag{Name: "task", Hidden: true},
-		}, flagsOf(endpointSettings())...),
+		Flags:  append(pointFlags("point"), &cli.StringFlag{Name: "task", Hidden: true}),
 		Before: warnOfVariables(runSettings()),
 		Action: runSweep,
 	}
+}
+
+// pointFlags say where and how a sweep's points run, which a command may call otherwise.
+func pointFlags(noun string) []cli.Flag {
+	return append([]cli.Flag{
+		&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "keep the " + noun + "s and the results in `DIR`", TakesFile: true},
+		&cli.StringFlag{Name: "jobs", Aliases: []string{"j"}, Usage: "run up to `N` " + noun + "s at once", DefaultText: "cores / workers; no limit with --slurm"},
+		&cli.StringFlag{Name: "workers", Aliases: []string{"t"}, Value: "1", Usage: "give each " + noun + " `N` cores"},
+		&cli.BoolFlag{Name: "slurm", Usage: "submit the " + noun + "s as job arrays, and wait for them"},
+	}, flagsOf(endpointSettings())...)
+}
+
+// pointRunner holds the values of pointFlags.
+type pointRunner struct {
+	sweep.Options
+	jobs        int // 0 if the user set no limit
+	observation sim.Observation
+	sbatch      *slurm.Options // nil without --slurm
+}
+
+func newPointRunner(c *cli.Context, weft string, sbatchWords []string) (r pointRunner, err error) {
+	var observationErr, slurmErr error
+	r.Options, r.jobs, err = sweepOptions(c, weft)
+	r.observation, observationErr = sweepObservation(c)
+	if c.Bool("slurm") {
+		r.sbatch = new(slurm.Options)
+		*r.sbatch, slurmErr = sweep.CheckSbatch(r.Dir, sbatchWords)
+	}
+	return r, errors.Join(err, observationErr, slurmErr)
+}
+
+// run runs the pending points.
+func (r *pointRunner) run(ctx context.Context, s *sweep.Sweep, log io.Writer) error {
+	if r.sbatch != nil {
+		return s.Submit(ctx, *r.sbatch, r.jobs, log)
+	}
+	return s.Run(ctx, cmp.Or(r.jobs, max(runtime.GOMAXPROCS(0)/r.Workers, 1)), log)
 }
 
 func runSweep(c *cli.Context) error {
@@ -70,23 +102,17 @@ func runSweep(c *cli.Context) error {
 	if err != nil {
 		return helpOrUsageError(c, err)
 	}
-	options, jobs, err := sweepOptions(c, weft)
-	observation, observationErr := sweepObservation(c)
-	var sbatchOptions slurm.Options
-	var slurmErr error
-	if c.Bool("slurm") {
-		sbatchOptions, slurmErr = sweep.CheckSbatch(options.Dir, sbatchWords)
-	}
-	if err := errors.Join(err, observationErr, slurmErr); err != nil {
+	runner, err := newPointRunner(c, weft, sbatchWords)
+	if err != nil {
 		return err
 	}
-	s, err := prepareSweep(ctx, c, options)
+	s, err := prepareSweep(ctx, c, runner.Options)
 	if ctx.Err() != nil {
 		return runError(context.Cause(ctx))
 	} else if err != nil {
 		return err
 	}
-	endpoint, err := startEndpoint(c, observation, metrics.NewSweep(observation.MetricsLabels, s.Progress))
+	endpoint, err := startEndpoint(c, runner.observation, metrics.NewSweep(runner.observation.MetricsLabels, s.Progress))
 	if err != nil {
 		return err
 	}
@@ -97,12 +123,7 @@ func runSweep(c *cli.Context) error {
 		fmt.Fprintf(c.App.ErrWriter, "note: the packets of %d of them are estimated to take over %s each; flags: {fidelity: flow} would be quicker\n",
 			long, readableSeconds(sim.LongRun.Seconds()))
 	}
-	if c.Bool("slurm") {
-		err = s.Submit(ctx, sbatchOptions, jobs, c.App.ErrWriter)
-	} else {
-		err = s.Run(ctx, cmp.Or(jobs, max(runtime.GOMAXPROCS(0)/options.Workers, 1)), c.App.ErrWriter)
-	}
-	err = concludeSweep(c, s, err)
+	err = concludeSweep(c, s, runner.run(ctx, s, c.App.ErrWriter))
 	endpoint.linger(ctx, c)
 	return runError(err)
 }
@@ -227,6 +248,9 @@ func describeRow(row sweep.Row, withHardware bool) string {
 	figures := readableTime(row.Finish)
 	if h := row.Hardware; h != nil && withHardware {
 		figures += fmt.Sprintf("\tswitches %d\tports %d\tcables %d", h.Switches, h.Ports, h.Cables)
+	}
+	if t := row.Training; t != nil {
+		figures += fmt.Sprintf("\tMFU %.1f%%", 100*t.MFU)
 	}
 	if row.FCT != nil {
 		figures += "\tcompletion times: " + readableFCT(row.FCT)

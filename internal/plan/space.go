@@ -1,0 +1,129 @@
+// Package plan finds the fastest layouts of a job on a cluster. It lists those that fit in
+// memory, and simulates them in the order of a lower bound on their step, until that bound
+// rules out the rest. docs/plan.md is its reference.
+package plan
+
+import (
+	"iter"
+
+	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/internal/cluster"
+	"github.com/weftsim/weft/internal/gpu"
+	"github.com/weftsim/weft/internal/job"
+	"github.com/weftsim/weft/internal/training"
+	"github.com/weftsim/weft/netmodel"
+)
+
+// Space is a job, of which the layout keys that its file leaves out are free, and its hardware.
+type Space struct {
+	Job    *job.Job
+	GPUs   int
+	Device gpu.GPU
+	// EveryVPP also tries the values of vpp that leave the longest chunk as it is.
+	EveryVPP bool
+
+	nccl *collectives.NCCL
+}
+
+// NewSpace is for a cluster that names its GPU.
+func NewSpace(j *job.Job, c *cluster.Cluster) *Space {
+	return &Space{Job: j, GPUs: c.Servers * c.GPUsPerServer, Device: c.Device, nccl: cluster.ForNCCL(c, new(netmodel.DefaultConfig()))}
+}
+
+// Step returns the job's step in a layout, unless that breaks a rule.
+func (s *Space) Step(l Layout) (_ *training.Step, keepsRules bool) {
+	j := *s.Job
+	j.SetParallel(l.Parallel)
+	j.MicroBatch, j.Recompute, j.Sharding = l.MicroBatch, l.Recompute, l.Sharding
+	layout, keepsRules := j.Fits(s.GPUs, s.Device)
+	if !keepsRules {
+		return nil, false
+	}
+	return training.New(&j, layout, s.GPUs, s.Device, 1), true
+}
+
+// choices returns the file's value of a key if it has one, or else all.
+func choices[T any](j *job.Job, key string, stated T, all []T) []T {
+	if j.States(key) {
+		return []T{stated}
+	}
+	return all
+}
+
+// divisors returns those of n up to a limit, in rising order.
+func divisors(n, limit int) (all []int) {
+	for d := 1; d <= min(n, limit); d++ {
+		if n%d == 0 {
+			all = append(all, d)
+		}
+	}
+	return all
+}
+
+// splits yields the ways to divide the GPUs, which leave vpp open.
+func (s *Space) splits() iter.Seq[job.Parallel] {
+	j, m, given := s.Job, s.Job.Model, s.Job.Parallel
+	return func(yield func(job.Parallel) bool) {
+		for _, pp := range choices(j, ppKey, given.PP, divisors(s.GPUs, m.Layers+m.MTPLayers+2)) {
+			experts := s.expertSplits(s.GPUs / pp)
+			for _, tp := range choices(j, tpKey, given.TP, divisors(m.Heads, mostTP)) {
+				for _, cp := range choices(j, cpKey, given.CP, divisors(s.GPUs/pp/tp, j.SequenceLength)) {
+					for _, p := range experts {
+						if p.TP, p.PP, p.CP = tp, pp, cp; !yield(p) {
+							return
+						}
+					}
+				}
+			}
+		}
+	}
+}
+
+func (s *Space) expertSplits(stageGPUs int) (splits []job.Parallel) {
+	j, m := s.Job, s.Job.Model
+	for _, ep := range choices(j, epKey, j.Parallel.EP, divisors(max(m.Experts, 1), stageGPUs)) {
+		for _, etp := range choices(j, etpKey, j.Parallel.ETP, divisors(stageGPUs/ep, min(max(m.ExpertWidth, 1), mostTP))) {
+			splits = append(splits, job.Parallel{EP: ep, ETP: etp})
+		}
+	}
+	return splits
+}
+
+// interleavings returns the values of vpp that shorten the longest chunk, with the embedding
+// and the head counted as a layer each or not at all. The others only add uneven chunks.
+func (s *Space) interleavings(pp int) []int {
+	layers, all := s.Job.Model.Layers+s.Job.Model.MTPLayers, []int{1}
+	for vpp := 2; pp > 1 && vpp*pp <= layers+2; vpp++ {
+		shortens := func(layers int) bool { return ceilDiv(layers, pp*vpp) < ceilDiv(layers, pp*(vpp-1)) }
+		if s.EveryVPP || shortens(layers) || shortens(layers+2) {
+			all = append(all, vpp)
+		}
+	}
+	return all
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// steps yields the layouts of a split that keep the rules, the plainer ones first.
+func (s *Space) steps(split job.Parallel) iter.Seq[*training.Step] {
+	j, interleavings := s.Job, s.interleavings(split.PP)
+	batches := choices(j, microBatchKey, j.MicroBatch, divisors(j.GlobalBatch, mostMicroBatch))
+	recomputations := choices(j, recomputeKey, j.Recompute, []string{job.RecomputeNone, job.Selective, job.Full})
+	shardings := choices(j, shardingKey, j.Sharding, []string{job.ShardOptimizer, job.ShardNone, job.ShardGradients, job.ShardParameters})
+	if isAlone := split.TP*split.PP == s.GPUs && (j.Model.Experts == 0 || split.EP*split.ETP == split.TP); isAlone {
+		shardings = shardings[:1] // as no weight has a replica, they are all the same
+	}
+	return func(yield func(*training.Step) bool) {
+		for _, split.VPP = range choices(j, vppKey, j.Parallel.VPP, interleavings) {
+			for _, batch := range batches {
+				for _, sharding := range shardings {
+					for _, recompute := range recomputations {
+						if step, keepsRules := s.Step(Layout{split, batch, recompute, sharding}); keepsRules && !yield(step) {
+							return
+						}
+					}
+				}
+			}
+		}
+	}
+}
