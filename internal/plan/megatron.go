@@ -39,7 +39,7 @@ func MegatronArguments(j *job.Job) []string {
 		a.add(true, "--expert-tensor-parallel-size %d", p.ETP) // whose default is tp
 		a.add(!isDeepEP, "--moe-token-dispatcher-type alltoall")
 		a.add(isDeepEP, "--moe-token-dispatcher-type flex")
-		a.add(isDeepEP, "--moe-enable-deepep")
+		a.add(isDeepEP, "--moe-flex-dispatcher-backend deepep")
 		a.add(p.EP > 1 && j.Overlap.EP, "--overlap-moe-expert-parallel-comm")
 	}
 	a.add(j.Recompute != job.RecomputeNone, "--recompute-granularity %s", j.Recompute)

@@ -8,10 +8,10 @@ import (
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/internal/cluster"
+	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/gpu"
 	"github.com/weftsim/weft/internal/job"
 	"github.com/weftsim/weft/internal/training"
-	"github.com/weftsim/weft/netmodel"
 )
 
 // Space is a job, of which the layout keys that its file leaves out are free, and its hardware.
@@ -27,7 +27,9 @@ type Space struct {
 
 // NewSpace is for a cluster that names its GPU.
 func NewSpace(j *job.Job, c *cluster.Cluster) *Space {
-	return &Space{Job: j, GPUs: c.Servers * c.GPUsPerServer, Device: c.Device, nccl: cluster.ForNCCL(c, new(netmodel.DefaultConfig()))}
+	config := fabricfile.DefaultConfig()
+	_, _ = c.Configure(&config, nil) // of which a run reports any problem
+	return &Space{Job: j, GPUs: c.Servers * c.GPUsPerServer, Device: c.Device, nccl: cluster.ForNCCL(c, &config.Network)}
 }
 
 // Step returns the job's step in a layout, unless that breaks a rule.

@@ -8,7 +8,8 @@ import (
 
 // A transfer's flows begin after the latency of NCCL's closed form and are held to its
 // rates, so they take at least these shares of its time. Within a domain only rounding is
-// left. Between domains, packets may have less overhead than the 2.7% that it assumes.
+// left. Between domains, packets may have less overhead than the 2.7% that it assumes,
+// by which a calibrated NIC can also beat its line rate.
 const insideShare, acrossShare = 0.995, 0.97
 
 // IdleCluster gives the times that transfers cannot beat, whatever else runs. It keeps
@@ -31,7 +32,11 @@ func (c *IdleCluster) least(t transfer) float64 {
 	t.bytes = min(t.bytes, workload.MaxBytes)
 	time, known := c.known[t]
 	if !known {
-		time = max(c.time(t), c.closedForm(t))
+		time = max(acrossShare*c.time(t), c.closedForm(t))
+		// A message that a calibration lets fill NVLink also gets the room of ACKs that are not sent.
+		if c.Calibration.SendRate > 1 && (t.op == collectives.Transfer || t.op == collectives.AllToAll) {
+			time *= c.NVLinkFraming
+		}
 		c.known[t] = time
 	}
 	return time

@@ -1,0 +1,76 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weftsim/weft/internal/job"
+)
+
+const (
+	smallJob = "model: {model_type: mixtral, num_hidden_layers: 4, hidden_size: 96, num_attention_heads: 6, vocab_size: 99, num_experts: 4, num_experts_per_tok: 1}\n" +
+		"sequence_length: 8\nglobal_batch: 4\n"
+	llama = "model: llama-3.1-70b\nsequence_length: 8192\nglobal_batch: 16\n"
+)
+
+func TestEveryLayoutThatKeepsTheRulesIsListed(t *testing.T) {
+	const gpus = 6
+	s := newTestSpace(t, smallJob+"sharding: none\nrecompute: full", "gpu: H100\nservers: 3\ngpus_per_server: 2")
+	s.EveryVPP = true
+	listed, want := map[Layout]int{}, 0
+	for _, c := range s.survey(t).Fitting {
+		listed[c.Layout]++
+	}
+	for n := range gpus * gpus * gpus * gpus * gpus * gpus * gpus {
+		l := Layout{Recompute: job.Full, Sharding: job.ShardNone}
+		for _, count := range []*int{&l.TP, &l.PP, &l.VPP, &l.CP, &l.EP, &l.ETP, &l.MicroBatch} {
+			*count, n = n%gpus+1, n/gpus
+		}
+		if _, keepsRules := s.Step(l); keepsRules {
+			if want++; listed[l] != 1 {
+				t.Fatalf("%+v is listed %d times", l, listed[l])
+			}
+		}
+	}
+	if len(listed) != want || want == 0 {
+		t.Errorf("%d layouts are listed, want %d", len(listed), want)
+	}
+}
+
+func TestStatedKeysAreKeptEvenAtTheirDefaults(t *testing.T) {
+	s := newTestSpace(t, smallJob+"parallel: {tp: 1, ep: 2, pp: null}\nmicro_batch: 1\nsharding: optimizer", "gpu: H100\nservers: 1")
+	stages := map[int]bool{}
+	for _, c := range s.survey(t).Fitting {
+		if stages[c.PP] = true; c.TP != 1 || c.EP != 2 || c.MicroBatch != 1 || c.Sharding != job.ShardOptimizer {
+			t.Fatalf("got %+v", c.Layout)
+		}
+	}
+	if len(stages) != 3 {
+		t.Errorf("got pp in %v, want 1, 2 and 4", stages)
+	}
+}
+
+func TestInterleavingsShortenTheLongestChunk(t *testing.T) {
+	s := newTestSpace(t, llama, "gpu: H100\nservers: 1")
+	if got, want := s.interleavings(4), []int{1, 2, 3, 4, 5, 6, 7, 10, 11, 20}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestASpaceWithoutALayoutIsExplained(t *testing.T) {
+	for keys, wants := range map[string][]string{
+		"":                  {"no layout fits in a GPU's 80.0 GiB", "needs 13", "recompute full", "try more servers"},
+		"parallel: {tp: 2}": {"with tp 2,", "or leaving out parallel.tp"},
+		"parallel: {tp: 6}": {"no layout keeps the rules on 8 GPUs, given tp 6", "job.yaml:4: parallel.tp: found 6", "tp 4 or 8 would do"},
+		"micro_batch: 5":    {"given micro_batch 5", "expected a multiple of"},
+	} {
+		_, err := newTestSpace(t, llama+keys, "gpu: H100\nservers: 1").Survey(t.Context())
+		for _, want := range wants {
+			if !strings.Contains(fmt.Sprint(err), want) {
+				t.Errorf("%q: got %v, want %q", keys, err, want)
+			}
+		}
+	}
+}
