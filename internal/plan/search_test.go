@@ -181,3 +181,20 @@ func TestNoLayoutBeatsItsBound(t *testing.T) {
 		t.Errorf("only %d of %d steps are mostly transfers and within 10%% of their bound", nearlyMet, cases)
 	}
 }
+
+// In each of these a transfer is a little quicker than NCCL's closed form, or than its line rate.
+func TestTheBoundLeavesRoomForShortCuts(t *testing.T) {
+	const model = "model: {model_type: llama, num_hidden_layers: 2, hidden_size: %d, num_attention_heads: 1, vocab_size: 9}\nsequence_length: %[1]d\nglobal_batch: 2\n"
+	for cluster, keys := range map[string]string{
+		"servers: 1\ngpus_per_server: 2":                                                                     fmt.Sprintf(model, 96) + "parallel: {pp: 2}",
+		"servers: 1\ngpus_per_server: 2\ncalibration: {send_rate: 2, channel_rate: 4}":                       fmt.Sprintf(model, 8192) + "parallel: {pp: 2}",
+		"servers: 2\ngpus_per_server: 1\nnic: 10Gbps\nnetwork: {mtu: 65000}\ncalibration: {network_rate: 2}": fmt.Sprintf(model, 4096) + "overlap: []",
+	} {
+		s := newTestSpace(t, keys, "gpu: H100\n"+cluster)
+		step, _ := s.Step(layoutOf(s.Job))
+		least, got := step.LeastTime(training.NewIdleCluster(s.nccl, s.GPUs)), s.simulate(t, layoutOf(s.Job))
+		if got < least || float64(got) > 1.05*float64(least) {
+			t.Errorf("%s: the step takes %d ns, and its bound is %d", cluster, got, least)
+		}
+	}
+}

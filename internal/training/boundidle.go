@@ -33,8 +33,8 @@ func (c *IdleCluster) least(t transfer) float64 {
 	time, known := c.known[t]
 	if !known {
 		time = max(acrossShare*c.time(t), c.closedForm(t))
-		// A message that a calibration lets fill NVLink also gets the room of ACKs that are not sent.
-		if c.Calibration.SendRate > 1 && (t.op == collectives.Transfer || t.op == collectives.AllToAll) {
+		// A flow that a calibration lets fill NVLink also gets the room of ACKs that are not sent.
+		if k := c.Calibration; max(k.NVLinkRate, k.NVLSRate, k.SendRate) > 1 {
 			time *= c.NVLinkFraming
 		}
 		c.known[t] = time
@@ -49,7 +49,8 @@ func (c *IdleCluster) closedForm(t transfer) float64 {
 	nests := func(gpus int) bool {
 		return gpus%g.Stride == 0 && (g.Stride*g.Size%gpus == 0 || gpus%(g.Stride*g.Size) == 0) || g.Stride%gpus == 0
 	}
-	share, farthest := insideShare, engine.Time(0)
+	share := insideShare
+	delay, _ := c.Path(0, 0) // over NVLink
 	switch {
 	case t.fanout > 0 || t.skew != 0:
 		return 0
@@ -57,8 +58,8 @@ func (c *IdleCluster) closedForm(t transfer) float64 {
 	case !nests(c.Domain) || !nests(c.GPUsPerNIC) || t.op == collectives.Transfer && g.Stride < c.Domain:
 		return 0
 	default:
-		share = acrossShare
-		farthest, _ = c.Path(0, int32(c.gpus-1))
+		farthest, _ := c.Path(0, int32(c.gpus-1))
+		share, delay = acrossShare, delay+farthest
 		seen.Domain, seen.GPUsPerNIC = max(c.Domain/g.Stride, 1), max(c.GPUsPerNIC/g.Stride, 1)
 		if seen.GPUsPerServer = seen.Domain; c.Domain > c.GPUsPerServer { // which decides the channels
 			if seen.GPUsPerServer--; seen.Domain == 1 {
@@ -71,6 +72,6 @@ func (c *IdleCluster) closedForm(t transfer) float64 {
 	if err != nil { // as will the run
 		return 0
 	}
-	// A sender that relays is done before the cables' delays have passed.
-	return sum(share*1000*tuning.IdleMicroseconds, -2*float64(farthest))
+	// Not every rank waits for the last ACK's round trip.
+	return sum(share*1000*tuning.IdleMicroseconds, -2*float64(delay))
 }
