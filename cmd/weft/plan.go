@@ -140,7 +140,7 @@ func (p *planner) readInputs() error {
 		return err
 	}
 	if inputs.Job == nil {
-		err = &textfile.Problem{File: settings.WorkloadFile, Cause: "found no model key, expected a job file; a workload or a traffic matrix has no layout to choose"}
+		err = &textfile.Problem{File: settings.WorkloadFile, Cause: "found no model key, expected a job file; other workloads have no layout to choose"}
 	}
 	if inputs.Cluster == nil {
 		err = errors.Join(err, &textfile.Problem{File: settings.NetworkFile,
