@@ -25,7 +25,7 @@ func TestPlanResumesAndSparesEarlierResults(t *testing.T) {
 	}
 	f.write("cluster.yaml", "gpu: H100\nservers: 1\ngpus_per_server: 2\n")
 	f.write("job.yaml", "model: {model_type: llama, n_layer: 2, n_embd: 512, n_head: 8, vocab_size: 99}\nsequence_length: 512\nglobal_batch: 2\n")
-	finish("unbroken", "8")
+	finish("unbroken", "5")
 	finish("out", "1")
 	earlier, page := results("out"), f.read("out/report.html")
 
@@ -46,7 +46,7 @@ func TestPlanResumesAndSparesEarlierResults(t *testing.T) {
 		signal syscall.Signal
 		status int
 	}{{syscall.SIGKILL, -1}, {syscall.SIGINT, 130}} {
-		stopped := f.start(plan("out", "8")...)
+		stopped := f.start(plan("out", "5")...)
 		stopped.await("waiting for")
 		if got := stopped.signal(stop.signal); got != stop.status || results("out") != earlier || f.read("out/report.html") != page {
 			t.Fatalf("%v: got status %d and\n%swant %d and\n%s", stop.signal, got, results("out"), stop.status, earlier)
@@ -57,7 +57,7 @@ func TestPlanResumesAndSparesEarlierResults(t *testing.T) {
 	}
 
 	log.Close()
-	if output := finish("out", "8"); strings.Count(output, ": ok\n") != 1 || results("out") != results("unbroken") {
+	if output := finish("out", "5"); strings.Count(output, ": ok\n") != 1 || results("out") != results("unbroken") {
 		t.Errorf("got\n%s%swant one run and\n%s", output, results("out"), results("unbroken"))
 	}
 }

@@ -87,7 +87,11 @@ func rankAll(candidates []Candidate, stepOf func(index int) engine.Time) (all []
 
 func TestThePlanIsThatOfSimulatingEveryLayout(t *testing.T) {
 	const dense = "model: {model_type: llama, num_hidden_layers: 3, hidden_size: 2048, num_attention_heads: 16, vocab_size: 8000"
-	for _, keys := range []string{"}\nglobal_batch: 4", ", num_experts: 2, num_experts_per_tok: 1}\nglobal_batch: 2\nrecompute: none"} {
+	jobs := []string{"}\nglobal_batch: 4", ", num_experts: 2, num_experts_per_tok: 1}\nglobal_batch: 2\nrecompute: none"}
+	if testing.Short() {
+		jobs = []string{"}\nglobal_batch: 2\nrecompute: none"}
+	}
+	for _, keys := range jobs {
 		s := newTestSpace(t, dense+keys+"\nsequence_length: 4096", "gpu: {preset: H100, memory: 3GiB}\nservers: 2\ngpus_per_server: 2")
 		s.EveryVPP = true
 		survey := s.survey(t)
