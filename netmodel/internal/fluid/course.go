@@ -49,7 +49,7 @@ type charter struct {
 	*links
 	known map[course]*course
 	last  *course
-	// chart leaves the flow's links in found, and whether a hash chose any in isHashed.
+	// chart leaves the flow's links in found, and whether a hash had a say in isHashed.
 	found      []int32
 	isHashed   bool
 	stripes    []int64 // scratch, as are the rest
@@ -107,15 +107,16 @@ func (c *charter) share(wanted course) *course {
 
 // follow finds the ports by which the packets would leave, and reports whether they get there.
 func (c *charter) follow(header route.Header, lane int32, path *[]end) bool {
-	node, port := header.From, c.Routes.HostPort(header, lane)
+	node, port, hasChosen := header.From, c.Routes.HostPort(header, lane), false
 	c.isHashed = c.isHashed || !c.Routes.HasOneFirstHop(header.From, header.To)
 	for *path = (*path)[:0]; port != route.None; {
 		*path = append(*path, end{node, int32(port)})
 		if node = c.Graph.Ports[node][port].Peer; node == header.To {
+			c.isHashed = c.isHashed || hasChosen && !c.standsForAll(*path)
 			return true
 		}
 		if port = c.Routes.Router(node).OnlyPort(header.To); port == route.None {
-			port, c.isHashed = c.Routes.Router(node).Port(header), true
+			port, hasChosen = c.Routes.Router(node).Port(header), true
 		}
 	}
 	return false

@@ -129,11 +129,14 @@ func (n *Fluid) WakeAt(at engine.Time, node int32, tag uint64) {
 func (n *Fluid) Run(signalLead engine.Time, pause engine.Pause) error {
 	var processes []engine.Process[event]
 	var tiers []int
+	// A pipeline's stages are neighbouring sites, and are busy in turn. So each short run of
+	// sites is shared out by itself, which costs nothing, as their mail is with the regions.
+	const sitesInARow = 4
 	for i := range n.sites {
-		processes, tiers = append(processes, &n.sites[i]), append(tiers, 0)
+		processes, tiers = append(processes, &n.sites[i]), append(tiers, 1+i/(sitesInARow*len(n.tallies)))
 	}
 	for i := range n.regions.all {
-		processes, tiers = append(processes, &n.regions.all[i]), append(tiers, 1)
+		processes, tiers = append(processes, &n.regions.all[i]), append(tiers, 0)
 	}
 	n.engine = engine.New(processes, engine.Options{
 		Lookahead: min(n.lead, signalLead), Workers: len(n.tallies), Spread: partition.Spreader(tiers),

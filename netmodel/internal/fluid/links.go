@@ -17,9 +17,10 @@ type links struct {
 	ports     []portLink // by node and port
 	pools     []pool
 	// ownerOf gives each cable the region that it begins in, or inSite.
-	ownerOf []int32
-	regions int
-	framing [2]framing // of NVLink and of the network
+	ownerOf      []int32
+	regions      int
+	hasEvenTiers bool
+	framing      [2]framing // of NVLink and of the network
 }
 
 const (
@@ -57,6 +58,7 @@ func newLinks(b *blueprint.Blueprint) *links {
 	for i := range l.pools {
 		l.pools[i].attach(l, int32(2*(len(cables)+i)))
 	}
+	l.hasEvenTiers = hasEvenTiers(l, cables)
 	return l
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weftsim/weft/netmodel/internal/config"
+	"github.com/weftsim/weft/netmodel/internal/route"
 )
 
 // pool is cables that a flow is spread over, taken as one. A bundle is a GPU's links to
@@ -123,4 +124,31 @@ func (p *pool) measure(l *links) {
 		alone, shared = math.Inf(1), math.Inf(1)
 	}
 	l.set(p.up, p.cables[0], alone, shared)
+}
+
+// hasEvenTiers reports whether no link will fail, and every cable between switches goes up
+// one tier, in a trunk, and is like all others of its tier.
+func hasEvenTiers(l *links, cables []end) bool {
+	first := map[int]*route.Port{}
+	for _, c := range cables {
+		port, tier := l.port(c), l.Tiers[c.node]
+		if c.node < l.Graph.GPUs {
+			continue
+		}
+		if first[tier] == nil {
+			first[tier] = port
+		}
+		if l.at(c).pool == noPool || !l.isSwitch(c.node) || !l.isSwitch(port.Peer) || l.Tiers[port.Peer] != tier+1 || port.Rate != first[tier].Rate || port.Delay != first[tier].Delay {
+			return false
+		}
+	}
+	return len(l.Config.Failures) == 0
+}
+
+// standsForAll reports whether all shortest paths between the leaves of one have its trunks
+// and times. They do if it goes straight up and down between two pods that only its top tier
+// joins, since any other must climb as high, and so cannot stray.
+func (l *links) standsForAll(path []end) bool {
+	top := len(path) / 2
+	return l.hasEvenTiers && len(path)%2 == 0 && top > 1 && l.Tiers[path[top].node] == top && l.at(path[top-1]).pool/2 != l.at(path[top]).pool/2
 }
