@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weftsim/weft/internal/job"
+	"github.com/weftsim/weft/internal/training"
 )
 
 // arguments holds flags, each with its value, as a shell reads them. They have no text of the user's.
@@ -57,18 +58,12 @@ func MegatronArguments(j *job.Job) []string {
 }
 
 // pipelineLayout lists the chunks between bars, with E for the embedding, t for a layer, m
-// for one of multi-token prediction and L for the loss. As in a simulated step, the chunks
-// at the two ends are the shorter ones.
+// for one of multi-token prediction and L for the loss.
 func pipelineLayout(j *job.Job) string {
 	left := strings.Repeat("t", j.Model.Layers) + strings.Repeat("m", j.Model.MTPLayers)
 	chunks := make([]string, j.Parallel.PP*j.Parallel.VPP)
-	most := ceilDiv(len(left), len(chunks))
-	excess := most*len(chunks) - len(left)
 	for i := range chunks {
-		count := most
-		if i < excess/2 || i >= len(chunks)-(excess+1)/2 {
-			count--
-		}
+		count := training.ChunkLayers(j, i)
 		chunks[i], left = left[:count], left[count:]
 	}
 	return "E" + strings.Join(chunks, "|") + "L"

@@ -45,18 +45,22 @@ type chunk struct {
 	hasEmbedding, hasHead bool
 }
 
-// chunks cuts the layers evenly, and takes the excess back from the two ends in turn,
-// which have the embedding and the head. Chunk c belongs to stage c modulo pp.
+// ChunkLayers returns how many layers a chunk has. They are cut evenly, and the excess is
+// taken back from the two ends in turn, which have the embedding and the head.
+func ChunkLayers(j *job.Job, chunk int) int {
+	layers, chunks := j.Model.Layers+j.Model.MTPLayers, j.Parallel.PP*j.Parallel.VPP
+	most := (layers + chunks - 1) / chunks
+	if excess := most*chunks - layers; chunk < excess/2 || chunk >= chunks-(excess+1)/2 {
+		return most - 1
+	}
+	return most
+}
+
+// chunks returns them all. Chunk c belongs to stage c modulo pp.
 func (s *Step) chunks() []chunk {
-	layers, chunks := s.Model.Layers+s.Model.MTPLayers, make([]chunk, s.Parallel.PP*s.Parallel.VPP)
-	most, next := (layers+len(chunks)-1)/len(chunks), 0
-	excess := most*len(chunks) - layers
+	chunks, next := make([]chunk, s.Parallel.PP*s.Parallel.VPP), 0
 	for i := range chunks {
-		count := most
-		if i < excess/2 || i >= len(chunks)-(excess+1)/2 {
-			count--
-		}
-		for range count {
+		for range ChunkLayers(s.Job, i) {
 			chunks[i].layers, next = append(chunks[i].layers, s.Model.Layer(next)), next+1
 		}
 	}
