@@ -110,6 +110,19 @@ func TestFlowsTakeTheirPacketsPaths(t *testing.T) {
 	}
 }
 
+// A sender's memo may ignore the hash only where the cables of a trunk are alike.
+func TestAFlowOverAnUnevenTrunkHasItsOwnCablesDelay(t *testing.T) {
+	var sends []send
+	for round := range engine.Time(20) {
+		sends = append(sends, send{to: 2, bytes: 5000, at: round * 100 * us})
+	}
+	s := newScenario(twoTiers(2, 2), sends...).over(netmodel.Adaptive, netmodel.RoCE).asFlows()
+	s.topology.Links[len(s.topology.Links)-1].Delay *= 3
+	got := s.finish(t)
+	s.reference = true
+	equal(t, "the difference", firstDifference("", reflect.ValueOf(got), reflect.ValueOf(s.finish(t))), "")
+}
+
 func TestOnlyASwitchsPortCountsAsContention(t *testing.T) {
 	share := func(sends ...send) float64 {
 		return newScenario(star(5, ethernet()), sends...).asFlows().finish(t).contended
