@@ -22,6 +22,9 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 	} else {
 		closeStep(line, s)
 	}
+	if s.Spread != nil {
+		line(fmt.Sprintf("Over %d run%s", s.Spread.Runs, map[bool]string{true: "s"}[s.Spread.Runs > 1]), "%s; the other lines are of the first", readableSpread(s.Spread))
+	}
 	model := "send latency " + readableTime(result.Settings.SendLatency)
 	if result.Settings.NCCL {
 		model = "as NCCL sends them"
@@ -109,6 +112,10 @@ func closeTraffic(line closingLine, s *report.Summary) {
 	if s.FCT != nil {
 		line(label, "%s", readableFCT(s.FCT))
 	}
+}
+
+func readableSpread(s *report.Spread) string {
+	return fmt.Sprintf("median %s, %s to %s", readableTime(s.Median), readableTime(s.Min), readableTime(s.Max))
 }
 
 func readableFCT(t *report.CompletionTimes) string {

@@ -77,6 +77,7 @@ func runSettings() []setting {
 	}, networkSettings(), systemSettings(), []setting{
 		{name: "pipeline", usage: "`MODE`: simulate the stages' traffic, or use SimAI's formula", byDefault: "simulate", set: setPipeline},
 		{name: "slow-rank", kind: repeatedSetting, usage: "multiply a rank's compute times, as `RANK:FACTOR`; may be repeated", set: addSlowRank},
+		{name: "repeats", usage: "make `N` runs, with --seed and --hash-seed rising by one, and give their median and range", set: setRepeats},
 		{name: "stop-at", usage: "stop at this simulated `TIME` (20ms) and keep what is finished", set: setStopAt},
 	}, observationSettings())
 }
@@ -185,6 +186,12 @@ func setFidelity(s *sim.Settings, value string) error {
 func setHashSeed(s *sim.Settings, value string) error {
 	seed, err := textfile.Whole(value, 0, math.MaxUint32)
 	s.HashSeed = uint32(seed)
+	return err
+}
+
+func setRepeats(s *sim.Settings, value string) error {
+	repeats, err := textfile.Whole(value, 1, sim.MaxRepeats)
+	s.Repeats = int(repeats)
 	return err
 }
 

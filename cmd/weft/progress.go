@@ -27,13 +27,14 @@ type progress struct {
 	w        io.Writer
 	bar      *progressbar.ProgressBar // nil in a log
 	terminal int
+	began    time.Time
 	lastLine time.Duration
 	// Speed is measured since older, as replay makes it swing a hundredfold.
 	older, newer sim.Progress
 }
 
 func newProgress(w io.Writer) *progress {
-	p := &progress{w: w}
+	p := &progress{w: w, began: time.Now()}
 	if file, isFile := w.(*os.File); isFile && term.IsTerminal(int(file.Fd())) {
 		p.terminal = int(file.Fd())
 		p.bar = progressbar.NewOptions(barSteps,
@@ -61,6 +62,18 @@ func (p *progress) show(state sim.Progress) {
 	case state.Wall-p.lastLine >= logLineInterval:
 		p.lastLine = state.Wall
 		fmt.Fprintf(p.w, "progress: %.1f%%, %s\n", 100*state.Share, strings.Join(p.describe(state), ", "))
+	}
+}
+
+// showRepeats takes over from show once the first run has ended.
+func (p *progress) showRepeats(ended, runs int) {
+	switch text, wall := fmt.Sprintf("%d of %d runs", ended, runs), time.Since(p.began); {
+	case p.bar != nil:
+		p.close()
+		fmt.Fprint(p.w, text)
+	case wall-p.lastLine >= logLineInterval:
+		p.lastLine = wall
+		fmt.Fprintln(p.w, "progress:", text)
 	}
 }
 

@@ -85,7 +85,7 @@ func reportSources(paths []string) (sources []page.Source, warnings []string, er
 func sweepSources(dir string, rows []sweep.Row) []page.Source {
 	sources := make([]page.Source, len(rows))
 	for i, row := range rows {
-		sources[i] = page.Source{Path: row.Folder, Label: row.Label, Sweep: filepath.Clean(dir), Failure: row.Failure}
+		sources[i] = page.Source{Path: row.Folder, Label: row.Label, Design: row.Design, Sweep: filepath.Clean(dir), Failure: row.Failure}
 	}
 	return sources
 }

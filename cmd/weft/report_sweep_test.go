@@ -33,10 +33,9 @@ func TestSweepPageShowsEveryPoint(t *testing.T) {
 	t.Chdir(s.dir)
 	folders := s.sweep(t, exitFailed, "workload: workload.txt\nflags: {compute-scale: [2, 1, 9], stop-at: 5ms}\nseed: [1, 2]\n")
 	text := s.pageText("study/report.html")
-	s.wantIn(text, "study, 6 points", "“compute-scale=1, seed=1” and “compute-scale=1, seed=2” tie for the shortest step, 1 ms.",
+	s.wantIn(text, "study, 6 points", "“compute-scale=1” has the shortest step, 1 ms.",
 		"The ranking leaves out 2 points that did not finish.",
-		"=1 compute-scale=1, seed=1 "+folders[2]+" 16 1 ms –", "=1 compute-scale=1, seed=2 "+folders[3]+" 16 1 ms –",
-		"=3 compute-scale=2, seed=1 "+folders[0]+" 16 2 ms 100.0%", "=3 compute-scale=2, seed=2 "+folders[1]+" 16 2 ms 100.0%",
+		"1 compute-scale=1 "+folders[2]+" 16 1 ms 2 runs –", "2 compute-scale=2 "+folders[0]+" 16 2 ms 2 runs 100.0%",
 		"compute-scale=9, seed=1 "+folders[4]+" 5 ms the run reached its stop time", "compute-scale=9, seed=2 "+folders[5]+" 5 ms")
 
 	for _, path := range []string{"study", "study/", "study/results.csv"} {
@@ -51,20 +50,20 @@ func TestSweepPageShowsEveryPoint(t *testing.T) {
 
 	s.run(0, "single", "--compute-scale=0.5")
 	s.weft(0, "report", "study", "single")
-	s.wantIn(s.pageText("report.html"), "7 runs", "“single” has the shortest step", "=2 study: compute-scale=1, seed=1 study/"+folders[2])
+	s.wantIn(s.pageText("report.html"), "7 runs", "“single” has the shortest step", "2 study: compute-scale=1 study/"+folders[2])
 
 	if err := os.RemoveAll("study/" + folders[2]); err != nil {
 		t.Fatal(err)
 	}
 	s.weft(0, "report", "study")
-	s.wantIn(s.pageText("report.html"), "“compute-scale=1, seed=2” has the shortest step", folders[2]+" its folder no longer holds")
+	s.wantIn(s.pageText("report.html"), "1 compute-scale=1 "+folders[3]+" 16 1 ms –", folders[2]+" its folder no longer holds")
 }
 
 func TestSweepPageIsReplacedWhenEveryPointFails(t *testing.T) {
 	s := newScene(t, computeScene)
 	t.Chdir(s.dir)
 	s.sweep(t, 0, "workload: workload.txt\nseed: [1, 2]\n")
-	s.wantIn(s.pageText("study/report.html"), "All 2 complete points have the same step time, 1 ms.")
+	s.wantIn(s.pageText("study/report.html"), "All 2 complete runs have the same step time, 1 ms.")
 
 	s.write("misfit.txt", strings.Replace(computeScene, "group: 1", "group: 3", 1))
 	folders := s.sweep(t, exitFailed, "workload: [workload.txt, misfit.txt]\nflags: {stop-at: 1us}\n")
@@ -107,7 +106,7 @@ func TestReportTakesAStoppedSweep(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.weft(0, "report", "study")
-	s.wantIn(s.pageText("report.html"), "study, 3 points", "=1 seed=2 "+folders[1], "seed=3 points/0123456789abcdef unfinished")
+	s.wantIn(s.pageText("report.html"), "study, 3 points", "1 the only design "+folders[0]+" 16 1 ms 2 runs", "seed=3 points/0123456789abcdef unfinished")
 
 	s.write("study/results.partial.csv", strings.ReplaceAll(s.read("study/results.partial.csv"), ",", ";"))
 	s.wantIn(s.weft(exitBadInput, "report", "study"), "results.partial.csv:1: ", "between commas")

@@ -45,7 +45,7 @@ func parseRunFlags(c *cli.Context) (sim.Settings, error) {
 }
 
 // prepare reads the flags and the files. Every error is the user's to mend.
-func prepare(c *cli.Context) (*sim.Simulation, error) {
+func prepare(c *cli.Context) (*sim.Repeats, error) {
 	settings, err := parseRunFlags(c)
 	if err != nil {
 		return nil, err
@@ -55,18 +55,17 @@ func prepare(c *cli.Context) (*sim.Simulation, error) {
 	if warn(c, warnings); err != nil {
 		return nil, err
 	}
-	simulation, warnings, err := sim.New(inputs, settings)
-	if warn(c, warnings); err != nil {
-		return nil, err
-	}
-	return simulation, simulation.Footprint().Check(settings.Memory)
+	repeats, warnings, err := sim.NewRepeats(inputs, settings)
+	warn(c, warnings)
+	return repeats, err
 }
 
 func runSimulation(c *cli.Context) error {
-	simulation, err := prepare(c)
+	repeats, err := prepare(c)
 	if err != nil {
 		return err
 	}
+	simulation := repeats.First
 	metrics, err := startMetrics(c, simulation)
 	if err != nil {
 		return err
@@ -81,11 +80,11 @@ func runSimulation(c *cli.Context) error {
 	progress := newProgress(c.App.ErrWriter)
 	advice := flowAdvice{w: progress, settled: simulation.Fidelity() != report.PacketFidelity}
 	advice.add(simulation.Estimate, "all the packets of this run")
-	result, err := simulation.Run(ctx, output, func(state sim.Progress) {
+	result, err := repeats.Run(ctx, output, func(state sim.Progress) {
 		metrics.publish(state)
 		advice.follow(state)
 		progress.show(state)
-	})
+	}, progress.showRepeats)
 	progress.close()
 	warn(c, result.Warnings)
 	closing := bufio.NewWriter(c.App.Writer)

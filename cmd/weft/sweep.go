@@ -246,6 +246,9 @@ func describeRow(row sweep.Row, withHardware bool) string {
 		return "failed: " + row.Failure
 	}
 	figures := readableTime(row.Finish)
+	if row.Spread != nil {
+		figures = readableSpread(row.Spread)
+	}
 	if h := row.Hardware; h != nil && withHardware {
 		figures += fmt.Sprintf("\tswitches %d\tports %d\tcables %d", h.Switches, h.Ports, h.Cables)
 	}

@@ -13,4 +13,5 @@ topology:
 config-keys:
   CC_MODE: [1, 3] # DCQCN, HPCC
 
-seed: [1, 2]
+flags:
+  repeats: 8 # each with another seed and another hash

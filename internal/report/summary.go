@@ -64,6 +64,8 @@ type Summary struct {
 	MatrixFlows int              `json:"matrix_flows,omitempty"`
 	FCT         *CompletionTimes `json:"fct_ns,omitempty"`
 
+	Spread *Spread `json:"spread,omitempty"` // of Finish, over the runs of --repeats
+
 	Training *Training `json:"training,omitempty"` // of a job
 
 	TraceNodes *int `json:"trace_nodes,omitempty"` // of all ranks of a Chakra trace

@@ -85,6 +85,7 @@ func checkFitsAtLeast(limit memory.Limit, liveBytes float64) error {
 type Footprint struct {
 	Bytes       float64 // the peak resident size of its process
 	FlowsAtOnce float64
+	repeated    bool // so that another run must fit beside it
 }
 
 func footprintOf(s *setup, peak collectives.Peak) Footprint {
@@ -99,7 +100,7 @@ func footprintOf(s *setup, peak collectives.Peak) Footprint {
 		live += flowBytes(&in.Config.Network)*peak.Flows + sendingFlowBytes*min(peak.Flows, mostSendingFlows) +
 			busyLinkBytes*min(in.links(), linksAcrossServers*peak.Flows)
 	}
-	return Footprint{memory.Needed(live), peak.Flows}
+	return Footprint{memory.Needed(live), peak.Flows, distinctRuns(&in, &s.settings) > 1}
 }
 
 func flowBytes(config *netmodel.Config) float64 {
@@ -121,10 +122,29 @@ func (f Footprint) String() string {
 // Check says so if the footprint does not fit a limit.
 func (f Footprint) Check(limit memory.Limit) error {
 	if limit.Allows(f.Bytes) {
+		if f.repeated && !limit.Allows(f.bytesOf(2)) {
+			return fmt.Errorf("--repeats keeps the first run beside another, which needs about %s of memory and is more than %s; sweep the seeds with -j 1, %s",
+				memory.Readable(f.bytesOf(2)), limit, memoryAdvice)
+		}
 		return nil
 	}
 	return fmt.Errorf("the run needs about %s of memory, with %.0f flows in flight at once, which is more than %s; %s",
 		memory.Readable(f.Bytes), f.FlowsAtOnce, limit, memoryAdvice)
+}
+
+// bytesOf returns what so many such runs need in one process.
+func (f Footprint) bytesOf(runs int) float64 {
+	return f.Bytes + float64(runs-1)*(f.Bytes-memory.Needed(0))
+}
+
+// runsAtOnce returns how many of so many runs a limit lets go on together. Unless
+// all fit, it leaves room for the first after its end.
+func (f Footprint) runsAtOnce(limit memory.Limit, runs int) int {
+	atOnce := runs
+	for atOnce > 1 && !limit.Allows(f.bytesOf(min(atOnce+1, runs))) {
+		atOnce--
+	}
+	return atOnce
 }
 
 // outgrown returns why a run must stop before the process is killed, if it must.

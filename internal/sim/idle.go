@@ -39,6 +39,7 @@ func idleSettings(s *setup) []string {
 		flags.add(given.PerPairWindow, "--per-pair-window", reason)
 		flags.add(given.Seed != DefaultSettings().Seed, "--seed", reason)
 		flags.add(given.HashSeed != 0, "--hash-seed", reason)
+		flags.add(given.Repeats > 1, "--repeats", "nothing is random on an analytical network, so one run stands for all")
 		flags.add(given.Routing != "", "--routing", reason)
 		flags.add(given.Fidelity != "", "--fidelity", "it chooses between packets and flows on a fabric, and this is an analytical network")
 	case s.inputs.Job != nil:
@@ -48,6 +49,8 @@ func idleSettings(s *setup) []string {
 		flags.add(len(given.Dims) > 0 && len(system.Classic) == 0 && !s.inputs.Workload.Policy.FollowsDims(), "--dims",
 			fmt.Sprintf("no system file names a classic algorithm, and the groups of %s do not follow the dimensions", s.inputs.Workload.Policy))
 	}
+	flags.add(given.Repeats > 1 && given.IsFlow() && s.inputs.Topology != nil && !slices.Contains(s.inputs.Topology.Nodes, netmodel.Switch), "--repeats",
+		"nothing is random at flow fidelity, and the topology has no network switches")
 	flags.add(given.InjectionScale != 1 && (!system.HopDelayStated || system.Bus != nil), "--injection-scale",
 		"it multiplies the endpoint-delay of a system file without a shared bus")
 	if s.inputs.Workload != nil {
@@ -93,9 +96,16 @@ func idleOnFabric(config *netmodel.Config, t *netmodel.Topology) []string {
 	return flags
 }
 
+// idleAfterRepeats is idleAfterRun for several runs that are all complete.
+func idleAfterRepeats(given *Settings, latest engine.Time) []string {
+	var flags idleFlags
+	flags.add(given.Repeats > 1 && given.StopAt > 0, "--stop-at", fmt.Sprintf("every run ended by %d ns", latest))
+	return flags
+}
+
 // idleAfterRun covers what shows only once a run is complete.
 func idleAfterRun(s *setup, finish engine.Time, complete bool) []string {
-	if !complete {
+	if !complete || s.settings.Repeats > 1 { // where one run cannot speak for the others
 		return nil
 	}
 	var flags idleFlags

@@ -22,6 +22,11 @@ type Result struct {
 	Warnings  []string
 }
 
+// warn adds to the terminal's warnings and to those of run.json.
+func (r *Result) warn(warnings ...string) {
+	r.Warnings, r.Execution.Warnings = append(r.Warnings, warnings...), append(r.Execution.Warnings, warnings...)
+}
+
 // result sums up a run in which everything before reached has happened.
 func (s *Simulation) result(reached engine.Time, runErr error) *Result {
 	r := &Result{Summary: s.summary(reached, runErr == nil), Engine: s.network.Stats(), Settings: s.settings}

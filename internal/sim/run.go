@@ -16,6 +16,12 @@ import (
 // watch, if not nil, is called now and then while the workers wait. If the
 // settings ask for metrics, it is also called at the start and at the end.
 func (s *Simulation) Run(ctx context.Context, output *Output, watch func(Progress)) (*Result, error) {
+	result, err := s.simulate(ctx, output, watch)
+	return result, output.finish(result, err)
+}
+
+// simulate is Run up to where the output is finished.
+func (s *Simulation) simulate(ctx context.Context, output *Output, watch func(Progress)) (*Result, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	ctx, release := s.settings.WithinMaxTime(ctx, s.created)
@@ -37,7 +43,7 @@ func (s *Simulation) Run(ctx context.Context, output *Output, watch func(Progres
 	runErr = errors.Join(withNodeNames(runErr, s.nodes), output.closeStreams(runErr == nil))
 	result := s.result(reached, runErr)
 	watcher.end(&result.Summary)
-	return result, output.finish(result, runErr)
+	return result, runErr
 }
 
 // OpenOutput makes the folder and tries the run's files, so that a place that

@@ -20,6 +20,7 @@ type Settings struct {
 	Project   int          `json:"-"` // as in netmodel.FabricOptions
 	Seed      uint64       `json:"seed"`
 	HashSeed  uint32       `json:"hash_seed,omitempty"`
+	Repeats   int          `json:"repeats,omitempty"`  // 0 without the flag; see Repeats
 	Routing   string       `json:"routing,omitempty"`  // in place of ECMP, or of the cluster's
 	Fidelity  string       `json:"fidelity,omitempty"` // packet, unless it is report.FlowFidelity
 	Replay    bool         `json:"replay"`

@@ -23,7 +23,8 @@ func New(inputs Inputs, settings Settings) (s *Simulation, warnings []string, er
 	settings.Replay = settings.Replay && !settings.Reference && (!settings.Monitors || settings.IsFlow()) // monitors must see every packet
 	s = &Simulation{setup: setup{inputs: inputs, settings: settings}, created: time.Now()}
 	found := findings{warnings: settings.IdleMetricsFlags()}
-	if found.add(s.build()); found.err == nil {
+	found.add(s.build())
+	if found.add(nil, checkRepeats(&settings)); found.err == nil {
 		found.add(s.buildRuntime())
 	}
 	if found.err != nil {

@@ -8,6 +8,8 @@
 package sweep
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/weftsim/weft/internal/sim"
@@ -69,9 +71,28 @@ func (g *Grid) values(point int) []value {
 
 // label tells a point from the others.
 func (g *Grid) label(values []value) string {
+	return cmp.Or(g.describe(values, axis.varies), "the only point")
+}
+
+// design is the label of all the points that differ from this one only in their
+// seeds. It is empty if the grid varies no seed.
+func (g *Grid) design(values []value) string {
+	if !slices.ContainsFunc(g.axes, func(a axis) bool { return a.varies() && a.isSeed() }) {
+		return ""
+	}
+	return cmp.Or(g.describe(values, func(a axis) bool { return a.varies() && !a.isSeed() }), "the only design")
+}
+
+func (a axis) varies() bool { return len(a.values) != 1 }
+
+func (a axis) isSeed() bool {
+	return slices.Contains([]string{"seed", flagsKey + ".seed", flagsKey + ".hash-seed"}, a.column)
+}
+
+func (g *Grid) describe(values []value, names func(axis) bool) string {
 	var parts []string
 	for i, a := range g.axes {
-		if len(a.values) == 1 {
+		if !names(a) {
 			continue
 		}
 		if len(values[i].words) == 0 {
@@ -79,9 +100,6 @@ func (g *Grid) label(values []value) string {
 		} else {
 			parts = append(parts, a.name+"="+values[i].String())
 		}
-	}
-	if len(parts) == 0 {
-		return "the only point"
 	}
 	return strings.Join(parts, ", ")
 }

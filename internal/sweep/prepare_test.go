@@ -15,7 +15,8 @@ func TestEveryPointOfTheExampleCanRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer file.Close()
-	grid, warnings, err := Read(exampleGrid, file, testFlags())
+	repeats := Flag{Name: "repeats", Set: func(*sim.Settings, string) error { return nil }}
+	grid, warnings, err := Read(exampleGrid, file, append(testFlags(), repeats))
 	if err != nil || len(warnings) > 0 {
 		t.Fatal(err, warnings)
 	}
@@ -23,7 +24,7 @@ func TestEveryPointOfTheExampleCanRun(t *testing.T) {
 	if err != nil || len(warnings) > 0 {
 		t.Fatal(err, warnings)
 	}
-	if pending, points := s.Pending(); pending != 12 || points != 12 {
-		t.Errorf("got %d runs for %d points, want 12 of each", pending, points)
+	if pending, points := s.Pending(); pending != 6 || points != 6 {
+		t.Errorf("got %d runs for %d points, want 6 of each", pending, points)
 	}
 }

@@ -51,6 +51,9 @@ const errorName = "error"
 // trainingNames then follow it.
 func trainingNames() []string { return []string{"tokens_per_second", "mfu", "memory_bytes"} }
 
+// spreadNames come after all others, in a sweep in which a point has repeats.
+func spreadNames() []string { return []string{"runs", "min_ns", "median_ns", "max_ns"} }
+
 // readFigures reports whether a point is finished. A run puts summary.json in
 // place last, and only when it is complete.
 func readFigures(folder string) (o outcome, finished bool) {
@@ -65,7 +68,7 @@ func readFigures(folder string) (o outcome, finished bool) {
 			return outcome{}, false
 		}
 	}
-	for name, field := range map[string]any{"hardware": &o.hardware, "fct_ns": &o.fct, contendedName: &o.contended, "training": &o.training} {
+	for name, field := range map[string]any{"hardware": &o.hardware, "fct_ns": &o.fct, contendedName: &o.contended, "training": &o.training, "spread": &o.spread} {
 		if summary[name] != nil && json.Unmarshal(summary[name], field) != nil {
 			return outcome{}, false
 		}
@@ -80,6 +83,7 @@ type outcome struct {
 	fct       *report.CompletionTimes // of a traffic matrix
 	contended *float64                // at flow fidelity
 	training  *report.Training        // of a job
+	spread    *report.Spread          // of repeats
 	failure   string                  // on one line
 }
 
@@ -96,12 +100,14 @@ func outcomeOf(folder string) outcome {
 // Row is what became of one point.
 type Row struct {
 	Label          string
+	Design         string // the label without the seeds, if the grid varies any
 	Folder         string
 	Finish         engine.Time
 	FCT            *report.CompletionTimes // of a traffic matrix
 	Hardware       *census.Hardware        // of a fabric
 	ContendedShare *float64                // at flow fidelity
 	Training       *report.Training        // of a job
+	Spread         *report.Spread          // of repeats
 	// Failure says why the point has no result, and is empty if it has one.
 	Failure string
 }
@@ -148,6 +154,9 @@ func (s *Sweep) CollectWith(others []*atomicfile.File, path string, stale ...str
 	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.training != nil }) {
 		columns = append(columns, trainingNames()...)
 	}
+	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.spread != nil }) {
+		columns = append(columns, spreadNames()...)
+	}
 	fmt.Fprintln(table, strings.Join(append(header, columns...), ","))
 	for i, p := range s.points {
 		rows = append(rows, s.rowOf(p, outcomes[i]))
@@ -162,7 +171,10 @@ func (s *Sweep) CollectWith(others []*atomicfile.File, path string, stale ...str
 }
 
 func (s *Sweep) rowOf(p point, o outcome) Row {
-	row := Row{Label: p.label, Folder: filepath.Join(s.options.Dir, p.folder), FCT: o.fct, Hardware: o.hardware, ContendedShare: o.contended, Training: o.training}
+	row := Row{
+		Label: p.label, Design: s.grid.design(p.values), Folder: filepath.Join(s.options.Dir, p.folder),
+		FCT: o.fct, Hardware: o.hardware, ContendedShare: o.contended, Training: o.training, Spread: o.spread,
+	}
 	if o.status == statusOK {
 		row.Finish = engine.Time(o.figures[0])
 	} else {
@@ -194,6 +206,9 @@ func (o outcome) byColumn() map[string]string {
 	put(figureNames(), o.figures...)
 	if t := o.fct; t != nil {
 		put(fctNames(), int64(t.Mean), int64(t.P50), int64(t.P99), int64(t.Max))
+	}
+	if s := o.spread; s != nil {
+		put(spreadNames(), int64(s.Runs), int64(s.Min), int64(s.Median), int64(s.Max))
 	}
 	if h := o.hardware; h != nil {
 		put(hardwareNames(), int64(h.Switches), int64(h.Ports), int64(h.Cables))

@@ -62,7 +62,7 @@ func ReadTable(path string) ([]Row, error) {
 		for column := range values {
 			values[column] = cellValue(cells[firstAxisColumn+column])
 		}
-		rows[i] = Row{Label: grid.label(values), Folder: filepath.Join(filepath.Dir(path), cells[0])}
+		rows[i] = Row{Label: grid.label(values), Design: grid.design(values), Folder: filepath.Join(filepath.Dir(path), cells[0])}
 		switch o := outcomeOf(rows[i].Folder); {
 		case o.status == statusOK:
 			rows[i].Finish, rows[i].FCT = engine.Time(o.figures[0]), o.fct
@@ -120,7 +120,7 @@ func readRecords(path string) (header []string, records [][]string, err error) {
 func gridOf(header []string, records [][]string) *Grid {
 	g := &Grid{}
 	for column := firstAxisColumn; header[column] != figureNames()[0]; column++ {
-		a := axis{name: axisName(header[column]), values: make([]value, 1)}
+		a := axis{name: axisName(header[column]), column: header[column], values: make([]value, 1)}
 		if slices.ContainsFunc(records, func(cells []string) bool { return cells[column] != records[0][column] }) {
 			a.values = make([]value, 2)
 		}

@@ -1,7 +1,6 @@
 package page
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,23 +24,27 @@ type comparison struct {
 	Shown    []*entry
 	Longest  engine.Time
 	Noun     string // "run" or "point"
+	// RankedNoun is "design" where the points of several seeds are ranked as one.
+	RankedNoun string
 }
 
 func compare(runs []*run, noun string) *comparison {
-	c, settings := &comparison{Noun: noun}, countSettings(runs)
+	c, settings := &comparison{Noun: noun, RankedNoun: noun}, countSettings(runs)
 	for i, r := range runs {
-		if e := (&entry{run: r, Number: i + 1, Unusual: settings.unusual(r)}); r.Complete {
+		if e := (&entry{run: r, Number: i + 1, Unusual: settings.unusual(r)}); r.Complete && r.Execution.Error == "" {
+			e.Steps = stepSpread(r)
 			c.Ranked = append(c.Ranked, e)
 		} else {
 			c.Unranked = append(c.Unranked, e)
 		}
 	}
-	slices.SortStableFunc(c.Ranked, func(a, b *entry) int { return cmp.Compare(a.StepTime(), b.StepTime()) })
-	for i, e := range c.Ranked {
-		c.Longest, e.shortest, e.place = e.StepTime(), c.Ranked[0].StepTime(), i+1
-		if i > 0 && c.Ranked[i-1].StepTime() == e.StepTime() {
-			e.place, e.tied, c.Ranked[i-1].tied = c.Ranked[i-1].place, true, true
-		}
+	if slices.ContainsFunc(c.Ranked, func(e *entry) bool { return e.Design != "" }) {
+		c.Ranked, c.RankedNoun = poolDesigns(c.Ranked), "design"
+	}
+	slices.SortStableFunc(c.Ranked, byStepTime)
+	givePlaces(c.Ranked)
+	for _, e := range c.Ranked {
+		c.Longest = max(c.Longest, e.Steps.Max)
 	}
 	c.chooseShown()
 	return c
@@ -82,6 +85,9 @@ func (c *comparison) HasJobs() bool {
 	return slices.ContainsFunc(c.Ranked, func(e *entry) bool { return e.Training != nil })
 }
 
+// HasSpread reports whether the seeds move a ranked step.
+func (c *comparison) HasSpread() bool { return anyVaries(c.Ranked) }
+
 // span names the time by which runs are ranked.
 func (c *comparison) span() string {
 	if c.HasTraffic() {
@@ -93,6 +99,9 @@ func (c *comparison) span() string {
 // Heading returns the noun as it stands over a column.
 func (c *comparison) Heading() string { return capitalised(c.Noun) }
 
+// RankedHeading does so over the ranking.
+func (c *comparison) RankedHeading() string { return capitalised(c.RankedNoun) }
+
 // Verdict says which run wins and why, and what limits that one.
 func (c *comparison) Verdict() (sentences []string) {
 	switch {
@@ -100,14 +109,28 @@ func (c *comparison) Verdict() (sentences []string) {
 		return []string{fmt.Sprintf("The only %s did not finish.", c.Noun)}
 	case len(c.Ranked) == 0:
 		return []string{fmt.Sprintf("None of the %s finished.", counted(len(c.Unranked), c.Noun))}
+	case c.HasSpread():
+		sentences = spreadVerdict(c.Ranked, c.span())
+	default:
+		sentences = c.exactVerdict()
 	}
+	if len(c.Unranked) > 0 {
+		sentences = append(sentences, fmt.Sprintf("The ranking leaves out %s that did not finish.", counted(len(c.Unranked), c.Noun)))
+	}
+	return sentences
+}
+
+// exactVerdict is for entries that have one time each.
+func (c *comparison) exactVerdict() (sentences []string) {
 	fastest, slowest := c.tiedWith(c.Ranked[0]), c.tiedWith(c.Ranked[len(c.Ranked)-1])
 	shortest := duration(fastest[0].StepTime())
 	switch {
+	case len(c.Ranked) == 1 && fastest[0].Steps.Runs > 1:
+		sentences = append(sentences, fmt.Sprintf("All %s have the same %s time, %s.", counted(fastest[0].Steps.Runs, "complete run"), c.span(), shortest))
 	case len(c.Ranked) == 1:
 		sentences = append(sentences, fmt.Sprintf("Only “%s” finished, with a %s of %s.", fastest[0].Label, c.span(), shortest))
 	case len(fastest) == len(c.Ranked):
-		sentences = append(sentences, fmt.Sprintf("All %s have the same %s time, %s.", counted(len(fastest), "complete "+c.Noun), c.span(), shortest))
+		sentences = append(sentences, fmt.Sprintf("All %s have the same %s time, %s.", counted(len(fastest), "complete "+c.RankedNoun), c.span(), shortest))
 	default:
 		sentences = append(sentences, fmt.Sprintf("%s the shortest %s, %s.", holders(fastest), c.span(), shortest))
 	}
@@ -117,9 +140,6 @@ func (c *comparison) Verdict() (sentences []string) {
 	if len(fastest) < len(c.Ranked) {
 		sentences = append(sentences, fmt.Sprintf("%s the longest, %s or %s more. %s",
 			holders(slowest), duration(c.Longest), slowest[0].Slower(), ofFirst(slowest, difference(fastest[0].run, slowest[0].run))))
-	}
-	if len(c.Unranked) > 0 {
-		sentences = append(sentences, fmt.Sprintf("The ranking leaves out %s that did not finish.", counted(len(c.Unranked), c.Noun)))
 	}
 	return sentences
 }

@@ -11,9 +11,10 @@ import (
 
 // costs sets the hardware of a comparison's runs against their step times.
 type costs struct {
-	Time     string // what the y axes show
-	Sentence string
-	Plots    []costPlot
+	Time      string // what the y axes show
+	Sentence  string
+	Plots     []costPlot
+	HasSpread bool
 }
 
 // costPlot has one count along its x axis, and the step time up its y axis.
@@ -30,8 +31,9 @@ type costTick struct {
 }
 
 type costDot struct {
-	X, Y  float64
-	Title string
+	X, Y       float64
+	Low, Range float64 // of its runs, along the y axis
+	Title      string
 	// IsFront says that no other run is as cheap and quicker, or as quick and cheaper.
 	IsFront bool
 	Place   string // of such a run, if there is room
@@ -58,6 +60,9 @@ func (c *comparison) Costs() *costs {
 		front := m.front(runs)
 		if found == nil {
 			found = &costs{Time: map[bool]string{false: "step time", true: "time to finish"}[c.HasTraffic()], Sentence: m.tradeOff(front)}
+			if found.HasSpread = anyVaries(runs); found.HasSpread {
+				found.Sentence = m.medianTradeOff(runs)
+			}
 			if superseded {
 				found.Sentence += " Where packets ran on the same hardware, the results of flows are left out."
 			}
@@ -88,6 +93,11 @@ func (m measure) of(e *entry) int { return m.count(e.Hardware) }
 
 // front returns the runs that are cheaper than every one as quick, from the quickest.
 func (m measure) front(runs []*entry) (front []*entry) {
+	if anyVaries(runs) {
+		return slices.DeleteFunc(slices.Clone(runs), func(e *entry) bool {
+			return slices.ContainsFunc(runs, func(other *entry) bool { return m.beats(other, e) })
+		})
+	}
 	for _, e := range runs {
 		switch last := len(front) - 1; {
 		case last >= 0 && m.of(e) >= m.of(front[last]):
@@ -98,6 +108,26 @@ func (m measure) front(runs []*entry) (front []*entry) {
 		}
 	}
 	return front
+}
+
+// beats reports whether a is the better buy whichever of their runs are compared.
+func (m measure) beats(a, b *entry) bool {
+	return a.Steps.Max < b.Steps.Min && m.of(a) <= m.of(b) || a.Steps.Max == b.Steps.Min && m.of(a) < m.of(b)
+}
+
+// medianTradeOff is tradeOff for times that have a range.
+func (m measure) medianTradeOff(runs []*entry) string {
+	quickest, cheapest := runs[0], slices.MinFunc(runs, func(a, b *entry) int { return m.of(a) - m.of(b) })
+	if quickest == cheapest {
+		return fmt.Sprintf("“%s” has the lowest median, and the fewest %s, %s.", quickest.Label, m.noun, count(m.of(quickest)))
+	}
+	text := fmt.Sprintf("The lowest median comes with %s %s. With the fewest, %s, ", count(m.of(quickest)), m.noun, count(m.of(cheapest)))
+	for _, e := range runs {
+		if m.of(e) == m.of(cheapest) && e.Steps.Overlaps(quickest.Steps) {
+			return text + fmt.Sprintf("“%s” is not clearly slower.", e.Label)
+		}
+	}
+	return text + fmt.Sprintf("the median is at best %s longer (“%s”).", percent(share(cheapest.StepTime()-quickest.StepTime(), quickest.StepTime())), cheapest.Label)
 }
 
 func (m measure) tradeOff(front []*entry) string {
@@ -112,11 +142,12 @@ func (m measure) tradeOff(front []*entry) string {
 // plot draws one dot for the runs that would cover each other, which bounds its size.
 func (m measure) plot(runs, front []*entry) costPlot {
 	counts := make([]int, len(runs))
+	y := span{low: math.Inf(1)}
 	for i, e := range runs {
 		counts[i] = m.of(e)
+		y = span{min(y.low, float64(e.Steps.Min)), max(y.high, float64(e.Steps.Max))}
 	}
 	x := span{float64(slices.Min(counts)), float64(slices.Max(counts))}
-	y := span{float64(runs[0].StepTime()), float64(runs[len(runs)-1].StepTime())}
 	// Times that differ by less would look far apart, and have the same labels.
 	const leastSpread = 0.02
 	y.high = max(y.high, math.Ceil(y.low*(1+leastSpread)), y.low+1)
@@ -129,7 +160,9 @@ func (m measure) plot(runs, front []*entry) costPlot {
 	taken := map[[2]int]bool{}
 	for i, e := range slices.Concat(front, runs) {
 		dot := costDot{X: x.place(float64(m.of(e))), Y: y.place(float64(e.StepTime())),
-			Title: fmt.Sprintf("%s: %s %s, %s", e.Label, count(m.of(e)), m.noun, duration(e.StepTime()))}
+			Title: fmt.Sprintf("%s: %s %s, %s", e.Label, count(m.of(e)), m.noun, medianAndRange(e.Steps))}
+		dot.Low = y.place(float64(e.Steps.Min))
+		dot.Range = y.place(y.low + float64(e.Steps.Max-e.Steps.Min))
 		if i < len(front) {
 			dot.IsFront = true
 			if i == 0 || labelled.X-dot.X > labelRoom || dot.Y-labelled.Y > labelRoom {

@@ -20,6 +20,9 @@ type Source struct {
 	// Path is a result folder, or the summary file of one of its results.
 	Path  string
 	Label string // defaults to Path
+	// Design is the label that a point shares with those of its sweep that differ
+	// only in their seeds. They are ranked as one.
+	Design string
 
 	// Sweep is the folder of the sweep that the run is a point of, if any, and
 	// Failure says why that point has no complete result.

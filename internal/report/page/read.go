@@ -107,6 +107,9 @@ func newRun(source Source, pageSweep string) *run {
 		r.Folder, _ = filepath.Rel(r.Sweep, r.Path) // cannot fail, as the one lies in the other
 	default:
 		r.Label, r.Folder = r.Sweep+": "+r.Label, r.Path
+		if r.Design != "" {
+			r.Design = r.Sweep + ": " + r.Design
+		}
 	}
 	return r
 }

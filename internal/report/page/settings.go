@@ -36,6 +36,7 @@ func settingForms() []settingForm {
 		{"fidelity", "Fidelity", nil},
 		{"seed", "Seed", nil},
 		{"hash_seed", "Hash seed", nil},
+		{"repeats", "Repeats", nil},
 		{"routing", "Routing", nil},
 		{"passes", "Passes", nil},
 		{"slow_ranks", "Slow ranks", decoded(slowRanks)},

@@ -17,7 +17,7 @@ func (t traffic) Verdict() []string {
 	if !t.Complete {
 		sentences = append(t.Stopped().ending("its flows"), t.reach())
 	}
-	sentences = append(sentences, t.completion(), t.chain(), t.congestion(), t.contention(), t.reordering())
+	sentences = append(sentences, spreadSentence(t.run), t.completion(), t.chain(), t.congestion(), t.contention(), t.reordering())
 	return slices.DeleteFunc(sentences, func(s string) bool { return s == "" })
 }
 

@@ -27,7 +27,7 @@ func (r *run) Verdict() []string {
 	if parts := r.partsByTime(); len(parts) > 0 && parts[0].Key == stragglerKey {
 		causes = []string{largest, r.straggler(), next}
 	}
-	sentences := slices.Concat([]string{r.overview()}, causes, []string{r.congestion(), r.contention(), r.reordering(), r.formula()})
+	sentences := slices.Concat([]string{r.overview(), spreadSentence(r)}, causes, []string{r.congestion(), r.contention(), r.reordering(), r.formula()})
 	return slices.DeleteFunc(sentences, func(s string) bool { return s == "" })
 }
 

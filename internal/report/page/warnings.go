@@ -59,6 +59,9 @@ func runWarnings(runs []*run, noun string) (warnings []string) {
 // are those of copies.
 func ownWarnings(r *run) []string {
 	warnings := slices.Concat(r.doubts(), r.Execution.Warnings)
+	if r.Complete && r.Failure == "" && r.Execution.Error != "" { // of its repeats
+		warnings = append(warnings, r.Execution.Error)
+	}
 	for _, key := range inputKeys() {
 		var path string
 		if r.Sweep == "" || json.Unmarshal(r.Execution.Settings[key], &path) != nil || path == "" {

@@ -1,0 +1,197 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/report"
+)
+
+// MaxRepeats is the limit on Settings.Repeats.
+const MaxRepeats = 1000
+
+// Repeats is a run together with those that --repeats adds, whose seeds rise by
+// one each time. Only the first is watched and writes files. It stays in memory
+// until the last has ended, as its files appear together with the spread.
+//
+// The runs share the inputs, which none changes, and nothing else. Each outcome is
+// kept under its run's number, so the order in which they end shows nowhere.
+type Repeats struct {
+	First *Simulation
+
+	inputs   Inputs
+	settings Settings // as given
+	lanes    []int    // the workers of each run that may go on at once
+}
+
+// NewRepeats is New for settings that may ask for repeats. It also refuses runs
+// that cannot fit their memory.
+func NewRepeats(inputs Inputs, settings Settings) (r *Repeats, warnings []string, err error) {
+	r = &Repeats{inputs: inputs, settings: settings, lanes: []int{settings.Workers}}
+	cores, runs := min(settings.Workers, runtime.GOMAXPROCS(0)), distinctRuns(&inputs, &settings)
+	if runs > 1 {
+		r.lanes = shareOut(cores, runs)
+	}
+	if r.First, warnings, err = New(inputs, r.settingsOf(0, r.lanes[0])); err != nil {
+		return nil, warnings, err
+	}
+	footprint := r.First.Footprint()
+	if err := footprint.Check(settings.Memory); err != nil {
+		return nil, warnings, err
+	}
+	if atOnce := footprint.runsAtOnce(settings.Memory, runs); atOnce < len(r.lanes) {
+		r.First, r.lanes = nil, shareOut(cores, atOnce) // a run's workers are fixed when it is set up
+		r.First, _, err = New(inputs, r.settingsOf(0, r.lanes[0]))
+	}
+	return r, warnings, err
+}
+
+// distinctRuns returns how many runs must be simulated.
+func distinctRuns(in *Inputs, settings *Settings) int {
+	if in.Topology == nil { // where no seed acts
+		return 1
+	}
+	return max(settings.Repeats, 1)
+}
+
+// shareOut divides the cores among as many of the runs as can have one.
+func shareOut(cores, runs int) []int {
+	lanes := make([]int, min(cores, runs))
+	for core := range cores {
+		lanes[core%len(lanes)]++
+	}
+	return lanes
+}
+
+// checkRepeats refuses seeds that would rise beyond what their flags take, as such
+// a repeat could not be run again alone.
+func checkRepeats(s *Settings) error {
+	rise := uint64(max(s.Repeats, 1) - 1)
+	switch {
+	case rise > 0 && s.Seed > math.MaxInt64-rise:
+		return fmt.Errorf("--repeats %d would take --seed past its limit of %d", s.Repeats, int64(math.MaxInt64))
+	case uint64(s.HashSeed)+rise > math.MaxUint32:
+		return fmt.Errorf("--repeats %d would take --hash-seed past its limit of %d", s.Repeats, uint32(math.MaxUint32))
+	default:
+		return nil
+	}
+}
+
+// settingsOf numbers the runs from 0.
+func (r *Repeats) settingsOf(run, workers int) Settings {
+	s := r.settings
+	s.Workers, s.Seed, s.HashSeed = workers, s.Seed+uint64(run), s.HashSeed+uint32(run)
+	if run > 0 {
+		s.Repeats, s.Observation = 0, Observation{}
+	}
+	return s
+}
+
+func (r *Repeats) seedsOf(run int) string {
+	s := r.settingsOf(run, 1)
+	return fmt.Sprintf("--seed %d --hash-seed %d", s.Seed, s.HashSeed)
+}
+
+// repeatOutcome is what became of one run.
+type repeatOutcome struct {
+	run    int
+	finish engine.Time
+	err    error
+}
+
+// Run is the first's Run, with the spread in its summary. If any run does not
+// finish there is no spread, and the files are written as partial. Once the first
+// has finished, count is told how many runs have ended whenever another does.
+func (r *Repeats) Run(ctx context.Context, output *Output, watch func(Progress), count func(ended, runs int)) (*Result, error) {
+	if r.settings.Repeats == 0 {
+		return r.First.Run(ctx, output, watch)
+	}
+	ctx, release := r.settings.WithinMaxTime(ctx, r.First.created)
+	defer release()
+	runs := distinctRuns(&r.inputs, &r.settings)
+	waiting, ended := make(chan int, runs), make(chan repeatOutcome, runs)
+	for run := 1; run < runs; run++ {
+		waiting <- run
+	}
+	close(waiting)
+	var lanes sync.WaitGroup
+	openLane := func(workers int) {
+		lanes.Go(func() {
+			for run := range waiting {
+				ended <- r.runOther(ctx, run, workers)
+			}
+		})
+	}
+	for _, workers := range r.lanes[1:] {
+		openLane(workers)
+	}
+	result, err := r.First.simulate(ctx, output, watch)
+	result.Execution.Workers = r.settings.Workers
+	if err != nil {
+		release()
+		lanes.Wait()
+		if runs > 1 {
+			result.warn(fmt.Sprintf("the first of %d runs (%s) did not finish, so the others were given up", runs, r.seedsOf(0)))
+		}
+		return result, output.finish(result, err)
+	}
+	openLane(r.lanes[0])
+	outcomes := slices.Repeat([]repeatOutcome{{finish: result.Summary.Finish}}, r.settings.Repeats)
+	for done := 1; done < runs; done++ {
+		count(done, runs)
+		o := <-ended
+		outcomes[o.run] = o
+	}
+	if result.Summary.Spread, err = r.spreadOf(outcomes, context.Cause(ctx)); err != nil {
+		result.Execution.Error = err.Error()
+	} else {
+		result.warn(idleAfterRepeats(&r.settings, result.Summary.Spread.Max)...)
+	}
+	result.Execution.PeakMemoryBytes = PeakMemoryBytes()
+	return result, output.finish(result, err)
+}
+
+func (r *Repeats) runOther(ctx context.Context, run, workers int) repeatOutcome {
+	if ctx.Err() != nil {
+		return repeatOutcome{run: run, err: context.Cause(ctx)}
+	}
+	s, _, err := New(r.inputs, r.settingsOf(run, workers)) // the first has given the warnings
+	if err != nil {
+		return repeatOutcome{run: run, err: err}
+	}
+	result, err := s.simulate(ctx, nil, nil)
+	return repeatOutcome{run, result.Summary.Finish, err}
+}
+
+// spreadOf names each run that failed. Those that were cut short from outside, for
+// the cause stopped, are only counted.
+func (r *Repeats) spreadOf(outcomes []repeatOutcome, stopped error) (*report.Spread, error) {
+	var finishes []engine.Time
+	var failures []error
+	cutShort := false
+	for _, o := range outcomes {
+		switch {
+		case o.err == nil:
+			finishes = append(finishes, o.finish)
+		case stopped != nil && errors.Is(o.err, stopped):
+			cutShort = true
+		default:
+			cause, _, _ := strings.Cut(o.err.Error(), "\n") // without what every rank waits for
+			failures = append(failures, fmt.Errorf("the repeat with %s: %s", r.seedsOf(o.run), strings.TrimSuffix(cause, ":")))
+		}
+	}
+	if len(finishes) == len(outcomes) {
+		return new(report.SpreadOf(finishes...)), nil
+	}
+	if cutShort {
+		failures = append(failures, stopped)
+	}
+	return nil, errors.Join(fmt.Errorf("only %d of %d runs finished, so there is no spread", len(finishes), len(outcomes)), errors.Join(failures...))
+}
