@@ -32,16 +32,17 @@ func TestExternalPromtoolAcceptsTheExample(t *testing.T) {
 	promtool(t, "", "test", "rules", prometheusExample+"alerts_test.yml")
 }
 
-// startPrometheus runs the example's config on loopback, scraping one target ten
+// startPrometheus runs the example's config on loopback, scraping the endpoints ten
 // times a second, and returns the server's address.
-func (s scene) startPrometheus(program, target string) string {
+func (s scene) startPrometheus(program string, endpoints ...string) string {
 	s.Helper()
+	targets := strings.NewReplacer("http://", "", "/metrics", "").Replace(strings.Join(endpoints, `", "`))
 	for _, name := range []string{"prometheus.yml", "alerts.yml"} {
 		example, err := os.ReadFile(prometheusExample + name)
 		if err != nil {
 			s.Fatal(err)
 		}
-		s.write(name, strings.NewReplacer("127.0.0.1:9464", target, "scrape_interval: 5s", "scrape_interval: 100ms").Replace(string(example)))
+		s.write(name, strings.NewReplacer("127.0.0.1:9464", targets, "scrape_interval: 5s", "scrape_interval: 100ms").Replace(string(example)))
 	}
 	// Prometheus cannot say which port it was given, so it gets one that was just free.
 	free, err := net.Listen("tcp", "127.0.0.1:0")
@@ -66,12 +67,15 @@ func queryHolds(server, query string) bool {
 	return err == nil && json.Unmarshal([]byte(page), &answer) == nil && len(answer.Data.Result) > 0
 }
 
+// Prometheus takes five seconds to find its targets, so the dashboard is checked
+// against this server and not one of its own.
 func TestExternalPrometheusSeesProgressRise(t *testing.T) {
 	program := requireProgram(t, "prometheus")
+	flowRun, sweep := serveFlowRunAndSweep(t)
 	s := newScene(t, longScene(100_000))
 	ctx, stop := context.WithCancel(t.Context())
 	endpoint, done := s.serve(ctx, "out", "-t", "1", "--metrics-file", s.path("weft.prom"))
-	server := s.startPrometheus(program, strings.TrimSuffix(strings.TrimPrefix(endpoint, "http://"), "/metrics"))
+	server := s.startPrometheus(program, endpoint, flowRun, sweep)
 
 	const rising = "changes(weft_progress_ratio[1m]) >= 3 and resets(weft_progress_ratio[1m]) == 0 and weft_progress_ratio < 1"
 	for deadline := time.Now().Add(time.Minute); !queryHolds(server, rising); time.Sleep(100 * time.Millisecond) {
@@ -80,6 +84,7 @@ func TestExternalPrometheusSeesProgressRise(t *testing.T) {
 			break
 		}
 	}
+	t.Run("dashboard", func(t *testing.T) { checkDashboard(t, server) })
 	live, err := httpGet(endpoint)
 	stop()
 	if runErr := <-done; err != nil || exitStatus(runErr) != exitFailed {
