@@ -71,6 +71,9 @@ func TestFlowsComeCloseToPackets(t *testing.T) {
 		}, 0.002},
 		"exact rates":    {newScenario(twoTiers(1, 1), ring[0]), func(s *scenario) { s.config.PayloadBytes = 300 }, 0.002},
 		"Ultra Ethernet": {newScenario(twoTiers(4, 2), across(4, bytes)...).over(netmodel.Adaptive, netmodel.UET), nil, 0.05},
+		"its window on short cables": {newScenario(star(2, cable{400 * gbps, 50 * ns}), ring[0]).over(netmodel.ECMP, netmodel.UET), func(s *scenario) {
+			s.config.PayloadBytes = 4096
+		}, 0.01},
 		"adaptive routing round a slow spine": {newScenario(slowSpine, across(4, bytes)...).over(netmodel.Adaptive, netmodel.RoCE), func(s *scenario) {
 			s.config.Congestion.Mode = noControl
 		}, 0.05},

@@ -32,14 +32,14 @@ type course struct {
 type framing struct {
 	payloadBytes, headerBytes, ackBytes int64
 	packetsPerAck                       float64
-	hasWindow                           bool
+	hasWindow, isUET                    bool
 }
 
 func framings(c *config.Config) (all [2]framing) {
 	scheme, payload := config.NVLinkScheme(c), int64(c.PayloadBytes)
-	all[0] = framing{payload, int64(scheme.HeaderBytes), int64(scheme.AckBytes), 1, c.Window}
-	if all[1] = all[0]; c.Transport == config.UET { // whose window is left out, though on short links it can hold packets back
-		all[1] = framing{payload, packet.ControlBytes, packet.ControlBytes, math.Ceil(uet.AckAfterBytes / float64(payload+packet.ControlBytes)), false}
+	all[0] = framing{payload, int64(scheme.HeaderBytes), int64(scheme.AckBytes), 1, c.Window, false}
+	if all[1] = all[0]; c.Transport == config.UET {
+		all[1] = framing{payload, packet.ControlBytes, packet.ControlBytes, math.Ceil(uet.AckAfterBytes / float64(payload+packet.ControlBytes)), true, true}
 	}
 	return all
 }
@@ -214,18 +214,27 @@ func (c *charter) measure(bytes int64, ideal route.Path, peak float64) course {
 		toArrive: engine.Time(stored + delays), toFinish: engine.Time(stored + delays + back),
 		packets: float64(whole) + last/max(full, leastPacketTime), wireBytes: whole*fullBytes + lastBytes,
 	}
-	windowBytes := c.Largest.BDP
-	if c.Config.PerPairWindow {
-		windowBytes = ideal.BDP()
-	}
-	window := (max(windowBytes, 1)-1)/frames.payloadBytes + 1
+	window := c.windowPackets(frames, ideal, delays)
 	if !frames.hasWindow || whole < window {
 		return result
 	}
 	peakFor := func(roundTrip float64) float64 {
 		return min(peak, result.packets/(float64(float64(whole/window)*roundTrip)+float64(float64(whole%window)*full)+last))
 	}
+	// A packet waits for those that share its ACK, or else that ACK for data.
 	roundTrip, wait := fulls+delays+back, ackWaitPackets*fulls/float64(c.siblings(c.path[0]))
-	result.peak, result.sharedPeak = peakFor(roundTrip), peakFor(roundTrip+wait)
+	forOthers := float64((min(frames.packetsPerAck, float64(window)) - 1) * full)
+	result.peak, result.sharedPeak = peakFor(roundTrip+forOthers), peakFor(roundTrip+max(forOthers, wait))
 	return result
+}
+
+// windowPackets returns the window of a flow on the path, whose cables have those delays.
+func (c *charter) windowPackets(frames *framing, ideal route.Path, delays float64) int64 {
+	bytes := c.Largest.BDP
+	if frames.isUET {
+		return uet.MostPackets(c.Config, c.port(c.path[0]).Rate, 2*engine.Time(delays), len(c.path))
+	} else if c.Config.PerPairWindow {
+		bytes = ideal.BDP()
+	}
+	return (max(bytes, 1)-1)/frames.payloadBytes + 1
 }

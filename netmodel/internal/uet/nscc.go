@@ -65,8 +65,12 @@ func newNSCC(p *Params) nscc {
 
 func (n *nscc) lowerBase(roundTrip engine.Time) {
 	if roundTrip < n.base {
-		n.base, n.maxWindow = roundTrip, max(1.5*float64(route.BytesIn(roundTrip, n.params.Rate)), float64(n.params.FullBytes))
+		n.base, n.maxWindow = roundTrip, largestWindow(roundTrip, n.params.Rate, n.params.FullBytes)
 	}
+}
+
+func largestWindow(roundTrip engine.Time, rate, fullBytes int64) float64 {
+	return max(1.5*float64(route.BytesIn(roundTrip, rate)), float64(fullBytes))
 }
 
 func (n *nscc) feed(delay float64) {

@@ -38,13 +38,23 @@ type Params struct {
 func NewParams(c *config.Config, rate int64, delays engine.Time, links int) *Params {
 	p := &Params{Rate: rate, routing: c.Routing, payloadBytes: int64(c.PayloadBytes), feedback: &attachment.Store[feedback]{}}
 	p.FullBytes = p.payloadBytes + packet.ControlBytes
-	p.roundTrip = max(1, delays+route.SendTime(int64(links)*(p.FullBytes+packet.ControlBytes), rate))
+	p.roundTrip = idleRoundTrip(p.FullBytes, rate, delays, links)
 	bdpBytes := route.BytesIn(p.roundTrip, rate)
 	p.QueuePackets = max(2, (bdpBytes+p.FullBytes-1)/p.FullBytes)
 	p.MinMarkPackets, p.MaxMarkPackets = (2*p.QueuePackets+9)/10, (8*p.QueuePackets+9)/10
 	p.timeout = 15*engine.Microsecond + route.SendTime(6*p.QueuePackets*p.FullBytes, rate)
 	p.gains = newGains(p.payloadBytes, bdpBytes, p.roundTrip)
 	return p
+}
+
+func idleRoundTrip(fullBytes, rate int64, delays engine.Time, links int) engine.Time {
+	return max(1, delays+route.SendTime(int64(links)*(fullBytes+packet.ControlBytes), rate))
+}
+
+// MostPackets returns the largest window of a flow whose path is as in NewParams.
+func MostPackets(c *config.Config, rate int64, delays engine.Time, links int) int64 {
+	fullBytes := int64(c.PayloadBytes) + packet.ControlBytes
+	return int64(largestWindow(idleRoundTrip(fullBytes, rate, delays, links), rate, fullBytes)) / fullBytes
 }
 
 // feedback is the attachment of an ACK.
