@@ -6,6 +6,7 @@ import (
 
 	"github.com/weftsim/weft/collectives/internal/critical"
 	"github.com/weftsim/weft/collectives/internal/exec"
+	"github.com/weftsim/weft/collectives/internal/jitter"
 	"github.com/weftsim/weft/collectives/internal/placement"
 	"github.com/weftsim/weft/collectives/internal/plan"
 	"github.com/weftsim/weft/collectives/internal/preflight"
@@ -36,6 +37,7 @@ func check(layout netmodel.Layout, job *Job, options *Options) error {
 
 // assemble joins the parts that run a job, once it is checked and placed.
 func assemble(network netmodel.Network, placed *placement.Placement, job Job, options Options) (*Runtime, []string, error) {
+	job.JitterSeed = jitter.SeedAt(job.JitterSeed, placed.GPU(0))
 	s, warnings, err := makeSchedule(schedule.Input{
 		Job: job, System: *options.System, Cluster: plan.NewCluster(network, placed), CallName: options.CallName, PlansSignal: options.NCCL != nil,
 	}, network, &options)
@@ -66,7 +68,7 @@ func assemble(network netmodel.Network, placed *placement.Placement, job Job, op
 // the operations that have classic algorithms, real NCCL's all that sends data if it is
 // asked for, and SimAI's the rest.
 func makeSchedule(in schedule.Input, network netmodel.Network, options *Options) (s *schedule.Schedule, warnings []string, err error) {
-	boost := in.System.Boost && options.Lockstep && len(in.Job.Slowdown) == 0 && in.System.Bus == nil && in.Job.Graphs == nil
+	boost := in.System.Boost && options.Lockstep && len(in.Job.Slowdown) == 0 && in.Job.Jitter == 0 && in.System.Bus == nil && in.Job.Graphs == nil
 	fallback, err := simai.New(in, simai.Options{NVLS: options.NVLS, NVLSTree: options.NVLSTree, PXN: options.PXN, Algorithm: options.Algorithm})
 	models := []schedule.Model{fallback}
 	if len(in.System.Classic) > 0 {
@@ -86,9 +88,13 @@ func makeSchedule(in schedule.Input, network netmodel.Network, options *Options)
 	}
 	s.Forwarding, err = preflight.Check(s, network, preflight.Options{PXN: options.PXN || options.Relay, Reference: options.Reference})
 	warnings = slices.Concat(warnings, more, fallback.Unused(s))
-	if in.System.Boost && in.Job.Graphs != nil {
+	switch {
+	case !in.System.Boost || boost:
+	case in.Job.Graphs != nil:
 		warnings = append(warnings, "boost-mode needs ranks that all do the same, and each has a graph of its own; simulating every rank")
-	} else if in.System.Boost && !boost {
+	case in.Job.Jitter > 0:
+		warnings = append(warnings, "boost-mode needs ranks that all do the same, and jitter gives each its own compute times; simulating every rank")
+	default:
 		warnings = append(warnings, "boost-mode is exact only on the analytical network, without a shared bus or slow ranks; simulating every rank")
 	}
 	return s, warnings, errors.Join(program.CheckSignals(&s.Job), err)

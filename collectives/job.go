@@ -20,6 +20,11 @@ import (
 //   - Loops [][]Loop holds the loops of each script that has any, in the order of
 //     their first steps, and outer ones first.
 //   - Slowdown map[int]float64 multiplies the Compute steps of single ranks.
+//   - Jitter float64, from 0 to 1, multiplies each run of each Compute step, and each
+//     node that computes, by a log-normal draw with mean 1 and this standard deviation.
+//     The draw depends only on JitterSeed uint64, the rank, and how many Compute steps
+//     the rank has run, or the node's index. A job whose rank 0 is not on the network's
+//     first GPU draws differently, so copies that share a network are not alike.
 //   - Cut int, if above 1, is a number of consecutive ranks at which a logical
 //     dimension ends, whether or not the Group of any call shows it.
 //   - Traffic *Traffic, if not nil, takes the place of calls and steps: the job has
@@ -110,7 +115,7 @@ type StepKind = program.StepKind
 
 // The kinds of step.
 const (
-	Compute StepKind = program.Compute // pass Duration, times the rank's slowdown
+	Compute StepKind = program.Compute // pass Duration, times the rank's slowdown and jitter
 	Idle    StepKind = program.Idle    // pass Duration
 	Issue   StepKind = program.Issue   // issue Call and go on
 	Wait    StepKind = program.Wait    // wait until Call, issued earlier, is done

@@ -58,6 +58,7 @@ func TestFastPathsEqualTheReferenceOnAFabric(t *testing.T) {
 				StopAt: oneOf[engine.Time](t, "stop", 0, 0, 0, 1, 7) * span(t, "stop time"), System: randomSystem(t),
 			}
 		}
+		drawJitter(t, &tr.job)
 		r := taken.compare(t, tr.options, func(options collectives.Options) trialResult {
 			tr.options = options
 			return tr.attempt(t, engine.Never)
@@ -111,6 +112,7 @@ func TestFastPathsEqualTheReferenceOnTheAnalyticalNetwork(t *testing.T) {
 		}
 		job, options := randomClassicJob(t)
 		options.Lockstep, options.System.Boost = oneOf(t, "lockstep", true, true, false), rapid.Bool().Draw(t, "boost")
+		drawJitter(t, &job)
 		stalls := oneOf(t, "a rank is missing", false, false, false, true)
 		if stalls {
 			job.Scripts[rapid.IntRange(0, 7).Draw(t, "missing rank")] = nil

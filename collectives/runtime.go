@@ -8,6 +8,7 @@ import (
 	"github.com/weftsim/weft/collectives/internal/exec"
 	"github.com/weftsim/weft/collectives/internal/placement"
 	"github.com/weftsim/weft/collectives/internal/preflight"
+	"github.com/weftsim/weft/collectives/internal/program"
 	"github.com/weftsim/weft/collectives/internal/replay"
 	"github.com/weftsim/weft/collectives/internal/schedule"
 	"github.com/weftsim/weft/collectives/internal/timeline"
@@ -179,4 +180,10 @@ func (r *Runtime) Status() Status {
 		status.Replayed, status.Declined, status.ReplayedFlows, status.Stretches = counts.Replayed, counts.Declined, counts.Flows, counts.Stretches
 	}
 	return status
+}
+
+// ComputeTime returns the sum of the Compute steps that a rank is to run, or of its
+// GPU's nodes, with the job's Slowdown, Skew and Jitter.
+func (r *Runtime) ComputeTime(rank int) engine.Time {
+	return program.ComputeTime(&r.schedule.Job, int32(rank))
 }

@@ -38,7 +38,7 @@ Example:
 }
 
 func collectiveSettings() []setting {
-	settings := append(networkSettings(), maxTimeSetting())
+	settings := append(networkSettings(), jitterSetting(), maxTimeSetting())
 	settings[slices.IndexFunc(settings, func(s setting) bool { return s.name == "network" })].usage = "cluster or topology `FILE`"
 	return settings
 }

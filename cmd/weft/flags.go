@@ -51,7 +51,7 @@ func networkSettings() []setting {
 		fileOf("config", "c", "network config `FILE` (default: the values that SimAI ships)", func(s *sim.Settings) *string { return &s.ConfigFile }),
 		{name: "workers", alias: "t", usage: "use up to `N` cores; results do not depend on it", byDefault: "all", set: setWorkers},
 		{name: "max-memory", usage: "refuse or stop a run that needs more memory than `SIZE` (16G)", byDefault: "what the machine, cgroup and ulimit -v allow", set: setMaxMemory},
-		{name: "seed", usage: "seed `N` of ECN marking, loss and the routings that draw paths", byDefault: "1", set: setSeed},
+		{name: "seed", usage: "seed `N` of ECN marking, loss, jitter and the routings that draw paths", byDefault: "1", set: setSeed},
 		{name: "fidelity", usage: "simulate every packet, or each message as a flow: `NAME` is packet or flow", byDefault: "packet; flow for a job", set: setFidelity},
 		{name: "hash-seed", usage: "salt the switches' hash with `N`", byDefault: "0", set: setHashSeed},
 		{name: "routing", usage: "choose among equal paths by `NAME`: ecmp, spray, reps or adaptive", byDefault: "the cluster's, or ecmp", set: setRouting},
@@ -77,6 +77,7 @@ func runSettings() []setting {
 	}, networkSettings(), systemSettings(), []setting{
 		{name: "pipeline", usage: "`MODE`: simulate the stages' traffic, or use SimAI's formula", byDefault: "simulate", set: setPipeline},
 		{name: "slow-rank", kind: repeatedSetting, usage: "multiply a rank's compute times, as `RANK:FACTOR`; may be repeated", set: addSlowRank},
+		jitterSetting(),
 		{name: "repeats", usage: "make `N` runs, with --seed and --hash-seed rising by one, and give their median and range", set: setRepeats},
 		{name: "stop-at", usage: "stop at this simulated `TIME` (20ms) and keep what is finished", set: setStopAt},
 	}, observationSettings())

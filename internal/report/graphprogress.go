@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,10 +10,10 @@ import (
 )
 
 // Progress is NewProgress for a trace, and takes the ranks that Detail does.
-func (g Graphs) Progress(ranks []int, slowdowns map[int]float64) *Progress {
+func (g Graphs) Progress(ranks []int) *Progress {
 	p, totals := &Progress{UnfinishedRanks: []int{}, Unfinished: []UnfinishedCall{}}, g.Run.Totals()
 	for _, rank := range ranks {
-		p.Ranks = append(p.Ranks, g.rankProgress(rank, totals[rank].Finish, cmp.Or(slowdowns[rank], 1)))
+		p.Ranks = append(p.Ranks, g.rankProgress(rank, totals[rank].Finish))
 	}
 	listed := map[int32]bool{}
 	for _, rank := range p.countFinished(totals, g.End) {
@@ -34,12 +33,10 @@ func (g Graphs) Progress(ranks []int, slowdowns map[int]float64) *Progress {
 }
 
 // rankProgress has the rank doing the last to start of the nodes that have not ended.
-func (g Graphs) rankProgress(rank int, finish engine.Time, slowdown float64) RankProgress {
-	p, job := RankProgress{Rank: rank, Since: min(finish, g.End)}, &g.Program.Job
+func (g Graphs) rankProgress(rank int, finish engine.Time) RankProgress {
+	p, job := RankProgress{Rank: rank, TotalCompute: g.Run.ComputeTime(rank), Since: min(finish, g.End)}, &g.Program.Job
 	for _, n := range job.Graphs.Nodes[rank] {
-		if n.Kind == collectives.GPUNode {
-			p.TotalCompute += engine.Time(float64(n.Duration) * slowdown)
-		} else if n.Kind == collectives.CallNode && movesData(&job.Calls[n.Call]) {
+		if n.Kind == collectives.CallNode && movesData(&job.Calls[n.Call]) {
 			p.TotalCalls++
 		}
 	}

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -66,14 +65,13 @@ const (
 	CallIssued  CallState = "issued" // queued or running, on a rank whose history is not kept
 )
 
-// NewProgress takes the history that NewDetails does, and the factors on the
-// ranks' compute times.
-func NewProgress(h History, run *collectives.Runtime, slowdowns map[int]float64) *Progress {
+// NewProgress takes the history that NewDetails does.
+func NewProgress(h History, run *collectives.Runtime) *Progress {
 	p := &Progress{UnfinishedRanks: []int{}, Unfinished: []UnfinishedCall{}}
 	listed := map[int32]bool{}
 	for _, t := range drawnRanks(h.Ranks) {
-		rank := RankProgress{Rank: t.Rank, Stage: h.stage(t.Rank)}
-		rank.countScript(&h.Program.Job, cmp.Or(slowdowns[t.Rank], 1))
+		rank := RankProgress{Rank: t.Rank, Stage: h.stage(t.Rank), TotalCompute: run.ComputeTime(t.Rank)}
+		rank.countCalls(&h.Program.Job)
 		rank.follow(h, t, func(open *collectives.StepTimes) {
 			if !listed[open.Call] {
 				listed[open.Call] = true
@@ -123,12 +121,9 @@ func answersFor(call *collectives.Call, stage int) bool {
 	return call.Op != collectives.Transfer || call.From == stage
 }
 
-func (p *RankProgress) countScript(job *collectives.Job, slowdown float64) {
+func (p *RankProgress) countCalls(job *collectives.Job) {
 	for step, turns := range collectives.Turns(job, p.Stage) {
-		switch {
-		case step.Kind == collectives.Compute:
-			p.TotalCompute += engine.Time(float64(step.Duration)*slowdown) * engine.Time(turns)
-		case step.Kind == collectives.Issue && movesData(&job.Calls[step.Call]):
+		if step.Kind == collectives.Issue && movesData(&job.Calls[step.Call]) {
 			p.TotalCalls += turns
 		}
 	}

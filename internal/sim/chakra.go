@@ -89,15 +89,13 @@ func idleForChakra(s *setup) []string {
 type graphWork struct {
 	program       *chakra.Program
 	accounts      *report.Accounts
-	slowRanks     map[int]float64
 	shown, traced []int // the ranks of the report's timeline, and of trace.json
 }
 
 // newGraphWork also sets the options by which the run keeps what the results need.
 func newGraphWork(s *setup, options *collectives.Options) (w *graphWork, job collectives.Job, err error) {
-	job = s.graphs.Job
-	job.Slowdown = s.settings.SlowRanks
-	w = &graphWork{program: s.graphs, accounts: report.NewGraphAccounts(s.graphs), slowRanks: job.Slowdown}
+	job = s.settings.withSpeeds(s.graphs.Job)
+	w = &graphWork{program: s.graphs, accounts: report.NewGraphAccounts(s.graphs)}
 	// A trace has no stages to stand for the others, so its ranks are spread evenly.
 	for i, count := 0, min(job.Ranks, report.MaxTimelines); i < count; i++ {
 		w.shown = append(w.shown, i*(job.Ranks-1)/max(count-1, 1))
@@ -129,7 +127,7 @@ func (w *graphWork) summarise(run *collectives.Runtime, summary *report.Summary)
 func (w *graphWork) detail(run *collectives.Runtime, summary *report.Summary, details *report.Details) {
 	h := w.history(run, summary)
 	if h.Detail(details, summary, w.shown); !summary.Complete {
-		details.Progress = h.Progress(w.shown, w.slowRanks)
+		details.Progress = h.Progress(w.shown)
 	}
 }
 

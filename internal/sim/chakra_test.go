@@ -263,6 +263,7 @@ func TestRandomGraphsGiveTheSameFilesOnAnyWorkersAndWithoutShortCuts(t *testing.
 		if often(t, "slow rank") {
 			s.settings.SlowRanks = map[int]float64{rapid.IntRange(0, 7).Draw(t, "rank"): pick(t, "factor", 0.5, 1.7)}
 		}
+		s.settings.Jitter = drawJitter(t)
 		want := s.attempt(t)
 		if want.err == nil {
 			checkSums(t, &want.Summary)

@@ -47,6 +47,10 @@ func NewCollectiveTest(settings Settings, op collectives.Op, ranks int) (t *Coll
 	if found.add(configureFabric(&inputs, &settings)); found.err != nil {
 		return nil, found.warnings, found.err
 	}
+	var idle idleFlags
+	idle.add(settings.Jitter > 0, "--jitter", "it multiplies compute times, and weft collective has none")
+	found.add(idle, nil)
+	settings.Jitter = 0
 	const monitors = true // or the warning would send users to a flag that this command lacks
 	found.add(idleInFiles(&inputs, &settings, monitors), nil)
 	gpus := inputs.GPUs()

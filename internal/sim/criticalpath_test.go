@@ -152,6 +152,7 @@ func TestRandomStepsAreDividedInFull(t *testing.T) {
 		r.settings.StopAt, r.settings.Passes = 0, pick(t, "passes", 1, 2)
 		s := r.finish(t).Summary
 		p, by := s.CriticalPath, s.CriticalPath.ByGroup
+		areAlike := len(r.settings.SlowRanks) == 0 && r.settings.Jitter == 0
 		var listed engine.Time
 		for _, wait := range p.Collectives {
 			listed += wait.Communication
@@ -160,9 +161,9 @@ func TestRandomStepsAreDividedInFull(t *testing.T) {
 		case p.Compute+p.Communication+p.Straggler+p.Bubble != s.Finish, min(p.Compute, p.Straggler, p.Bubble, by.TP, by.DP, by.EP, by.DPEP, by.PP) < 0,
 			by.TP+by.DP+by.EP+by.DPEP+by.PP != p.Communication, listed != p.Communication:
 			t.Fatalf("%+v does not add up to %d ns", p, s.Finish)
-		case s.Layout.PP == 1 && p.Bubble > 0, len(r.settings.SlowRanks) == 0 && p.Straggler > 0:
+		case s.Layout.PP == 1 && p.Bubble > 0, areAlike && p.Straggler > 0:
 			t.Fatalf("%+v has a part without a cause", p)
-		case len(r.settings.SlowRanks) == 0 && (p.Compute < s.Compute || p.Compute > s.Compute+ticks):
+		case areAlike && (p.Compute < s.Compute || p.Compute > s.Compute+ticks):
 			t.Fatalf("%+v, but every rank computes for %d ns", p, s.Compute)
 		}
 		seen.note("a straggler", p.Straggler > 0)

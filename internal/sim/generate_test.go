@@ -21,6 +21,8 @@ func often(t *rapid.T, label string) bool { return rapid.Bool().Draw(t, label) }
 // sometimes is true for about one case in four.
 func sometimes(t *rapid.T, label string) bool { return pick(t, label, false, false, false, true) }
 
+func drawJitter(t *rapid.T) float64 { return pick(t, "jitter", 0, 0, 0, 0, 0, 0.05, 0.001, 1) }
+
 // randomRun is a scenario with the facts that its text was made from. All counts
 // are powers of two, so that sizes divide without remainder.
 type randomRun struct {
@@ -40,6 +42,7 @@ func randomCluster(t *rapid.T) randomRun {
 	r.settings.SlowRanks = rapid.MapOfN(rapid.IntRange(0, r.gpus-1), rapid.SampledFrom([]float64{1.01, 3, 0.5}), 0, 2).Draw(t, "slow ranks")
 	r.config += fmt.Sprintf("CC_MODE %d\n", pick(t, "controller", 1, 3, 7, 8, 10))
 	r.addWorkload(t)
+	r.settings.Jitter = drawJitter(t)
 	if sometimes(t, "stops") {
 		r.settings.StopAt = engine.Time(rapid.IntRange(1, 200).Draw(t, "stop")) * engine.Microsecond
 	}

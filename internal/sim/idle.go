@@ -37,9 +37,9 @@ func idleSettings(s *setup) []string {
 		flags.add(given.ConfigFile != "", "-c (--config)", reason)
 		flags.add(given.SendLatencyGiven && given.SendLatency > 0, "--send-latency (AS_SEND_LAT)", reason)
 		flags.add(given.PerPairWindow, "--per-pair-window", reason)
-		flags.add(given.Seed != DefaultSettings().Seed, "--seed", reason)
+		flags.add(given.seedIsOnlyForNetwork(), "--seed", reason)
 		flags.add(given.HashSeed != 0, "--hash-seed", reason)
-		flags.add(given.Repeats > 1, "--repeats", "nothing is random on an analytical network, so one run stands for all")
+		flags.add(given.Repeats > 1 && given.Jitter == 0, "--repeats", "nothing is random on an analytical network, so one run stands for all")
 		flags.add(given.Routing != "", "--routing", reason)
 		flags.add(given.Fidelity != "", "--fidelity", "it chooses between packets and flows on a fabric, and this is an analytical network")
 	case s.inputs.Job != nil:
@@ -49,7 +49,7 @@ func idleSettings(s *setup) []string {
 		flags.add(len(given.Dims) > 0 && len(system.Classic) == 0 && !s.inputs.Workload.Policy.FollowsDims(), "--dims",
 			fmt.Sprintf("no system file names a classic algorithm, and the groups of %s do not follow the dimensions", s.inputs.Workload.Policy))
 	}
-	flags.add(given.Repeats > 1 && given.IsFlow() && s.inputs.Topology != nil && !slices.Contains(s.inputs.Topology.Nodes, netmodel.Switch), "--repeats",
+	flags.add(given.Repeats > 1 && given.Jitter == 0 && given.IsFlow() && s.inputs.Topology != nil && !slices.Contains(s.inputs.Topology.Nodes, netmodel.Switch), "--repeats",
 		"nothing is random at flow fidelity, and the topology has no network switches")
 	flags.add(given.InjectionScale != 1 && (!system.HopDelayStated || system.Bus != nil), "--injection-scale",
 		"it multiplies the endpoint-delay of a system file without a shared bus")
@@ -74,8 +74,10 @@ func (f *idleFlags) addForAmounts(given *Settings, computes, sends bool) {
 	f.add(given.CommScale != 1 && !sends, "--comm-scale", "the workload sends no bytes")
 	f.add(given.QueuesPerDim != 1 && !sends, "--queues-per-dim", "the workload sends no bytes")
 	f.add(given.ComputeScale != 1 && !computes, "--compute-scale", "the workload has no compute time")
-	if len(given.SlowRanks) > 0 && (!computes || given.ComputeScale == 0) {
-		f.add(true, "--slow-rank", "it multiplies compute times, and this run has none")
+	if !computes || given.ComputeScale == 0 {
+		const reason = "it multiplies compute times, and this run has none"
+		f.add(len(given.SlowRanks) > 0, "--slow-rank", reason)
+		f.add(given.Jitter > 0, "--jitter", reason)
 		return
 	}
 	for _, rank := range slices.Sorted(maps.Keys(given.SlowRanks)) {
@@ -113,7 +115,7 @@ func idleAfterRun(s *setup, finish engine.Time, complete bool) []string {
 	// The other routings, and Ultra Ethernet, draw paths from the seed.
 	if n := &s.inputs.Config.Network; s.fabric != nil && n.Congestion.Mode != pintMode && n.Routing == netmodel.ECMP && n.Transport == netmodel.RoCE {
 		counters := s.fabric.Counters()
-		flags.add(s.settings.Seed != DefaultSettings().Seed && counters.ECNMarks+counters.Drops == 0, "--seed",
+		flags.add(s.settings.seedIsOnlyForNetwork() && counters.ECNMarks+counters.Drops == 0, "--seed",
 			"it decides ECN marks and losses, not paths, and this run had neither")
 	}
 	return flags

@@ -60,7 +60,7 @@ func TestAJobGivesTheReferenceFilesWithStretchesReplayed(t *testing.T) {
 		if r.addFailure(t); sometimes(t, "stops") {
 			r.settings.StopAt = engine.Time(rapid.IntRange(1, 3000).Draw(t, "stop")) * engine.Microsecond
 		}
-		r.settings.Workers = pick(t, "workers", 1, 2, 8)
+		r.settings.Workers, r.settings.Jitter = pick(t, "workers", 1, 2, 8), drawJitter(t)
 		got := r.attempt(t)
 		r.settings.Workers, r.settings.Reference = 1, true
 		got.wantSame(t, r.attempt(t), "short cuts")
@@ -69,14 +69,15 @@ func TestAJobGivesTheReferenceFilesWithStretchesReplayed(t *testing.T) {
 		if got.err != nil && !cut && !errors.Is(got.err, collectives.ErrStopped) {
 			t.Fatal(got.err)
 		}
-		if p := s.CriticalPath; s.Complete && (p.Compute+p.Communication+p.Straggler+p.Bubble != s.Finish || s.Compute+s.Exposed+s.Bubble != s.Step) {
+		if p := s.CriticalPath; s.Complete && (p.Compute+p.Communication+p.Straggler+p.Bubble != s.Finish || min(p.Compute, p.Straggler, p.Bubble) < 0 || s.Compute+s.Exposed+s.Bubble != s.Step) {
 			t.Fatalf("the parts %+v, and those of rank 0, do not add up to %d ns", p, s.Finish)
 		}
 		seen.note("stretches", got.Execution.Replay.Stretches > 0)
 		seen.note("stretches with slow ranks", got.Execution.Replay.Stretches > 0 && len(r.settings.SlowRanks) > 0)
 		seen.note("stretches of packets", got.Execution.Replay.Stretches > 0 && s.PacketHops > 0)
+		seen.note("a replay under jitter", got.Execution.Replay.Collectives > 0 && r.settings.Jitter > 0)
 	})
-	seen.want(t, "stretches", "stretches with slow ranks", "stretches of packets")
+	seen.want(t, "stretches", "stretches with slow ranks", "stretches of packets", "a replay under jitter")
 }
 
 // Without communication to speak of, the bound is nearly the step; with it, still below.

@@ -46,6 +46,7 @@ func randomNCCLRun(t *rapid.T) randomRun {
 			"kind: efa, congestion: dctcp", "kind: roce, congestion: timely, routing: reps")
 	r.scenario = newScenario(fmt.Sprintf("%snic: %s\nnetwork: {%s}\n%s", keys, pick(t, "NIC", "25Gbps", "400Gbps"), network, drawEnv(t)), "")
 	r.settings.SlowRanks = rapid.MapOfN(rapid.IntRange(0, r.gpus-1), rapid.SampledFrom([]float64{1.01, 3}), 0, 2).Draw(t, "slow ranks")
+	r.settings.Jitter = drawJitter(t)
 	r.settings.Passes, r.settings.Fidelity = pick(t, "passes", 2, 1), pick(t, "fidelity", "", "", report.FlowFidelity)
 	r.addWorkload(t)
 	r.config += pick(t, "marks", "KMIN_MAP 1 25Gbps 1\nKMAX_MAP 1 25Gbps 20\nPMAX_MAP 1 25Gbps 1\nRP_TIMER 30\nRATE_HAI 5Gb/s\n", "") +

@@ -55,7 +55,7 @@ func NewRepeats(inputs Inputs, settings Settings) (r *Repeats, warnings []string
 
 // distinctRuns returns how many runs must be simulated.
 func distinctRuns(in *Inputs, settings *Settings) int {
-	if in.Topology == nil { // where no seed acts
+	if in.Topology == nil && settings.Jitter == 0 { // where no seed acts
 		return 1
 	}
 	return max(settings.Repeats, 1)

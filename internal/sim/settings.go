@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/memory"
 	"github.com/weftsim/weft/netmodel"
@@ -46,10 +47,25 @@ type Settings struct {
 
 	PipelineFormula bool            `json:"pipeline_formula"`
 	SlowRanks       map[int]float64 `json:"slow_ranks,omitempty"`
+	Jitter          float64         `json:"jitter,omitempty"`
 	Failures        []LinkFailure   `json:"fail_links,omitempty"`
 	StopAt          engine.Time     `json:"stop_at_ns,omitempty"`
 
 	Observation
+}
+
+// withSpeeds returns a job whose ranks compute as the settings say.
+func (s *Settings) withSpeeds(job collectives.Job) collectives.Job {
+	job.Slowdown, job.Jitter, job.JitterSeed = s.SlowRanks, s.Jitter, s.Seed
+	return job
+}
+
+// ranksDiffer reports whether the settings give ranks different compute times.
+func (s *Settings) ranksDiffer() bool { return len(s.SlowRanks) > 0 || s.Jitter > 0 }
+
+// seedIsOnlyForNetwork reports whether a seed was given, and no compute time is drawn from it.
+func (s *Settings) seedIsOnlyForNetwork() bool {
+	return s.Seed != DefaultSettings().Seed && s.Jitter == 0
 }
 
 // DefaultSettings returns the settings of a run without flags, on one worker.

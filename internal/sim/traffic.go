@@ -45,6 +45,7 @@ func idleForTraffic(given *Settings) []string {
 	flags.add(given.InjectionScale != 1, "--injection-scale", reason)
 	flags.add(given.PipelineFormula, "--pipeline=formula", reason)
 	flags.add(len(given.SlowRanks) > 0, "--slow-rank", reason)
+	flags.add(given.Jitter > 0, "--jitter", reason)
 	flags.add(given.PXN, "--pxn (AS_PXN_ENABLE)", "it relays the flows of collectives, and those of a traffic matrix go straight")
 	return flags
 }

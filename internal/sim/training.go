@@ -13,20 +13,18 @@ import (
 // stepWork is the work of a workload file or a job.
 type stepWork struct {
 	rankChoice
-	accounts  *report.Accounts
-	slowRanks map[int]float64
-	step      *training.Step // of a job
+	accounts    *report.Accounts
+	ranksDiffer bool
+	step        *training.Step // of a job
 }
 
 // newStepWork also sets the options by which the run keeps what the results need.
 func newStepWork(s *setup, options *collectives.Options) (t *stepWork, job collectives.Job, err error) {
 	program, settings := s.program, &s.settings
-	t = &stepWork{rankChoice{program, settings.Observation}, report.NewAccounts(program), settings.SlowRanks, s.step}
+	t = &stepWork{rankChoice{program, settings.Observation}, report.NewAccounts(program), settings.ranksDiffer(), s.step}
 	options.CallName, options.Accounts = program.CallName, t.accounts.ForRuntime()
 	options.Record, err = t.recorded()
-	job = program.Job
-	job.Slowdown = settings.SlowRanks
-	return t, job, err
+	return t, settings.withSpeeds(program.Job), err
 }
 
 func (t *stepWork) outline(o *Outline) {
@@ -65,7 +63,7 @@ func (t *stepWork) history(run *collectives.Runtime, ranks []int, summary *repor
 func (t *stepWork) detail(run *collectives.Runtime, summary *report.Summary, details *report.Details) {
 	details.AddTraining(summary, t.history(run, t.shown(), summary), t.accounts, run)
 	if !summary.Complete {
-		details.Progress = report.NewProgress(t.history(run, t.shown(), summary), run, t.slowRanks)
+		details.Progress = report.NewProgress(t.history(run, t.shown(), summary), run)
 	}
 }
 
@@ -73,7 +71,7 @@ func (t *stepWork) detail(run *collectives.Runtime, summary *report.Summary, det
 // time. SimAI's own ends with rank 0, which is kept for the runs that SimAI can do.
 func (t *stepWork) endToEnd(summary *report.Summary) workload.Account {
 	account := summary.Account
-	if len(t.slowRanks) > 0 || account.Layout.PP > 1 {
+	if t.ranksDiffer || account.Layout.PP > 1 {
 		account.Step = summary.Finish
 	}
 	return account

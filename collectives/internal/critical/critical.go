@@ -41,6 +41,7 @@ type Tracker struct {
 	issuers  []int // by call, under lockstep, where they all wait for each other; else nil
 	ranks    []Rank
 	rank0    firstRank
+	stages   [][]int // their ranks, under jitter
 }
 
 // New returns the tracker of a run.
@@ -60,6 +61,14 @@ func New(s *schedule.Schedule, accounts Accounts, siteOf func(node int32) int, l
 	}
 	if s.Job.Graphs != nil {
 		followGraphs(t)
+	} else if s.Job.Jitter > 0 {
+		ids := make([]int, s.Job.Ranks)
+		for id := range ids {
+			ids[id] = id
+		}
+		for stage := range slices.Chunk(ids, program.RanksPerScript(&s.Job)) {
+			followStage(t, stage)
+		}
 	}
 	return t
 }
@@ -92,21 +101,19 @@ func (t *Tracker) Rank(id int32) *Rank {
 // Path returns the path to the lowest of the ranks that finished last, after a
 // complete run.
 func (t *Tracker) Path() Path {
-	last, slowest := &t.ranks[0], &t.ranks[0]
+	last, slowest, most, medians := &t.ranks[0], -1, engine.Time(0), medianExcesses(t)
 	for id := range t.ranks {
 		r := &t.ranks[id]
 		if r.script.at > last.script.at {
 			last = r
 		}
-		if r.excess > slowest.excess {
-			slowest = r
+		if excess := r.excess - medians[id]; excess > most {
+			slowest, most = id, excess
 		}
 	}
 	m := &last.script
-	p := Path{m.compute, m.straggler, m.bubble, m.communication(t.accounts.Count), int(slowest.id)}
-	if slowest.excess == 0 {
-		p.SlowestRank = -1
-	}
+	p := Path{m.compute, m.straggler, m.bubble, m.communication(t.accounts.Count), slowest}
+	p.measureAgainst(medians[last.id])
 	return p
 }
 

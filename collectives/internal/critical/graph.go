@@ -15,12 +15,14 @@ import (
 // Rank.script is the mark of the last node to end, and only a running node needs its own.
 // Progress counts the GPU's compute, which is what hides communication.
 type Graph struct {
-	rank *Rank
-	// usualShare is the compute of its stage's median rank over its own, and at most 1.
+	rank     *Rank
+	slowdown float64
+	// usualShare is the steady compute of its stage's median rank over its own, and at most 1.
 	usualShare float64
 
 	computed     engine.Time // the progress of the GPU's nodes that have ended
 	runningSince engine.Time // of the GPU's node, or engine.Never
+	runningGain  engine.Time // the progress that it will have made at its end
 	// beforeCollective is the progress at the last issue of one. The member that starts
 	// last may have computed less, and the difference hides nothing.
 	beforeCollective engine.Time
@@ -39,20 +41,19 @@ func followGraphs(t *Tracker) {
 		kinds = kinds[:0]
 		for i := range nodes {
 			if kinds = append(kinds, byte(nodes[i].Kind)); program.Computes(&nodes[i]) {
-				totals[rank] += program.NodeLength(&nodes[i], slowdown)
+				totals[rank] += program.SteadyNodeLength(&nodes[i], slowdown)
 			}
 		}
 		stages[string(kinds)] = append(stages[string(kinds)], rank)
 	}
 	for _, ranks := range stages {
-		sorted := make([]engine.Time, len(ranks))
-		for i, rank := range ranks {
-			sorted[i] = totals[rank]
+		if job.Jitter > 0 {
+			followStage(t, ranks)
 		}
-		slices.Sort(sorted)
+		median := medianOf(ranks, func(rank int) engine.Time { return totals[rank] })
 		for _, rank := range ranks {
-			g := &Graph{rank: &t.ranks[rank], usualShare: 1, runningSince: engine.Never}
-			if median := sorted[(len(sorted)-1)/2]; totals[rank] > median {
+			g := &Graph{rank: &t.ranks[rank], slowdown: program.SpeedOf(job, int32(rank)).Slowdown, usualShare: 1, runningSince: engine.Never}
+			if totals[rank] > median {
 				g.usualShare = float64(median) / float64(totals[rank])
 			}
 			t.ranks[rank].graph = g
@@ -76,18 +77,23 @@ func (g *Graph) usual(took engine.Time) engine.Time {
 	return min(took, engine.Time(math.Round(float64(took)*g.usualShare)))
 }
 
+func (g *Graph) divide(n *program.Node, took engine.Time) (usual, excess engine.Time) {
+	return g.rank.divide(took, g.usual(program.SteadyNodeLength(n, g.slowdown)))
+}
+
 // catchUp counts the part of the GPU's node that has run.
 func (g *Graph) catchUp(now engine.Time) {
-	g.rank.script.progress = g.computed + g.usual(max(now-g.runningSince, 0))
+	g.rank.script.progress = g.computed + min(g.usual(max(now-g.runningSince, 0)), g.runningGain)
 }
 
 // Begin comes as a node that issues no flow starts.
-func (g *Graph) Begin(n *program.Node, now engine.Time) Node {
+func (g *Graph) Begin(n *program.Node, now, length engine.Time) Node {
 	if g == nil {
 		return Node{}
 	}
 	if g.catchUp(now); n.Kind == program.GPUNode {
 		g.runningSince = now
+		g.runningGain, _ = g.divide(n, length)
 	}
 	return Node{g.rank.script}
 }
@@ -99,9 +105,8 @@ func (g *Graph) End(n *program.Node, begun Node, now engine.Time) {
 	}
 	r, m := g.rank, begun.start
 	if program.Computes(n) {
-		took := now - m.at
-		usual := g.usual(took)
-		m.at, m.compute, m.straggler, r.excess = now, m.compute+usual, m.straggler+took-usual, r.excess+took-usual
+		usual, excess := g.divide(n, now-m.at)
+		m.at, m.compute, m.straggler, r.excess = now, m.compute+usual, m.straggler+excess, r.excess+excess
 		if n.Kind == program.GPUNode {
 			g.computed, g.runningSince = g.computed+usual, engine.Never
 		}

@@ -17,6 +17,8 @@ type Rank struct {
 	id      int32
 	median  program.Speed // of its script's ranks
 	excess  engine.Time   // compute beyond the median rank's
+	// varies is set under jitter, and isAlone then too if the rank is its stage's only one.
+	varies, isAlone bool
 
 	script mark // at the script's clock
 	// cause is the last issue or end of a stream, which is what starts streams.
@@ -40,13 +42,24 @@ func (r *Rank) Pass(step program.Step, took engine.Time) {
 	if r == nil {
 		return
 	}
-	m, usual := &r.script, program.Length(step, r.median)
-	excess := max(took-usual, 0)
+	m := &r.script
+	usual, excess := r.divide(took, program.SteadyLength(step, r.median))
 	m.at += took
 	m.compute += took - excess
 	m.straggler += excess
 	m.progress += usual
 	r.excess += excess
+}
+
+// divide returns how far some compute takes a rank in its stage's time, and its excess.
+func (r *Rank) divide(took, steadyMedian engine.Time) (usual, excess engine.Time) {
+	switch {
+	case !r.varies:
+		return steadyMedian, max(took-steadyMedian, 0)
+	case r.isAlone:
+		return took, 0
+	}
+	return steadyMedian, took - steadyMedian
 }
 
 // Interfere follows the time that a call has taken from the compute beside it.

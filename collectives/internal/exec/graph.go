@@ -98,7 +98,7 @@ func (g *graph) start(node int32) {
 		call = g.nextCall(n)
 		g.nextOf[n.Call] = r.shard.schedule.Job.Graphs.NextAlike[call]
 	} else {
-		length = program.NodeLength(n, r.script.speed.Slowdown)
+		length = program.NodeLength(g.nodes, node, r.script.speed)
 	}
 	hasFlows, algorithm := call != program.NoCall && !program.IsFree(r.script.call(call)), ""
 	if hasFlows {
@@ -114,7 +114,7 @@ func (g *graph) start(node int32) {
 	if n.Kind == program.GPUNode {
 		r.script.totals.Compute += length
 	}
-	timed := timedNode{running, now + length, g.path.Begin(n, now)}
+	timed := timedNode{running, now + length, g.path.Begin(n, now, length)}
 	if length == 0 {
 		g.path.End(n, timed.path, now)
 		g.finishNode(running)

@@ -65,11 +65,12 @@ func (s *script) resume() {
 		step := s.next.Step()
 		switch step.Kind {
 		case program.Compute:
-			s.totals.Compute += s.pass(step)
+			s.totals.Compute += s.pass(step, program.Length(&s.next, s.speed))
 		case program.Idle:
-			s.pass(step)
+			s.pass(step, program.Length(&s.next, s.speed))
 		case program.Pace:
-			s.totals.Compute += s.pass(program.Step{Kind: program.Idle, Duration: max(0, s.pacedAt+step.Duration-s.clock)})
+			rest := max(0, s.pacedAt+step.Duration-s.clock)
+			s.totals.Compute += s.pass(program.Step{Kind: program.Idle, Duration: rest}, rest)
 			s.pacedAt = s.clock
 		case program.Issue:
 			if !s.issueAhead(step.Call) {
@@ -100,8 +101,7 @@ func (s *script) resume() {
 	s.finish()
 }
 
-func (s *script) pass(step program.Step) (took engine.Time) {
-	took = program.Length(step, s.speed)
+func (s *script) pass(step program.Step, took engine.Time) engine.Time {
 	s.clock += took
 	s.rank.path.Pass(step, took)
 	return took

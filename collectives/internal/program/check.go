@@ -34,6 +34,9 @@ func Check(job *Job, gpus int, recorded []int, callName func(call int32) string)
 	if g := job.SkewedGroup; job.Skew != 0 && (IsListed(g) || !g.divides(job.Ranks) || g.Size < 2 || !(job.Skew >= 1 && job.Skew <= float64(g.Size))) {
 		return fmt.Errorf("found a skew of %g, expected one from 1 to the size of a group that divides the ranks", job.Skew)
 	}
+	if err := checkSpeeds(job); err != nil {
+		return err
+	}
 	if job.Graphs != nil {
 		return checkGraphs(job, callName)
 	}
@@ -74,10 +77,7 @@ func (c *Call) check(ranks int) error {
 }
 
 func checkScripts(job *Job) error {
-	least, most := slowdownRange(job)
-	if !(least >= 0) {
-		return errors.New("a rank's slowdown is negative")
-	}
+	_, most := speedRange(job)
 	unused := make([]int32, len(job.Calls))
 	for part := range job.Scripts {
 		clear(unused)
@@ -90,7 +90,7 @@ func checkScripts(job *Job) error {
 			total += float64(step.Duration) * most * max(job.Skew, 1)
 		}
 		if total > LongestScript {
-			return errors.New("a rank's compute time, with its slowdown, passes the limit of 36 years")
+			return fmt.Errorf("a rank's compute time, with %s, passes the limit of 36 years", factorsOf(job))
 		}
 	}
 	return nil
@@ -130,18 +130,10 @@ func CheckSignals(job *Job) error {
 	return nil
 }
 
-func slowdownRange(job *Job) (least, most float64) {
-	least, most = 1, 1
-	for _, factor := range job.Slowdown {
-		least, most = min(least, factor), max(most, factor)
-	}
-	return least, most
-}
-
 // SignalLead returns how long before a signal its sender surely knows of it. A
 // script runs ahead of simulated time until it issues a call or is blocked.
 func SignalLead(job *Job) engine.Time {
-	least, _ := slowdownRange(job)
+	least, _ := speedRange(job)
 	lead := engine.Never
 	if !slices.ContainsFunc(job.Calls, func(c Call) bool { return IsSignal(&c) }) {
 		return lead
@@ -152,7 +144,11 @@ func SignalLead(job *Job) engine.Time {
 		lastIssued := int32(-1)
 		for step := range Steps(job, part) {
 			if !HasCall(step) {
-				ahead += Length(step, Speed{Slowdown: least})
+				length := SteadyLength(step, least)
+				if step.Kind == Compute {
+					length = least.Jitter.Least(length)
+				}
+				ahead += length
 				continue
 			}
 			switch call := CallOf(job, step.Call); {

@@ -40,16 +40,8 @@ const (
 // NoCall is what accounts are asked about for a HoldNode or a DelayNode.
 const NoCall = -1
 
-// Computes reports whether a rank's slowdown acts on a node.
+// Computes reports whether a rank's slowdown and jitter act on a node.
 func Computes(n *Node) bool { return n.Kind == GPUNode || n.Kind == CPUNode }
-
-// NodeLength returns how long a node that is no CallNode takes.
-func NodeLength(n *Node, slowdown float64) engine.Time {
-	if Computes(n) && slowdown != 1 {
-		return engine.Time(float64(n.Duration) * slowdown)
-	}
-	return n.Duration
-}
 
 // Receives reports whether a rank is the receiver of a transfer.
 func Receives(c *Call, rank int32) bool { return c.Op == Transfer && Index(c.Group, rank) == c.To }
@@ -66,13 +58,11 @@ func graphIssuers[T int | int64](j *Job) []T {
 // checkGraphs leaves a cycle to be found as a stall.
 func checkGraphs(job *Job, callName func(call int32) string) error {
 	g := job.Graphs
-	switch least, _ := slowdownRange(job); {
+	switch {
 	case len(job.Scripts) > 1 || len(job.Scripts[0]) > 0 || len(job.Loops) > 0 || Rounds(job) > 1:
 		return errors.New("a job with graphs can have no steps or rounds")
 	case len(g.Nodes) != job.Ranks || len(g.NextAlike) != len(job.Calls):
 		return errors.New("a job with graphs needs one for each rank, and an entry of NextAlike for each call")
-	case !(least >= 0):
-		return errors.New("a rank's slowdown is negative")
 	}
 	lengths, err := seriesLengths(job, callName)
 	if err != nil {
@@ -114,7 +104,8 @@ func areAlike(a, b *Call) bool { return a.Group == b.Group && a.Op == b.Op && a.
 // checkGraph adds the rank to the issuers of each series that it names.
 func checkGraph(job *Job, rank int32, lengths, issuers []int) error {
 	nodes, named, total := job.Graphs.Nodes[rank], map[int32]int{}, 0.0
-	slowdown := max(SpeedOf(job, rank).Slowdown, 1)
+	speed := SpeedOf(job, rank)
+	slowdown := max(speed.Slowdown, 1) * speed.Jitter.MostFactor()
 	for i := range nodes {
 		switch n := &nodes[i]; {
 		case n.Kind > DelayNode || n.Duration < 0 || slices.ContainsFunc(n.After, func(other int32) bool { return uint(other) >= uint(len(nodes)) }):
@@ -130,7 +121,7 @@ func checkGraph(job *Job, rank int32, lengths, issuers []int) error {
 		}
 	}
 	if total > LongestScript {
-		return errors.New("the time of its nodes, with its slowdown, passes the limit of 36 years")
+		return fmt.Errorf("the time of its nodes, with %s, passes the limit of 36 years", factorsOf(job))
 	}
 	return nil
 }

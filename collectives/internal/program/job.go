@@ -24,6 +24,10 @@ type Job struct {
 	Loops [][]Loop
 	// Slowdown multiplies the Compute steps of single ranks.
 	Slowdown map[int]float64
+	// Jitter is the standard deviation of a factor that JitterSeed draws for each run of
+	// each Compute step of each rank.
+	Jitter     float64
+	JitterSeed uint64
 	// Cut, if above 1, is a number of consecutive ranks at which a logical
 	// dimension ends, whether or not the Group of any call shows it.
 	Cut int
@@ -35,29 +39,6 @@ type Job struct {
 	// the mean. The other members share the rest evenly.
 	Skew        float64
 	SkewedGroup Group
-}
-
-// Speed holds the factors on a rank's Compute steps: Slowdown on all, and Load on the skewed.
-type Speed struct{ Slowdown, Load float64 }
-
-// SpeedOf returns that of a rank.
-func SpeedOf(j *Job, rank int32) Speed {
-	speed := Speed{1, 1}
-	if factor, isSlow := j.Slowdown[int(rank)]; isSlow {
-		speed.Slowdown = factor
-	}
-	if j.Skew != 0 {
-		speed.Load = Load(j.Skew, j.SkewedGroup.Size, Index(j.SkewedGroup, rank))
-	}
-	return speed
-}
-
-// Load returns a member's load over the mean, in a set of some size whose first has a skew.
-func Load(skew float64, size, member int) float64 {
-	if member == 0 {
-		return skew
-	}
-	return (float64(size) - skew) / float64(size-1)
 }
 
 // Issuers returns the number of ranks that issue each call.
@@ -196,7 +177,7 @@ type StepKind uint8
 
 // The kinds of step.
 const (
-	Compute StepKind = iota // pass Duration, times the rank's slowdown
+	Compute StepKind = iota // pass Duration, times the rank's slowdown and jitter
 	Idle                    // pass Duration
 	Issue                   // issue Call and go on
 	Wait                    // wait until Call, issued earlier, is done
@@ -214,16 +195,3 @@ type Step struct {
 
 // HasCall reports whether a step names one.
 func HasCall(s Step) bool { return s.Kind == Issue || s.Kind == Wait }
-
-// Length returns how long a step takes at least.
-func Length(s Step, speed Speed) engine.Time {
-	switch {
-	case s.Kind == Pace:
-		return 0
-	case s.Kind == Compute && s.Skewed:
-		return engine.Time(float64(s.Duration) * speed.Slowdown * speed.Load)
-	case s.Kind == Compute && speed.Slowdown != 1:
-		return engine.Time(float64(s.Duration) * speed.Slowdown)
-	}
-	return s.Duration
-}

@@ -41,6 +41,8 @@ type Cursor struct {
 	at    int32 // index into steps
 	edge  int32 // the next index at which Next must do more than count
 	shift int32 // of the calls' numbers
+	// computes counts the Compute steps so far, which is the same with the loops written out.
+	computes int32
 
 	calls int32 // in a round
 	loops []Loop
@@ -140,6 +142,9 @@ func (c *Cursor) Step() Step {
 
 // Next moves on by one step.
 func (c *Cursor) Next() {
+	if c.steps[c.at].Kind == Compute {
+		c.computes++
+	}
 	if c.at++; c.at == c.edge {
 		c.cross()
 	}

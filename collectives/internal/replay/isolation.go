@@ -175,8 +175,8 @@ func (i *isolation) forecastStart(r exec.Rank) (certain bool) {
 	}
 	for n := 0; n < longestForecast && !steps.Done(); n++ {
 		step := steps.Step()
+		at += program.Length(&steps, r.Speed())
 		steps.Next()
-		at += program.Length(step, r.Speed())
 		switch {
 		case step.Kind == program.Pace:
 			return false
@@ -205,8 +205,9 @@ func (i *isolation) mayShareQueue(number int32) bool {
 	})
 }
 
-// staysAlone reports whether no rank can start a conflicting flow before the last ACK.
-func (i *isolation) staysAlone(o *outcome) bool {
+// staysAlone reports whether no rank can start a conflicting flow before the last ACK
+// of an outcome that begins at some time.
+func (i *isolation) staysAlone(o *outcome, from engine.Time) bool {
 	now := i.site.Now()
 	for _, id := range i.neighbours {
 		r, here := i.site.Rank(id)
@@ -217,11 +218,11 @@ func (i *isolation) staysAlone(o *outcome) bool {
 		clock = max(clock, now)
 		var finish engine.Time
 		if member := slices.Index(i.members, id); member >= 0 {
-			if finish = now + o.finishes[member]; id != i.starter {
+			if finish = from + o.finishes[member]; id != i.starter {
 				steps, clock = i.stepsLeft[member], now+i.offsets[member]
 			}
 		}
-		if !i.staysClear(r, steps, clock, finish, now+o.recording.Length()) {
+		if !i.staysClear(r, steps, clock, finish, from+o.recording.Length()) {
 			return false
 		}
 	}
@@ -235,10 +236,10 @@ func (i *isolation) staysClear(r exec.Rank, steps program.Cursor, clock, finish,
 	var lastDone engine.Time // the soonest that lastIssued can be done
 	for n := 0; !steps.Done(); n++ {
 		step := steps.Step()
-		steps.Next()
-		if clock += program.Length(step, r.Speed()); clock+i.sendLatency > end {
+		if clock += program.Length(&steps, r.Speed()); clock+i.sendLatency > end {
 			return true
 		}
+		steps.Next()
 		switch {
 		case n == longestForecast || step.Kind == program.Issue && i.conflicts(r.ID(), step.Call):
 			return false

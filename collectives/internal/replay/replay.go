@@ -11,6 +11,11 @@
 // is replayed at once. Its ranks must all be about to begin it, and the rehearsal also gives
 // what it adds to their histories and to the critical path.
 //
+// Under jitter no stretch repeats, and no set of offsets. But in NCCL's model the members
+// meet before any flow starts, so a collective runs as if all had started with the last.
+// That one outcome serves for all offsets. In other models, only members that start
+// together are replayed, as a rehearsal that is used once costs more than it saves.
+//
 // The decision never depends on what is cached, so it is the same for any
 // number of workers. Recording a live run instead would save nothing on the
 // first collective, which all servers begin at once.
@@ -19,6 +24,7 @@ package replay
 import (
 	"context"
 	"encoding/binary"
+	"slices"
 
 	"github.com/weftsim/weft/collectives/internal/exec"
 	"github.com/weftsim/weft/collectives/internal/program"
@@ -46,13 +52,15 @@ type Run struct {
 type plannedEnd struct {
 	phase  uint32
 	finish engine.Time
+	// recording is for the one member whose start sets off the flows, which applies it.
+	recording *netmodel.Recording
 }
 
 // New prepares replay for a run without lockstep or a shared bus: a rehearsal
 // knows nothing of other servers' ranks, or of the state of a bus.
 func New(s *schedule.Schedule, ranksPerServer int, stopAt engine.Time) *Run {
 	r := &Run{schedule: s, stopAt: stopAt, outcomes: newOutcomeCache(), planned: make([]plannedEnd, s.Job.Ranks), senders: newSenders(s, ranksPerServer)}
-	if s.PlansSignal {
+	if s.PlansSignal && s.Job.Jitter == 0 { // or no two runs of a stretch are alike
 		r.stretches, r.innerOutcomes = newStretches(s, ranksPerServer), newOutcomeCache()
 	}
 	return r
@@ -110,7 +118,20 @@ func (p *replayer) Replay(rank int32, stream schedule.Instance) (finish engine.T
 	if planned.phase != stream.ID && !p.plan(rank, stream) {
 		return 0, false
 	}
+	if planned.recording != nil {
+		p.network.Replay(p.gpusOf(stream.Phase.Group, rank), planned.recording)
+		planned.recording = nil
+	}
 	return planned.finish, true
+}
+
+// gpusOf returns those of a rank's set, until it is called again.
+func (p *replayer) gpusOf(g program.Group, rank int32) []int32 {
+	p.gpus = p.gpus[:0]
+	for member := program.First(g, rank); len(p.gpus) < g.Size; member += int32(g.Stride) {
+		p.gpus = append(p.gpus, p.run.schedule.Cluster.Placement.GPU(member))
+	}
+	return p.gpus
 }
 
 // plan tries to replay the collective that a rank starts, for all its members.
@@ -122,44 +143,50 @@ func (p *replayer) plan(rank int32, stream schedule.Instance) bool {
 		return false
 	}
 	p.proof.begin(rank, stream)
-	p.gpus = p.gpus[:0]
-	for _, member := range p.proof.members {
-		p.gpus = append(p.gpus, placed.GPU(member))
-	}
-	o := p.provenOutcome(stream.Phase)
+	o, lead := p.provenOutcome(stream.Phase, p.gpusOf(group, rank))
 	if o == nil {
 		if rank == first {
 			p.counts.Declined++
 		}
 		return false
 	}
-	p.network.Replay(p.gpus, o.recording)
 	for index, member := range p.proof.members {
-		p.run.planned[member] = plannedEnd{stream.ID, p.site.Now() + o.finishes[index]}
+		p.run.planned[member] = plannedEnd{phase: stream.ID, finish: p.site.Now() + lead + o.finishes[index]}
 	}
+	if lead > 0 {
+		rank = p.proof.members[slices.Index(p.proof.offsets, lead)]
+	}
+	p.run.planned[rank].recording = o.recording
 	p.counts.Replayed++
 	p.counts.Flows += o.recording.Flows()
 	return true
 }
 
-// provenOutcome returns what the collective will do, or nil if the proof fails.
-func (p *replayer) provenOutcome(phase *schedule.Phase) *outcome {
+// provenOutcome returns what the collective will do, or nil if the proof fails. The
+// outcome's times count from a lead after now.
+func (p *replayer) provenOutcome(phase *schedule.Phase, gpus []int32) (_ *outcome, lead engine.Time) {
 	now, horizon := p.site.Now(), min(p.network.Horizon(), p.run.stopAt)
 	var idle bool
-	if p.key, idle = p.network.Describe(p.gpus, p.key[:0]); !idle || horizon <= now || !p.proof.startsAlone() {
-		return nil
+	if p.key, idle = p.network.Describe(gpus, p.key[:0]); !idle || horizon <= now || !p.proof.startsAlone() {
+		return nil, 0
 	}
-	for _, offset := range p.proof.offsets {
+	offsets := p.proof.offsets
+	if s := p.run.schedule; s.Job.Jitter > 0 {
+		if lead, offsets = slices.Max(offsets), make([]engine.Time, len(offsets)); lead > 0 && !s.PlansSignal {
+			return nil, 0
+		}
+	}
+	for _, offset := range offsets {
 		p.key = binary.AppendVarint(p.key, int64(offset))
 	}
 	o := p.run.outcomes.get(outcomeKey{shape: phase.Shape, state: string(p.key)}, func(o *outcome) {
-		o.recording = p.network.Rehearse(p.gpus, func(private netmodel.Network) bool {
-			o.finishes = p.run.rehearse(p.ctx, private, *phase, p.proof.offsets)
+		o.recording = p.network.Rehearse(gpus, func(private netmodel.Network) bool {
+			o.finishes = p.run.rehearse(p.ctx, private, *phase, offsets)
 			return o.finishes != nil
 		})
 	})
-	if o.recording == nil || now+o.recording.Length() >= horizon || !p.proof.staysAlone(o) {
-		return nil
+	if o.recording == nil || now+lead+o.recording.Length() >= horizon || !p.proof.staysAlone(o, now+lead) {
+		return nil, 0
 	}
-	return o
+	return o, lead
 }

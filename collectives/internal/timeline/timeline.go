@@ -92,7 +92,7 @@ func (r *stepReader) read(c *program.Cursor) *StepTimes {
 		waited, _ := r.waits.next()
 		s.End += waited
 	default:
-		s.End += program.Length(s.Step, r.speed)
+		s.End += program.Length(c, r.speed)
 	}
 	return s
 }

@@ -40,6 +40,7 @@ func settingForms() []settingForm {
 		{"routing", "Routing", nil},
 		{"passes", "Passes", nil},
 		{"slow_ranks", "Slow ranks", decoded(slowRanks)},
+		{"jitter", "Jitter", decoded(func(share float64) string { return fmt.Sprintf("%.6g%%", 100*share) })},
 		{"fail_links", "Link failures", decoded(failures)},
 		{"stop_at_ns", "Stop at", decoded(duration)},
 		{"max_time_ns", "Limit on wall time", decoded(time.Duration.String)},

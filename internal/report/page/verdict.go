@@ -48,8 +48,16 @@ func (r *run) longestCompute() (rank int, extra engine.Time) {
 	return ranks.Slowest[0].Rank, ranks.Slowest[0].Compute - ranks.MedianCompute
 }
 
+// hasOnlyJitter reports whether the settings slow ranks only by chance, so that none is to blame.
+func (r *run) hasOnlyJitter() bool {
+	return r.Execution.Settings["jitter"] != nil && r.Execution.Settings["slow_ranks"] == nil
+}
+
 // stragglerRank returns the rank, if any, whose slowness is worth a sentence.
 func (r *run) stragglerRank() (rank int, found bool) {
+	if r.hasOnlyJitter() {
+		return 0, false
+	}
 	if p := r.CriticalPath; p != nil {
 		if p.StragglerRank == nil {
 			return 0, false
@@ -64,6 +72,9 @@ func (r *run) straggler() string {
 	rank, found := r.stragglerRank()
 	longest, extra := r.longestCompute()
 	switch p := r.CriticalPath; {
+	case p != nil && r.hasOnlyJitter() && share(p.Straggler, r.Finish) >= noticeable:
+		return fmt.Sprintf("Compute times vary, and ranks wait for the slowest: on the critical path, compute beyond the median rank's takes %s, or %s of %s.",
+			duration(p.Straggler), percent(share(p.Straggler, r.Finish)), r.Whole())
 	case found && p != nil:
 		return fmt.Sprintf("Rank %d is a straggler: on the critical path, compute beyond the median rank's takes %s, or %s of %s.",
 			rank, duration(p.Straggler), percent(share(p.Straggler, r.Finish)), r.Whole())
