@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"sync/atomic"
+
 	"github.com/weftsim/weft/collectives/internal/match"
 	"github.com/weftsim/weft/collectives/internal/plan"
 	"github.com/weftsim/weft/collectives/internal/program"
@@ -12,13 +14,18 @@ import (
 type block struct {
 	plan.ThreadBlock
 	stream      *stream
-	index       int
-	hops        int // begun
-	ended       int // hops that have ended and not yet handed over a stage
 	handed      int // stages
 	outstanding int // receives
 	awaitedTag  uint64
 	inline      missingFlow // with no tag if there is none
+	// These are narrow so that a block fills two cache lines.
+	index int32
+	hops  int32 // begun
+	ended int32 // hops that have ended and not yet handed over a stage
+
+	// For observers: see shown.go.
+	shownSender atomic.Int32
+	shown       atomic.Uint64
 }
 
 // largeGroup is the size above which no shard keeps room for a stage with a flow to
@@ -46,7 +53,7 @@ func (b *block) handOver(stage *plan.Stage) {
 		}
 		b.handed++
 		b.send(stage)
-		if b.post(stage.Receives); stage.Passes {
+		if b.post(stage); stage.Passes {
 			b.beginHop()
 		}
 	}
@@ -79,8 +86,8 @@ func (b *block) send(stage *plan.Stage) {
 	}
 }
 
-func (b *block) post(receives []plan.Flow) {
-	s := b.stream
+func (b *block) post(stage *plan.Stage) {
+	s, receives := b.stream, stage.Receives
 	shard := s.rank.shard
 	missing, gather := 0, b.newGather(receives)
 	for _, flow := range receives {
@@ -93,6 +100,11 @@ func (b *block) post(receives []plan.Flow) {
 	}
 	b.outstanding += missing
 	shard.pendingReceives += int64(missing)
+	if gather != nil && gather.missing > 0 {
+		gather.showLast(len(gather.senders) - 1)
+		s.shownGather.Store(gather)
+	}
+	showStage(b, stage.Signals)
 	if missing == 0 && len(receives) > 0 {
 		b.beginHop()
 	}
@@ -107,7 +119,10 @@ func (b *block) received() {
 
 func (b *block) closeIfDone() {
 	if b.handed == b.Stages && b.outstanding == 0 {
-		b.stream.openBlocks--
-		b.stream.leaveIfDone()
+		s := b.stream
+		if s.openBlocks--; s.openBlocks > 0 || s.unsent > 0 || s.rank.shard.barrier != nil { // or the stream ends now
+			hide(b, shownWaiting)
+		}
+		s.leaveIfDone()
 	}
 }

@@ -13,12 +13,24 @@ type dispatcher struct {
 	queues   []queue
 	claims   []claim
 	searches int64 // of a sorted queue
+	issued   issueLog
 }
 
-// enqueue makes a phase of a call wait under its id, and returns its queue.
+// enqueue makes a chunk of a call wait in its first phase, and returns that one's queue.
 func (d *dispatcher) enqueue(call int32, phase, id uint32, priority int) int {
+	r := d.rank
+	s := &stream{rank: r, call: call, id: id, phase: &r.shard.schedule.Phases[phase], priority: priority}
+	if r.graph != nil {
+		s.node = r.graph.open[call].node
+	}
+	queue := d.insert(s)
+	d.issued.add(s)
+	return queue
+}
+
+// insert makes a stream wait, and returns its queue.
+func (d *dispatcher) insert(s *stream) int {
 	shard := d.rank.shard
-	s := &stream{rank: d.rank, call: call, id: id, phase: &shard.schedule.Phases[phase], priority: priority}
 	d.rank.streams.add(s)
 	q, place := &d.queues[s.phase.Queue], 0
 	switch order := shard.schedule.System.QueueOrder; {
@@ -67,6 +79,8 @@ func (d *dispatcher) start(s *stream, position uint32) {
 	s.path = r.path.Start(s.instance(), shard.now)
 	if shard.replayer != nil {
 		if finish, replayed := shard.replayer.Replay(r.id, s.instance()); replayed {
+			s.replayed = true
+			r.streams.show(s)
 			shard.site.WakeAt(finish, r.gpu, tag.Make(s.id, tag.ReplayChannel, 0))
 			return
 		}
@@ -90,7 +104,7 @@ func (d *dispatcher) leave(s *stream) {
 		}
 		return
 	}
-	next := d.enqueue(s.call, s.phase.Next, s.id+1, s.priority)
+	next := d.insert(&stream{rank: r, call: s.call, node: s.node, id: s.id + 1, phase: &r.shard.schedule.Phases[s.phase.Next], priority: s.priority})
 	d.admit(s.phase.Queue)
 	d.admit(next)
 }

@@ -52,13 +52,8 @@ func describeAwaitedFlows(r *rank, awaited []int32) string {
 	var parts []string
 	for _, started := range [...]bool{true, false} {
 		for _, flow := range awaited {
-			start := r.shard.options.Traffic.Times[flow].Start
-			switch name := r.shard.schedule.CallName; {
-			case len(parts) == receivesShown || started != (start != engine.Never):
-			case started:
-				parts = append(parts, fmt.Sprintf("%s, started at %d ns", name(flow), start))
-			default:
-				parts = append(parts, name(flow)+", whose trigger has not fired")
+			if start := r.shard.options.Traffic.Times[flow].Start; len(parts) < receivesShown && started == (start != engine.Never) {
+				parts = append(parts, describeFlow(r.shard.schedule, flow, start))
 			}
 		}
 	}

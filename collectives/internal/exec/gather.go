@@ -2,6 +2,8 @@ package exec
 
 import (
 	"iter"
+	"math/bits"
+	"sync/atomic"
 
 	"github.com/weftsim/weft/collectives/internal/match"
 	"github.com/weftsim/weft/collectives/internal/plan"
@@ -24,6 +26,9 @@ type gather struct {
 	first   int32 // the node of the first bit
 	missing int
 	senders []uint64
+	// last is the highest sender that is missing, for observers. Senders tend to
+	// arrive lowest first, so it seldom changes.
+	last atomic.Int32
 }
 
 // newGather returns an empty gather for the receives that are like the first, or
@@ -79,9 +84,20 @@ func (r *rank) deliverGathered(key match.Key) *block {
 	g.senders[bit/64] &^= 1 << (bit % 64)
 	if g.missing--; g.missing == 0 {
 		s.gather = nil
+		s.shownGather.Store(nil)
 		r.gathers--
+	} else if key.From == g.last.Load() {
+		g.showLast(int(bit / 64))
 	}
 	return g.block
+}
+
+// showLast searches down from a word of the senders.
+func (g *gather) showLast(word int) {
+	for g.senders[word] == 0 {
+		word--
+	}
+	g.last.Store(g.first + int32(64*word+bits.Len64(g.senders[word])-1))
 }
 
 func (g *gather) awaits(node int32) bool {

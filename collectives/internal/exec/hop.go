@@ -12,11 +12,12 @@ const ncclReductionDelay = 30 * engine.Nanosecond
 
 // beginHop releases the block's next stage, if it has one.
 func (b *block) beginHop() {
-	if b.hops == b.Stages {
+	index := int(b.hops)
+	if index == b.Stages {
 		return
 	}
-	s, hop := b.stream, b.Hop(b.hops)
-	r, wake := s.rank, tag.Make(s.id, b.index, b.hops)
+	s, hop := b.stream, b.Hop(index)
+	r, wake := s.rank, tag.Make(s.id, int(b.index), index)
 	var after engine.Time // the data has been moved
 	switch {
 	case hop.Kind == plan.Release:
@@ -29,7 +30,7 @@ func (b *block) beginHop() {
 	case hop.Reduce == plan.Reduction:
 		// The reduction is an event of its own even if it takes no time. In
 		// ASTRA-sim, that decides which of two phases that end together goes first.
-		wake = tag.Make(s.id, tag.ReductionChannel, b.hops)
+		wake = tag.Make(s.id, tag.ReductionChannel, index)
 	}
 	b.hops++
 	switch shard := r.shard; {
@@ -62,7 +63,7 @@ func (s *stream) release(hop plan.Hop, channel int) plan.Hop {
 func (b *block) nextBytes() (bytes int64) {
 	stage := &b.stream.rank.shard.sizedStage
 	stage.Reset()
-	b.Stage(b.hops, stage)
+	b.Stage(int(b.hops), stage)
 	for _, flow := range stage.Sends {
 		bytes += flow.Bytes
 	}
@@ -74,5 +75,5 @@ func (b *block) reduce(hop int) {
 	s := b.stream
 	shard := s.rank.shard
 	access := engine.Time(min(float64(b.Hop(hop).Bytes)/shard.schedule.System.MemoryBandwidth, system.LongestDelay/4))
-	shard.site.WakeAt(shard.now+3*access, s.rank.gpu, tag.Make(s.id, b.index, hop))
+	shard.site.WakeAt(shard.now+3*access, s.rank.gpu, tag.Make(s.id, int(b.index), hop))
 }

@@ -39,6 +39,8 @@ func (r *rank) deliverInline(key match.Key) *block {
 	if b.inline.key != key {
 		return nil
 	}
-	b.inline.key.Tag = 0
+	if b.inline.key.Tag = 0; b.outstanding > 1 {
+		hide(b, shownInline)
+	}
 	return b
 }

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/puzpuzpuz/xsync/v3"
 
@@ -28,6 +29,7 @@ func newStreamMap(size int) *streamMap {
 // registry finds one rank's streams by phase. A cache spares most look-ups in the
 // shard's map; it has room for a running stream in each of a few dimensions. A
 // transfer, of which a pipeline has millions, enters the map only as it leaves the cache.
+// Until then, observers find it in shown.
 type registry struct {
 	phases   [4]uint32 // 0 in an empty place
 	streams  [4]*stream
@@ -37,6 +39,7 @@ type registry struct {
 	caches   bool // false in reference mode
 	rank     int32
 	all      *streamMap
+	shown    [4]atomic.Pointer[stream]
 }
 
 func (g *registry) add(s *stream) {
@@ -47,6 +50,27 @@ func (g *registry) add(s *stream) {
 		}
 	}
 	g.all.Store(streamKey{g.rank, s.id}, s)
+}
+
+// show lets observers read a stream's start, its blocks' sizes and whether it is replayed,
+// none of which changes again. It takes one atomic store, wherever the stream is.
+func (g *registry) show(s *stream) {
+	if i := slices.Index(g.streams[:], s); i >= 0 && g.unmapped[i] {
+		g.shown[i].Store(s)
+	} else {
+		s.isShown.Store(true)
+	}
+}
+
+// peek is find for an observer, on any goroutine. It also reports whether the stream is shown.
+func (g *registry) peek(phase uint32) (s *stream, isShown bool) {
+	for i := range g.shown {
+		if s := g.shown[i].Load(); s != nil && s.id == phase {
+			return s, true
+		}
+	}
+	s, found := g.all.Load(streamKey{g.rank, phase})
+	return s, found && s.isShown.Load()
 }
 
 // find returns the waiting or running stream of a phase, or nil.
@@ -69,7 +93,9 @@ func (g *registry) load(phase uint32) *stream {
 	if found && g.caches {
 		i := int(g.oldest) % len(g.phases)
 		if g.unmapped[i] {
+			g.streams[i].isShown.Store(g.shown[i].Load() != nil)
 			g.all.Store(streamKey{g.rank, g.phases[i]}, g.streams[i])
+			g.shown[i].Store(nil)
 		}
 		g.phases[i], g.streams[i], g.unmapped[i] = phase, s, false
 		g.oldest++
@@ -81,6 +107,8 @@ func (g *registry) remove(phase uint32) {
 	i := slices.Index(g.phases[:], phase)
 	if i < 0 || !g.unmapped[i] {
 		g.all.Delete(streamKey{g.rank, phase})
+	} else {
+		g.shown[i].Store(nil)
 	}
 	if i >= 0 {
 		g.phases[i], g.streams[i], g.unmapped[i] = 0, nil, false

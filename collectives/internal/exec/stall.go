@@ -106,14 +106,6 @@ func describeRank(r *rank, missing map[*stream][]missingFlow, flows []int32) str
 	return fmt.Sprintf("  rank %d waits %s", r.id, strings.Join(parts, "; and "))
 }
 
-// callName gives a graph's call the name of the rank's own node.
-func callName(s *stream) string {
-	if r := s.rank; r.graph != nil {
-		return r.shard.options.NodeName(r.id, r.graph.open[s.call].node)
-	}
-	return s.rank.shard.schedule.CallName(s.phase.Call)
-}
-
 func describeStream(s *stream, missing []missingFlow) string {
 	for i := range s.blocks {
 		if inline := s.blocks[i].inline; inline.key.Tag != 0 {
@@ -127,10 +119,7 @@ func describeStream(s *stream, missing []missingFlow) string {
 		return cmp.Or(cmp.Compare(a.key.Tag, b.key.Tag), cmp.Compare(a.key.From, b.key.From), cmp.Compare(a.key.To, b.key.To))
 	})
 	var parts []string
-	node := "node"
-	if s.rank.graph != nil { // whose own parts have that name
-		node = "GPU"
-	}
+	node := nodeWord(s.rank)
 	for _, flow := range missing[:min(len(missing), receivesShown)] {
 		if flow.bytes == 0 && s.rank.shard.schedule.PlansSignal {
 			parts = append(parts, fmt.Sprintf("%s %d to be ready", node, flow.key.From))

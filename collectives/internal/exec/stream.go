@@ -2,6 +2,7 @@ package exec
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/weftsim/weft/collectives/internal/critical"
 	"github.com/weftsim/weft/collectives/internal/plan"
@@ -11,7 +12,8 @@ import (
 )
 
 // stream is one rank's part in one phase, from the queue until its flows have
-// all been sent and received.
+// all been sent and received. Neither it nor its blocks are used again, as an
+// observer may still hold them.
 type stream struct {
 	rank     *rank
 	phase    *schedule.Phase
@@ -19,11 +21,14 @@ type stream struct {
 	position uint32 // in its queue's order of starts
 	priority int
 	call     int32 // its number
+	node     int32 // that issued it, in a graph
 	running  bool
+	replayed bool
 	started  engine.Time
 	path     critical.Stream
 
 	toggle        bool
+	isShown       atomic.Bool // see registry.show
 	blocks        []block
 	releases      []int  // by channel, since its cycle began
 	firstReleases [1]int // which spares most an allocation
@@ -31,6 +36,7 @@ type stream struct {
 	unsent        int
 	awaitingSent  int     // blocks
 	gather        *gather // nil unless it misses a message
+	shownGather   atomic.Pointer[gather]
 }
 
 func (s *stream) instance() schedule.Instance {
@@ -68,6 +74,7 @@ func (s *stream) execute() {
 	shard := r.shard
 	if p.Boosted && int(program.First(p.Group, r.id))%program.RanksPerScript(&shard.schedule.Job) != 0 {
 		// The rank only waits for the set of its script's first rank.
+		r.streams.show(s)
 		s.finish()
 		return
 	}
@@ -75,12 +82,13 @@ func (s *stream) execute() {
 	s.blocks, s.openBlocks = make([]block, len(plans)), len(plans)
 	channels := 0
 	for i, planned := range plans {
-		s.blocks[i] = block{ThreadBlock: planned, stream: s, index: i}
+		s.blocks[i] = block{ThreadBlock: planned, stream: s, index: int32(i)}
 		channels = max(channels, planned.Channel+1)
 	}
 	if s.releases = s.firstReleases[:]; channels > len(s.firstReleases) {
 		s.releases = make([]int, channels)
 	}
+	r.streams.show(s)
 	for i := range s.blocks {
 		for range s.blocks[i].Window {
 			s.blocks[i].beginHop()

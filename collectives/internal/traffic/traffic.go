@@ -147,6 +147,13 @@ func (r *Run) Watches(site int) bool { return r != nil && r.watched[site] }
 // Awaits reports whether a flow to a rank has yet to finish.
 func (r *Run) Awaits(rank int32) bool { return r != nil && r.hosts[rank].incoming > 0 }
 
+// Peek returns a flow's times so far. Any goroutine may call it during the run.
+func (r *Run) Peek(flow int32) (start, finish engine.Time) {
+	t := &r.Times[flow]
+	finish = engine.Time(atomic.LoadInt64((*int64)(&t.Finish))) // first, so that a finished flow has its start
+	return engine.Time(atomic.LoadInt64((*int64)(&t.Start))), finish
+}
+
 // StartDue starts those of a rank's flows whose time has come, and asks to be woken
 // for the next.
 func (r *Run) StartDue(site netmodel.Site, rank int32) {
@@ -162,7 +169,7 @@ func (r *Run) StartDue(site netmodel.Site, rank int32) {
 
 func (r *Run) start(site netmodel.Site, flow int32) {
 	f := &r.flows[flow]
-	r.Times[flow].Start = site.Now()
+	atomic.StoreInt64((*int64)(&r.Times[flow].Start), int64(site.Now()))
 	site.Send(netmodel.Message{From: r.hosts[f.From].gpu, To: r.hosts[f.To].gpu, Bytes: f.Bytes, Tag: tag.OfFlow(flow), Lane: -1})
 }
 
@@ -174,7 +181,7 @@ func (r *Run) Delivered(site netmodel.Site, m netmodel.Message) {
 		return
 	}
 	f := &r.flows[flow]
-	r.Times[flow].Finish = site.Now()
+	atomic.StoreInt64((*int64)(&r.Times[flow].Finish), int64(site.Now()))
 	r.hosts[f.To].incoming--
 	if !r.activatesAtSender(f) {
 		r.activate(site, f.OnFinish)
