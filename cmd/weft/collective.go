@@ -96,7 +96,9 @@ func timeSizes(ctx context.Context, c *cli.Context, test *sim.CollectiveTest, si
 		var row sim.Timing
 		if err == nil {
 			advice.add(collective.Estimate, fmt.Sprintf("the packets up to size %d", size))
+			liveViewOf(c).show(collective.Waits)
 			row, err = timeUnlessStopped(ctx, collective)
+			liveViewOf(c).clear() // or this size would stay in memory beside the next
 		}
 		if err == nil {
 			rows = append(rows, row)

@@ -67,6 +67,7 @@ func newApp() *cli.App {
 		OnUsageError:              usageError,
 		ExitErrHandler:            func(*cli.Context, error) {}, // runApp reports errors
 	}
+	addLiveView(app)
 	for _, command := range app.Commands {
 		command.OnUsageError, command.HideHelpCommand = usageError, true
 	}

@@ -17,7 +17,7 @@ import (
 // endpointSettings are those of every command that serves metrics.
 func endpointSettings() []setting {
 	return []setting{
-		{name: "metrics", usage: "serve Prometheus metrics at `ADDR` (127.0.0.1:9464) while the command lasts", set: setMetricsAddress},
+		{name: "metrics", usage: "serve Prometheus metrics and /waits at `ADDR` (127.0.0.1:9464) while the command lasts", set: setMetricsAddress},
 		{name: "metrics-linger", usage: "serve the final metrics for this wall `TIME` (30s) after the end", set: setMetricsLinger},
 		{name: "metrics-label", kind: repeatedSetting, usage: "give every series the label `NAME=VALUE`; may be repeated", set: addMetricsLabel},
 	}
@@ -68,7 +68,7 @@ func startEndpoint(c *cli.Context, settings sim.Observation, exporter *metrics.E
 		return endpoint{}, fmt.Errorf("--metrics: %w", err)
 	}
 	fmt.Fprintf(c.App.ErrWriter, "metrics: http://%s/metrics\n", listener.Addr())
-	return endpoint{exporter.Serve(listener), settings.MetricsLinger}, nil
+	return endpoint{exporter.Serve(listener, liveViewOf(c).text), settings.MetricsLinger}, nil
 }
 
 // linger is for when all results are out. A signal only cuts it short, and leaves

@@ -89,6 +89,7 @@ func runPlan(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	liveViewOf(c).showPoints(series.Progress)
 	endpoint, err := startEndpoint(c, p.runner.observation, metrics.NewSweep(p.runner.observation.MetricsLabels, series.Progress))
 	if err != nil {
 		return err

@@ -66,6 +66,7 @@ func runSimulation(c *cli.Context) error {
 		return err
 	}
 	simulation := repeats.First
+	liveViewOf(c).show(repeats.Waits)
 	metrics, err := startMetrics(c, simulation)
 	if err != nil {
 		return err

@@ -35,3 +35,22 @@ func untilSignal(parent context.Context) (ctx context.Context, release func()) {
 	}()
 	return ctx, func() { cancel(nil) }
 }
+
+// onUserSignal calls answer, on a goroutine of its own, for each SIGUSR1. Signals that come
+// during a call get one more between them. stop waits for the call under way, and later
+// signals do nothing, as Go's runtime drops those that nobody has asked for.
+func onUserSignal(answer func()) (stop func()) {
+	signals, done := make(chan os.Signal, 1), make(chan struct{})
+	signal.Notify(signals, syscall.SIGUSR1)
+	go func() {
+		defer close(done)
+		for range signals {
+			answer()
+		}
+	}()
+	return func() {
+		signal.Stop(signals)
+		close(signals)
+		<-done
+	}
+}

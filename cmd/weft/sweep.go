@@ -112,6 +112,7 @@ func runSweep(c *cli.Context) error {
 	} else if err != nil {
 		return err
 	}
+	liveViewOf(c).showPoints(s.Progress)
 	endpoint, err := startEndpoint(c, runner.observation, metrics.NewSweep(runner.observation.MetricsLabels, s.Progress))
 	if err != nil {
 		return err

@@ -26,13 +26,20 @@ func newExporter(labels map[string]string, collect func(sink)) *Exporter {
 	return e
 }
 
-// Serve answers GET /metrics on the listener until stop is called, which closes it.
-func (e *Exporter) Serve(listener net.Listener) (stop func()) {
+// Serve answers GET /metrics and GET /waits on the listener until stop is called, which
+// closes it. waits returns the latter's text, and is called by several goroutines at once.
+func (e *Exporter) Serve(listener net.Listener, waits func() string) (stop func()) {
 	process := prometheus.NewRegistry()
 	prometheus.WrapRegistererWith(e.labels, process).MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	// A page is some 15 kB, and compressing it would take time from the workers.
 	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.Gatherers{e.registry, process}, promhttp.HandlerOpts{DisableCompression: true}))
+	mux.HandleFunc("GET /waits", func(w http.ResponseWriter, _ *http.Request) {
+		// The text has users' names in it, which no browser may take for a page.
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+		_, _ = io.WriteString(w, waits()) // a reader that has gone is no concern of the run
+	})
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: requestTimeout, WriteTimeout: requestTimeout}
 	done := make(chan struct{})
 	go func() {

@@ -99,6 +99,7 @@ type Collective struct {
 	test    *CollectiveTest
 	setup   setup
 	runtime *collectives.Runtime
+	live    liveState
 }
 
 // shareAlignment is the multiple of bytes to which nccl-tests rounds a rank's
@@ -178,13 +179,15 @@ func (c *Collective) Run(ctx context.Context) (Timing, error) {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var reached engine.Time
-	if err := c.runtime.Run(ctx, func(now engine.Time) engine.Time {
+	err := c.runtime.Run(ctx, func(now engine.Time) engine.Time {
 		reached = now
+		c.live.pause(now)
 		if err := outgrown(c.test.settings.Memory); err != nil {
 			stop(err)
 		}
 		return engine.Never
-	}); err != nil {
+	})
+	if c.live.end(err); err != nil {
 		c.keepCaveats(reached, false)
 		return Timing{}, withNodeNames(err, c.setup.nodes)
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/report"
@@ -27,8 +28,9 @@ type Repeats struct {
 	First *Simulation
 
 	inputs   Inputs
-	settings Settings // as given
-	lanes    []int    // the workers of each run that may go on at once
+	settings Settings                     // as given
+	lanes    []int                        // the workers of each run that may go on at once
+	others   []atomic.Pointer[Simulation] // the runs after the first, while they go on
 }
 
 // NewRepeats is New for settings that may ask for repeats. It also refuses runs
@@ -37,7 +39,7 @@ func NewRepeats(inputs Inputs, settings Settings) (r *Repeats, warnings []string
 	r = &Repeats{inputs: inputs, settings: settings, lanes: []int{settings.Workers}}
 	cores, runs := min(settings.Workers, runtime.GOMAXPROCS(0)), distinctRuns(&inputs, &settings)
 	if runs > 1 {
-		r.lanes = shareOut(cores, runs)
+		r.lanes, r.others = shareOut(cores, runs), make([]atomic.Pointer[Simulation], runs-1)
 	}
 	if r.First, warnings, err = New(inputs, r.settingsOf(0, r.lanes[0])); err != nil {
 		return nil, warnings, err
@@ -166,6 +168,8 @@ func (r *Repeats) runOther(ctx context.Context, run, workers int) repeatOutcome 
 	if err != nil {
 		return repeatOutcome{run: run, err: err}
 	}
+	r.others[run-1].Store(s)
+	defer r.others[run-1].Store(nil)
 	result, err := s.simulate(ctx, nil, nil)
 	return repeatOutcome{run, result.Summary.Finish, err}
 }

@@ -30,6 +30,7 @@ func (s *Simulation) simulate(ctx context.Context, output *Output, watch func(Pr
 	watcher := newWatcher(s, watch)
 	runErr := s.runtime.Run(ctx, func(now engine.Time) engine.Time {
 		reached = now
+		s.live.pause(now)
 		due, failed := output.collect(now)
 		if failed {
 			stop(errors.New("the run was stopped, as one of its files cannot be written"))
@@ -40,6 +41,7 @@ func (s *Simulation) simulate(ctx context.Context, output *Output, watch func(Pr
 		watcher.pause(now)
 		return due
 	})
+	s.live.end(runErr)
 	runErr = errors.Join(withNodeNames(runErr, s.nodes), output.closeStreams(runErr == nil))
 	result := s.result(reached, runErr)
 	watcher.end(&result.Summary)

@@ -30,6 +30,7 @@ type scenario struct {
 	workload, config, system string
 	settings                 sim.Settings
 	amend                    func(*sim.Inputs) // if not nil, changes them once they are read
+	onView                   func(string)      // if not nil, gets the live view again and again during the run
 }
 
 // newScenario has a send latency of 3 µs, and writes the FCT and PFC files.
@@ -137,6 +138,7 @@ func (s scenario) attempt(t rapid.TB) outcome {
 	output, _, err := simulation.OpenOutput(dir)
 	must(err)
 	o := outcome{files: map[string]string{}, warnings: strings.Join(warnings, "\n")}
+	defer hammer(simulation, s.onView)()
 	o.Result, o.err = simulation.Run(context.Background(), output, nil)
 	for _, path := range output.Paths() {
 		if name := filepath.Base(path); name != report.ExecutionName && name != report.PartialName(report.ExecutionName) {

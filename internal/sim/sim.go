@@ -14,6 +14,7 @@ type Simulation struct {
 	work     work
 	runtime  *collectives.Runtime
 	finished finishedCalls
+	live     liveState
 	created  time.Time
 	warnings []string // of New, for run.json
 }
