@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/census"
 	"github.com/weftsim/weft/internal/report"
 )
 
@@ -187,8 +188,7 @@ func (r *Repeats) spreadOf(outcomes []repeatOutcome, stopped error) (*report.Spr
 		case stopped != nil && errors.Is(o.err, stopped):
 			cutShort = true
 		default:
-			cause, _, _ := strings.Cut(o.err.Error(), "\n") // without what every rank waits for
-			failures = append(failures, fmt.Errorf("the repeat with %s: %s", r.seedsOf(o.run), strings.TrimSuffix(cause, ":")))
+			failures = append(failures, fmt.Errorf("the repeat with %s: %w", r.seedsOf(o.run), firstLineOf(o.err, r.First.nodes)))
 		}
 	}
 	if len(finishes) == len(outcomes) {
@@ -198,4 +198,13 @@ func (r *Repeats) spreadOf(outcomes []repeatOutcome, stopped error) (*report.Spr
 		failures = append(failures, stopped)
 	}
 	return nil, errors.Join(fmt.Errorf("only %d of %d runs finished, so there is no spread", len(finishes), len(outcomes)), errors.Join(failures...))
+}
+
+// firstLineOf leaves out what every rank waits for, and keeps the names of the nodes, which follow that.
+func firstLineOf(err error, nodes *census.Census) error {
+	cause, _, hasMore := strings.Cut(err.Error(), "\n")
+	if !hasMore {
+		return err
+	}
+	return withNodeNames(errors.New(strings.TrimSuffix(cause, ":")), nodes)
 }
