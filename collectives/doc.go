@@ -5,6 +5,8 @@
 // All state that changes belongs to one site of the network. A rank learns of
 // other ranks only through messages, so the sites can run in parallel.
 //
+// [New] gives a job a network to itself, and [Shared] runs several on one.
+//
 // # Terms
 //
 // Chunk, phase, stream and queue level are ASTRA-sim's words: a call is cut into

@@ -17,7 +17,11 @@ func FastPaths(r *Runtime) map[string]int64 {
 // NewOnServers is New for a job that fills the given servers, in that order.
 func NewOnServers(network netmodel.Network, job Job, options Options, servers []int) (*Runtime, []string, error) {
 	layout := network.Layout()
-	placed, err := placement.OnServers(job.Ranks, layout.RanksPerServer, layout.Ranks, servers)
+	var gpus []int32
+	for rank := range job.Ranks {
+		gpus = append(gpus, int32(servers[rank/layout.RanksPerServer]*layout.RanksPerServer+rank%layout.RanksPerServer))
+	}
+	placed, err := placement.OnGPUs(gpus, layout.RanksPerServer, layout.Ranks)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -2,6 +2,7 @@ package collectives_test
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -69,6 +70,27 @@ func TestFastPathsEqualTheReferenceOnAFabric(t *testing.T) {
 		taken["replay declined"] += int(min(r.status.Declined, 1))
 	})
 	taken.require(t, "replay", "replay declined", "gathered receive", "stream cache", "queue search")
+}
+
+func TestFastPathsEqualTheReferenceWithSeveralJobs(t *testing.T) {
+	taken := coverage{}
+	seeded.Check(t, 200, func(t *rapid.T) {
+		tr := randomSharedTrial(t)
+		tr.reference = true
+		want := tr.run(t, engine.Never)
+		tr.reference, tr.workers = false, oneOf(t, "workers", 1, 2, 3)
+		got := tr.run(t, oneOf(t, "pauses", engine.Never, engine.Never, 7*engine.Microsecond))
+		if text := difference(got.facts, want.facts); text != "" || !reflect.DeepEqual(got.jobs, want.jobs) {
+			t.Fatalf("with the fast paths %v, got %+v, want %+v: %s", got.fastPaths, got.jobs, want.jobs, text)
+		}
+		if got.Failure != "" && tr.stopAt == 0 && tr.config.Failures == nil {
+			t.Fatal(got.Failure)
+		}
+		for name, times := range got.fastPaths {
+			taken[name] += int(min(times, 1))
+		}
+	})
+	taken.require(t, "replay", "stretch", "fast-forward")
 }
 
 // crowdedJob has a few calls follow each other within nanoseconds on two servers

@@ -2,6 +2,7 @@ package collectives
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/weftsim/weft/collectives/internal/critical"
@@ -93,6 +94,7 @@ type Runtime struct {
 	replay   *replay.Run       // nil without replay
 	tracker  *critical.Tracker // nil without accounts
 	traffic  *traffic.Run      // nil unless the job has it
+	isTenant bool              // of a Shared
 }
 
 // New prepares a job for a network that has no other user, with each rank on the
@@ -119,15 +121,23 @@ var ErrStopped = exec.ErrStopped
 // at the end, with a time before which all has happened. It returns a time at
 // which it must be called next, or engine.Never.
 func (r *Runtime) Run(ctx context.Context, observe func(now engine.Time) engine.Time) error {
+	if r.isTenant {
+		return errors.New("a job that shares its network runs in Shared.Run")
+	}
 	var reached engine.Time
-	err := r.executor.Run(ctx, func(now engine.Time) engine.Time {
-		if reached = now; observe == nil {
+	err := r.executor.Run(ctx, noting(&reached, observe))
+	r.tracker.Stop(reached)
+	return err
+}
+
+// noting returns an observer that also keeps the last time that it was given.
+func noting(reached *engine.Time, observe func(now engine.Time) engine.Time) func(engine.Time) engine.Time {
+	return func(now engine.Time) engine.Time {
+		if *reached = now; observe == nil {
 			return engine.Never
 		}
 		return observe(now)
-	})
-	r.tracker.Stop(reached)
-	return err
+	}
 }
 
 // Totals returns the totals of every rank, after Run.

@@ -142,7 +142,8 @@ func (tr trial) run(runtime *collectives.Runtime, pauseEvery engine.Time) (r tri
 
 func sortFlows(flows []netmodel.FlowRecord) {
 	slices.SortFunc(flows, func(a, b netmodel.FlowRecord) int {
-		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To), cmp.Compare(a.SourcePort, b.SourcePort))
+		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To), cmp.Compare(a.SourcePort, b.SourcePort),
+			cmp.Compare(a.Start, b.Start), cmp.Compare(a.Duration, b.Duration)) // a lasting connection keeps its port
 	})
 }
 

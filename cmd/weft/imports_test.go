@@ -39,7 +39,7 @@ func TestImportDirections(t *testing.T) {
 			{"link", "multipath"}, {"transport", "switching"}, {"nic", "uet"}, {"replay", "fastforward"}, {"fabric", "fluid"},
 		},
 		"collectives/internal/": {
-			{"jitter"}, {"invariant", "match", "tag", "placement", "program"}, {"system", "plan", "tuning"}, {"bus", "schedule"},
+			{"jitter"}, {"invariant", "match", "tag", "placement", "program", "tenancy"}, {"system", "plan", "tuning"}, {"bus", "schedule"},
 			{"critical", "timeline", "traffic"}, {"preflight", "exec"}, {"replay"},
 		},
 	}

@@ -7,12 +7,10 @@ package exec
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"github.com/weftsim/weft/collectives/internal/bus"
 	"github.com/weftsim/weft/collectives/internal/critical"
-	"github.com/weftsim/weft/collectives/internal/invariant"
 	"github.com/weftsim/weft/collectives/internal/match"
 	"github.com/weftsim/weft/collectives/internal/plan"
 	"github.com/weftsim/weft/collectives/internal/program"
@@ -111,12 +109,14 @@ func (e *Executor) addShard(site int, byNode []*rank, ranks int) *shard {
 	return s
 }
 
-// ErrStopped is returned by Run when it reaches Options.StopAt.
-var ErrStopped = errors.New("the run reached its stop time")
-
 // Run runs the schedule, once, as collectives.Runtime.Run describes.
 func (e *Executor) Run(ctx context.Context, observe func(now engine.Time) engine.Time) error {
-	lead := min(program.SignalLead(&e.schedule.Job), e.options.Traffic.SignalLead())
+	return RunTogether(ctx, e.network, []*Tenant{{Executor: e}}, e.options.StopAt, observe)
+}
+
+// prepare comes before the network runs, and returns how far ahead the ranks' signals are sent.
+func (e *Executor) prepare(ctx context.Context) (lead engine.Time) {
+	lead = min(program.SignalLead(&e.schedule.Job), e.options.Traffic.SignalLead())
 	if e.schedule.PlansSignal {
 		lead = min(lead, plan.SignalTime)
 	}
@@ -128,63 +128,16 @@ func (e *Executor) Run(ctx context.Context, observe func(now engine.Time) engine
 			s.replayer = e.options.NewReplayer(ctx, Site{s, e.ranks})
 		}
 	}
-	var stopped error
-	started := false
-	err := e.network.Run(lead, func(next engine.Time) (engine.Time, bool) {
-		switch {
-		case !started:
-			started, next = true, 0
-			for id := range e.ranks {
-				e.network.WakeAt(0, e.ranks[id].gpu, tag.Script)
-				if e.options.Traffic != nil {
-					e.network.WakeAt(0, e.ranks[id].gpu, tag.OfFlow(0))
-				}
-			}
-		case next == engine.Never:
-			next = e.breakDeadlock()
+	return lead
+}
+
+// begin starts the ranks, in the network's first pause.
+func (e *Executor) begin() {
+	for id := range e.ranks {
+		e.network.WakeAt(0, e.ranks[id].gpu, tag.Script)
+		if e.options.Traffic != nil {
+			e.network.WakeAt(0, e.ranks[id].gpu, tag.OfFlow(0))
 		}
-		until := e.options.StopAt
-		if e.finished() {
-			// Repeated packets may still be on their way. Pauses follow the wall
-			// clock, so to end at one would make the counters differ between runs.
-			if next < until {
-				return until, true
-			}
-			next = engine.Never
-		}
-		switch {
-		case next == engine.Never && e.finished():
-			next, until = e.lastCallback()+1, 0
-		case next == engine.Never:
-			next, _ = e.diagnoseStall()
-			until = 0
-		case next >= e.options.StopAt:
-			next, stopped = e.options.StopAt, ErrStopped
-		default:
-			stopped = context.Cause(ctx)
-		}
-		if observe != nil {
-			if due := observe(next); until > 0 {
-				until = min(until, due)
-			}
-		}
-		return until, stopped == nil && until > 0
-	})
-	switch {
-	case err != nil:
-		if observe != nil { // the engine does not pause after a failure
-			observe(e.failedAt())
-		}
-		return err
-	case e.finished():
-		if invariant.Enabled {
-			e.checkNothingIsLeft()
-		}
-		return nil
-	case stopped != nil:
-		return stopped
-	default:
-		return e.stallError()
 	}
 }
 

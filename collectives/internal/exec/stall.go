@@ -45,15 +45,6 @@ func (e *Executor) diagnoseStall() (at engine.Time, cause string) {
 	return max(at, e.lastCallback()), cause
 }
 
-// failedAt returns the time of the network's error.
-func (e *Executor) failedAt() engine.Time {
-	if network, can := e.network.(netmodel.Diagnoser); can {
-		at, _ := network.Diagnose()
-		return at
-	}
-	return e.lastCallback()
-}
-
 // stallError says what each unfinished rank waits for.
 func (e *Executor) stallError() error {
 	missing := map[*stream][]missingFlow{}

@@ -15,45 +15,60 @@ import (
 type Placement struct {
 	gpus          []int32 // by rank
 	ranks         []int32 // by node, up to the last GPU in use
+	onServer      []span  // by server, likewise
 	gpusPerServer int
+	isShared      bool // so that a GPU without a rank may be another job's
 }
+
+// span is the ranks from first up to, but without, end.
+type span struct{ first, end int32 }
 
 const noRank = -1
 
-// Identity puts each rank on the GPU of the same number.
+// Identity puts each rank on the GPU of the same number, in a network of its own.
 func Identity(ranks, gpusPerServer int) *Placement {
-	return fill(ranks, gpusPerServer, func(nth int) int { return nth })
+	gpus := make([]int32, ranks)
+	for rank := range gpus {
+		gpus[rank] = int32(rank)
+	}
+	return index(gpus, gpusPerServer)
 }
 
-// OnServers fills the given servers with ranks, in that order, on a network
-// that has so many GPUs.
-func OnServers(ranks, gpusPerServer, gpus int, servers []int) (*Placement, error) {
-	if len(servers)*gpusPerServer < ranks {
-		return nil, fmt.Errorf("%d servers of %d GPUs cannot hold %d ranks", len(servers), gpusPerServer, ranks)
-	}
-	taken := map[int]bool{}
-	for _, server := range servers {
+// OnGPUs puts the ranks on the given GPUs, of a network that has so many and other users.
+func OnGPUs(gpus []int32, gpusPerServer, all int) (*Placement, error) {
+	seen := map[int32]bool{}
+	for rank, gpu := range gpus {
+		server := gpu / int32(gpusPerServer)
 		switch {
-		case server < 0 || server >= gpus/gpusPerServer:
-			return nil, fmt.Errorf("there is no server %d: the servers are 0 to %d", server, gpus/gpusPerServer-1)
-		case taken[server]:
-			return nil, fmt.Errorf("server %d is named twice", server)
+		case gpu < 0 || int(gpu) >= all:
+			return nil, fmt.Errorf("there is no GPU %d: the GPUs are 0 to %d", gpu, all-1)
+		case seen[server] && (gpus[rank-1]/int32(gpusPerServer) != server || gpus[rank-1] >= gpu):
+			return nil, fmt.Errorf("found GPU %d after GPU %d, expected those of one server together and ascending", gpu, gpus[rank-1])
 		}
-		taken[server] = true
+		seen[server] = true
 	}
-	return fill(ranks, gpusPerServer, func(nth int) int { return servers[nth] }), nil
+	p := index(slices.Clone(gpus), gpusPerServer)
+	p.isShared = true
+	return p, nil
 }
 
-func fill(ranks, gpusPerServer int, server func(nth int) int) *Placement {
-	p := &Placement{gpus: make([]int32, ranks), gpusPerServer: gpusPerServer}
-	for rank := range p.gpus {
-		p.gpus[rank] = int32(server(rank/gpusPerServer)*gpusPerServer + rank%gpusPerServer)
-	}
-	p.ranks = slices.Repeat([]int32{noRank}, int(slices.Max(p.gpus))+1)
-	for rank, gpu := range p.gpus {
-		p.ranks[gpu] = int32(rank)
+func index(gpus []int32, gpusPerServer int) *Placement {
+	last := int(slices.Max(gpus))
+	p := &Placement{gpus: gpus, ranks: slices.Repeat([]int32{noRank}, last+1), onServer: make([]span, last/gpusPerServer+1), gpusPerServer: gpusPerServer}
+	for rank := range int32(len(gpus)) {
+		s := &p.onServer[p.Server(rank)]
+		if s.end == 0 {
+			s.first = rank
+		}
+		p.ranks[gpus[rank]], s.end = rank, rank+1
 	}
 	return p
+}
+
+// MayRelayThrough reports whether the job's flows may use a GPU's links.
+func (p *Placement) MayRelayThrough(gpu int32) bool {
+	_, isOwn := p.Rank(gpu)
+	return isOwn || !p.isShared
 }
 
 // GPU returns the node on which a rank runs.
@@ -76,6 +91,6 @@ func (p *Placement) Server(rank int32) int { return int(p.gpus[rank]) / p.gpusPe
 // Neighbours returns the ranks on a rank's server, itself included: those from
 // first up to, but without, end.
 func (p *Placement) Neighbours(rank int32) (first, end int32) {
-	start := int(rank) - int(rank)%p.gpusPerServer
-	return int32(start), int32(min(start+p.gpusPerServer, len(p.gpus)))
+	s := p.onServer[p.Server(rank)]
+	return s.first, s.end
 }

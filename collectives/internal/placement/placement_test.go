@@ -7,7 +7,7 @@ import (
 )
 
 func TestRanksFillTheServersInOrder(t *testing.T) {
-	p, err := OnServers(3, 2, 8, []int{2, 0})
+	p, err := OnGPUs([]int32{4, 5, 0}, 2, 8)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,11 +31,24 @@ func TestRanksFillTheServersInOrder(t *testing.T) {
 }
 
 func TestImpossiblePlacementsAreRefused(t *testing.T) {
-	for want, servers := range map[string][]int{
-		"cannot hold 4 ranks": {1}, "no server 4: the servers are 0 to 3": {0, 4}, "no server -1": {-1, 0}, "server 1 is named twice": {1, 1},
+	for want, gpus := range map[string][]int32{
+		"no GPU 8: the GPUs are 0 to 7": {0, 8}, "no GPU -1": {-1, 0}, "GPU 1 after GPU 1": {1, 1}, "GPU 0 after GPU 1": {1, 0}, "GPU 1 after GPU 2": {0, 2, 1},
 	} {
-		if _, err := OnServers(4, 2, 8, servers); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := OnGPUs(gpus, 2, 8); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestAJobMayHaveAPartOfAServer(t *testing.T) {
+	p, err := OnGPUs([]int32{6, 7, 0, 1, 2}, 4, 8)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if first, end := p.Neighbours(3); first != 2 || end != 5 {
+		t.Errorf("rank 3 is with the ranks from %d to %d, want 2 to 5", first, end)
+	}
+	if p.MayRelayThrough(3) || !p.MayRelayThrough(2) || !Identity(3, 4).MayRelayThrough(3) {
+		t.Error("a GPU without a rank must relay only in a network that the job has to itself")
 	}
 }

@@ -98,7 +98,8 @@ func (c *routeCheck) relay(from, to int32) (gpu int32, found bool) {
 	}
 	for i := range perServer {
 		gpu = from - from%perServer + (to+i)%perServer
-		if gpu < gpus && gpu != from && c.network.SiteOf(gpu) == c.network.SiteOf(from) && c.network.Reaches(from, gpu) && c.network.Reaches(gpu, to) {
+		if gpu < gpus && gpu != from && c.schedule.Cluster.Placement.MayRelayThrough(gpu) &&
+			c.network.SiteOf(gpu) == c.network.SiteOf(from) && c.network.Reaches(from, gpu) && c.network.Reaches(gpu, to) {
 			return gpu, true
 		}
 	}
