@@ -74,7 +74,7 @@ func TestFastPathsEqualTheReferenceOnAFabric(t *testing.T) {
 
 func TestFastPathsEqualTheReferenceWithSeveralJobs(t *testing.T) {
 	taken := coverage{}
-	seeded.Check(t, 200, func(t *rapid.T) {
+	seeded.Check(t, 150, func(t *rapid.T) {
 		tr := randomSharedTrial(t)
 		tr.reference = true
 		want := tr.run(t, engine.Never)

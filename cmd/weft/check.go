@@ -93,6 +93,17 @@ func writeOutline(w io.Writer, inputs sim.Inputs, o sim.Outline) {
 		writeFabric(line, inputs, o)
 		line("Largest path", "round trip %d ns, bandwidth-delay product %d bytes", o.RTT, o.BDPBytes)
 	}
+	if inputs.Jobs != nil {
+		outlineJobs(w, line, o.Jobs)
+	} else {
+		outlineWork(line, inputs, o)
+	}
+	line("To move", "%s in %.0f flows", readableBytes(o.Volume.Bytes), o.Volume.Flows)
+	writeEstimate(line, o)
+	line("Memory", "%s", o.Footprint)
+}
+
+func outlineWork(line closingLine, inputs sim.Inputs, o sim.Outline) {
 	if inputs.Chakra != nil {
 		writeChakra(line, inputs.Chakra)
 	} else {
@@ -104,9 +115,6 @@ func writeOutline(w io.Writer, inputs sim.Inputs, o sim.Outline) {
 	for _, use := range o.Groups {
 		line(use.Name+" groups", "%d of %d ranks, %d apart; calls by rank 0: %d", inputs.GPUs()/use.Size, use.Size, use.Stride, use.Calls)
 	}
-	line("To move", "%s in %.0f flows", readableBytes(o.Volume.Bytes), o.Volume.Flows)
-	writeEstimate(line, o)
-	line("Memory", "%s", o.Footprint)
 }
 
 func writeEstimate(line closingLine, o sim.Outline) {
@@ -128,6 +136,9 @@ func writeEstimate(line closingLine, o sim.Outline) {
 	}
 	if o.Fidelity == report.FlowFidelity && o.Volume.Flows > o.Volume.ServerFlows {
 		line("", "and many times that if flows keep contending for links between servers")
+	}
+	if len(o.Jobs) > 1 {
+		line("", "and as much again to run each job alone")
 	}
 	if e.FavoursFlows() {
 		line("", "%s", quickerAdvice)

@@ -17,10 +17,10 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 	line := func(label, format string, args ...any) {
 		fmt.Fprintf(w, "%-24s%s\n", label, fmt.Sprintf(format, args...))
 	}
-	if s.MatrixFlows > 0 {
-		closeTraffic(line, s)
+	if s.Jobs != nil {
+		closeJobs(w, line, s)
 	} else {
-		closeStep(line, s)
+		closeWork(line, s)
 	}
 	if s.Spread != nil {
 		line(fmt.Sprintf("Over %d run%s", s.Spread.Runs, map[bool]string{true: "s"}[s.Spread.Runs > 1]), "%s; the other lines are of the first", readableSpread(s.Spread))
@@ -52,6 +52,14 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 
 // closingLine writes a label and its figures.
 type closingLine func(label, format string, args ...any)
+
+func closeWork(line closingLine, s *report.Summary) {
+	if s.MatrixFlows > 0 {
+		closeTraffic(line, s)
+	} else {
+		closeStep(line, s)
+	}
+}
 
 func closeCongestion(line closingLine, s *report.Summary) {
 	line("Congestion", "%d ECN marks, %d PFC pauses, %d drops, %d retransmits", s.ECNMarks, s.PFCPauses, s.Drops, s.Retransmits)

@@ -90,7 +90,13 @@ func TestExternalChromiumLaysTheReportOut(t *testing.T) {
 	costs.dir = s.dir
 	costs.sweep(0, "costs.yaml", "-o", "costs")
 
-	for _, name := range []string{"costs/report.html", "traffic.html", "complete.html", "stopped.html", "large.html", "study/report.html", "mixed.html"} {
+	s.write("jobs.yaml", "jobs:\n- {name: "+long[:60]+", workload: "+long+".cm, servers: {count: 8, placement: spread}}\n"+
+		"- {workload: "+long+".cm, servers: {count: 8}, start: 20us}\n")
+	s.write("more.yaml", "servers: 16\ngpus_per_server: 1\nnetwork: {servers_per_leaf: 4, oversubscription: 4}\n")
+	s.weft(0, "-w", "jobs.yaml", "-n", "more.yaml", "-o", "jobs")
+	s.weft(0, "report", "jobs", "ecmp", "-o", "jobs.html")
+
+	for _, name := range []string{"jobs.html", "costs/report.html", "traffic.html", "complete.html", "stopped.html", "large.html", "study/report.html", "mixed.html"} {
 		for _, fault := range b.layoutFaults(s.path(name)) {
 			t.Errorf("%s: %s", name, fault)
 		}

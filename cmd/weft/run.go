@@ -16,7 +16,7 @@ import (
 func runCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "run",
-		Usage:     "simulate one training step, or a traffic matrix",
+		Usage:     "simulate one training step, a traffic matrix, or several jobs",
 		UsageText: "weft [run] -w WORKLOAD -n TOPOLOGY [-c NETWORK.conf] [-s SYSTEM] [-t WORKERS] [-o DIR] [flags]",
 		Description: `Takes SimAI's files and flags, and writes its result files along with summary.json, details.json and run.json.
 

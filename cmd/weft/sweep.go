@@ -256,6 +256,9 @@ func describeRow(row sweep.Row, withHardware bool) string {
 	if t := row.Training; t != nil {
 		figures += fmt.Sprintf("\tMFU %.1f%%", 100*t.MFU)
 	}
+	for _, j := range row.Jobs {
+		figures += "\t" + j.Name + " " + readableSlowdown(&j)
+	}
 	if row.FCT != nil {
 		figures += "\tcompletion times: " + readableFCT(row.FCT)
 	}

@@ -43,6 +43,7 @@ type Details struct {
 
 	Progress *Progress       `json:"progress,omitempty"` // of an incomplete training step
 	Traffic  *TrafficDetails `json:"traffic,omitempty"`  // of a traffic matrix
+	Jobs     []Details       `json:"jobs,omitempty"`     // of a jobs file, each without the network's
 }
 
 // LayerTotal sums rank 0's times over the rows of one name. A wait for a call in a

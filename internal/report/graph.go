@@ -30,6 +30,7 @@ type Graphs struct {
 	Run      *collectives.Runtime
 	Accounts *Accounts
 	End      engine.Time
+	GPUs     []int32 // by rank, for one of several jobs
 }
 
 // lane is a kind of node. A moment goes to the first lane in which a node runs.

@@ -12,7 +12,7 @@ import (
 // WriteTrace writes the nodes of some ranks in the Trace Event format. Each rank is a
 // process, with a thread for each lane, and more where a lane's nodes overlap.
 func (g Graphs) WriteTrace(w io.Writer, ranks []int, complete bool) error {
-	file := beginTrace(w, complete)
+	file := beginTrace(w, complete, g.GPUs)
 	for _, rank := range ranks {
 		file.beginProcess(rank, fmt.Sprint("rank ", rank))
 		g.traceNodes(file, rank)

@@ -14,6 +14,7 @@ type History struct {
 	Program *workload.Program
 	Ranks   []collectives.History // ascending
 	End     engine.Time
+	GPUs    []int32 // by rank, for one of several jobs
 }
 
 func (h History) stage(rank int) int {

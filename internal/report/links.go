@@ -76,8 +76,7 @@ func NewFabricDetails(ports iter.Seq[netmodel.PortState], nodes *census.Census, 
 	var link Link // outside the loop, as offer makes it escape
 	for p := range ports {
 		from, to := nodes.Role(int(p.Node)), nodes.Role(int(p.Peer))
-		utilisation := float64(p.SentBytes) * 8e9 / float64(p.Rate) / float64(max(length, 1))
-		load := Load{roleName(from), roleName(to), rounded(utilisation), max(p.PeakQueueBytes, p.QueueBytes), p.ECNMarks, p.PFCPauses}
+		load := Load{roleName(from), roleName(to), utilisationOf(&p, length), max(p.PeakQueueBytes, p.QueueBytes), p.ECNMarks, p.PFCPauses}
 		classes[classOf(from, to)].add(&load)
 		if link = (Link{Load: load, Node: p.Node, Port: p.Port, Peer: p.Peer, Rate: p.Rate}); max(from, to) > census.NVSwitch && p.SentBytes > 0 {
 			for i := range measures {
@@ -93,6 +92,10 @@ func NewFabricDetails(ports iter.Seq[netmodel.PortState], nodes *census.Census, 
 		}
 	}
 	return d
+}
+
+func utilisationOf(p *netmodel.PortState, length engine.Time) float64 {
+	return rounded(float64(p.SentBytes) * 8e9 / float64(p.Rate) / float64(max(length, 1)))
 }
 
 // add keeps a sum in MeanUtilisation.

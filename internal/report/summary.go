@@ -70,6 +70,9 @@ type Summary struct {
 
 	TraceNodes *int `json:"trace_nodes,omitempty"` // of all ranks of a Chakra trace
 
+	Jobs        []Job        `json:"jobs,omitempty"`         // of a jobs file
+	SharedLinks *SharedLinks `json:"shared_links,omitempty"` // of their complete run
+
 	Hardware     *census.Hardware `json:"hardware,omitempty"`      // of a packet fabric
 	CriticalPath *CriticalPath    `json:"critical_path,omitempty"` // of a complete run
 	workload.Account

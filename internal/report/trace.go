@@ -21,7 +21,7 @@ const TraceName = "trace.json"
 // Each rank is a process. Its first thread is the training loop, and the others
 // hold its collectives, which must not overlap within one.
 func WriteTrace(w io.Writer, h History, complete bool) error {
-	t := &trace{History: h, traceFile: beginTrace(w, complete), script: -1}
+	t := &trace{History: h, traceFile: beginTrace(w, complete, h.GPUs), script: -1}
 	for i := range h.Ranks {
 		t.writeRank(&h.Ranks[i])
 	}
@@ -31,11 +31,12 @@ func WriteTrace(w io.Writer, h History, complete bool) error {
 // traceFile is the syntax of a trace.
 type traceFile struct {
 	out     *bufio.Writer
-	process int // the rank plus 1, as process 0 is special to Perfetto
+	process int     // the rank plus 1, as process 0 is special to Perfetto
+	gpus    []int32 // by rank; nil if each is on the GPU of its number
 }
 
-func beginTrace(w io.Writer, complete bool) *traceFile {
-	t := &traceFile{out: bufio.NewWriter(w)}
+func beginTrace(w io.Writer, complete bool, gpus []int32) *traceFile {
+	t := &traceFile{out: bufio.NewWriter(w), gpus: gpus}
 	fmt.Fprintf(t.out, `{"displayTimeUnit":"ns","otherData":{"format":%d,"complete":%t},"traceEvents":[`, Format, complete)
 	return t
 }
@@ -45,8 +46,12 @@ func (t *traceFile) beginProcess(rank int, name string) {
 		fmt.Fprint(t.out, ",")
 	}
 	t.process = rank + 1
+	gpu := rank
+	if t.gpus != nil {
+		gpu = int(t.gpus[rank])
+	}
 	fmt.Fprintf(t.out, "\n"+`{"name":"process_name","ph":"M","pid":%d,"args":{"name":%q}}`, t.process, name)
-	fmt.Fprintf(t.out, ",\n"+`{"name":"process_labels","ph":"M","pid":%d,"args":{"labels":%q}}`, t.process, census.Name(census.GPU, rank))
+	fmt.Fprintf(t.out, ",\n"+`{"name":"process_labels","ph":"M","pid":%d,"args":{"labels":%q}}`, t.process, census.Name(census.GPU, gpu))
 }
 
 func (t *traceFile) end() error {

@@ -66,6 +66,7 @@ type Traffic struct {
 	Matrix *trafficfile.Matrix
 	Times  []collectives.FlowTimes
 	End    engine.Time
+	GPUs   []int32 // by rank, for one of several jobs
 }
 
 // Summarise fills in what a summary says of the work. The chain is the critical

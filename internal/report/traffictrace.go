@@ -18,7 +18,7 @@ func (t Traffic) WriteTrace(w io.Writer, ranks []int, complete bool) error {
 			sent[f.From] = append(sent[f.From], int32(flow))
 		}
 	}
-	file := beginTrace(w, complete)
+	file := beginTrace(w, complete, t.GPUs)
 	for _, rank := range ranks {
 		file.beginProcess(rank, fmt.Sprint("rank ", rank))
 		t.traceFlows(file, sent[rank])

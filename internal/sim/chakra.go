@@ -61,7 +61,7 @@ func prepareChakra(s *setup) (warnings []string, err error) {
 		options.Dims = append(options.Dims, d.Size)
 	}
 	if in.Topology != nil {
-		options.GPUsPerServer = in.Topology.GPUsPerServer
+		options.GPUsPerServer = in.ranksPerDomain()
 	}
 	var more []string
 	if s.graphs, more, err = in.Chakra.Compile(options); err != nil {
@@ -89,13 +89,14 @@ func idleForChakra(s *setup) []string {
 type graphWork struct {
 	program       *chakra.Program
 	accounts      *report.Accounts
-	shown, traced []int // the ranks of the report's timeline, and of trace.json
+	gpus          []int32 // of one of several jobs
+	shown, traced []int   // the ranks of the report's timeline, and of trace.json
 }
 
 // newGraphWork also sets the options by which the run keeps what the results need.
 func newGraphWork(s *setup, options *collectives.Options) (w *graphWork, job collectives.Job, err error) {
 	job = s.settings.withSpeeds(s.graphs.Job)
-	w = &graphWork{program: s.graphs, accounts: report.NewGraphAccounts(s.graphs)}
+	w = &graphWork{program: s.graphs, accounts: report.NewGraphAccounts(s.graphs), gpus: s.inputs.leased}
 	// A trace has no stages to stand for the others, so its ranks are spread evenly.
 	for i, count := 0, min(job.Ranks, report.MaxTimelines); i < count; i++ {
 		w.shown = append(w.shown, i*(job.Ranks-1)/max(count-1, 1))
@@ -117,7 +118,7 @@ func newGraphWork(s *setup, options *collectives.Options) (w *graphWork, job col
 func (w *graphWork) outline(*Outline) {}
 
 func (w *graphWork) history(run *collectives.Runtime, summary *report.Summary) report.Graphs {
-	return report.Graphs{Program: w.program, Run: run, Accounts: w.accounts, End: summary.Finish}
+	return report.Graphs{Program: w.program, Run: run, Accounts: w.accounts, End: summary.Finish, GPUs: w.gpus}
 }
 
 func (w *graphWork) summarise(run *collectives.Runtime, summary *report.Summary) {

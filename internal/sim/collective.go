@@ -10,7 +10,6 @@ import (
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/report"
-	"github.com/weftsim/weft/internal/workload"
 )
 
 // CollectiveTest times one operation at several sizes, as nccl-tests does.
@@ -113,7 +112,7 @@ func (t *CollectiveTest) Prepare(bytes int64) (c *Collective, warnings []string,
 		bytes -= bytes % int64(t.Ranks*shareAlignment)
 	}
 	c = &Collective{bytes: bytes, test: t, setup: setup{inputs: t.inputs, settings: t.settings}}
-	if err := checkSetupFits(t.settings.Memory, t.inputs, workload.Size{}); err != nil {
+	if err := checkSetupFits(&c.setup); err != nil {
 		return nil, nil, err
 	}
 	if warnings, err = c.setup.buildFabric(); err != nil {

@@ -32,9 +32,9 @@ func idleInFiles(in *Inputs, given *Settings, monitors bool) []string {
 }
 
 // idleForFlows covers the flags that only packets can show.
-func idleForFlows(given *Settings, config *netmodel.Config) []string {
+func idleForFlows(in *Inputs, given *Settings, config *netmodel.Config) []string {
 	var flags idleFlags
-	flags.add(given.seedIsOnlyForNetwork(), "--seed", "nothing is random at flow fidelity; --hash-seed changes the paths")
+	flags.add(given.seedIsOnlyForNetwork() && !in.isPlacedAtRandom(), "--seed", "nothing is random at flow fidelity; --hash-seed changes the paths")
 	flags.add(given.Monitors, "--monitors", "flow fidelity has no queues or rates to sample")
 	// idleOnFabric tells of this under DCQCN. The other controllers use a path's figures for packets alone.
 	flags.add(config.PerPairWindow && !config.Window && config.Congestion.Mode != dcqcnMode && config.Transport == netmodel.RoCE, "--per-pair-window",
@@ -49,7 +49,7 @@ func doubtsOfFlows(s *setup, config *netmodel.Config) (warnings []string) {
 			warnings = append(warnings, cause+", so flows can be too fast; confirm the result with --fidelity packet")
 		}
 	}
-	hasRings := s.inputs.Traffic == nil && s.inputs.nccl == nil && s.inputs.GPUs() > s.inputs.Topology.GPUsPerServer
+	hasRings := !s.inputs.isAllTraffic() && s.inputs.nccl == nil && s.inputs.GPUs() > s.inputs.Topology.GPUsPerServer
 	doubt(hasRings && len(s.settings.SlowRanks) > 0, "--slow-rank: the messages of a ring between servers bunch up more as packets")
 	doubt(hasRings && s.settings.Jitter > 0, "--jitter: the messages of a ring between servers bunch up more as packets")
 	doubt(hasRings && s.settings.PXN, "--pxn (AS_PXN_ENABLE): the messages of a relayed ring bunch up more as packets")

@@ -5,7 +5,6 @@ import (
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/internal/memory"
-	"github.com/weftsim/weft/internal/workload"
 	"github.com/weftsim/weft/netmodel"
 )
 
@@ -63,15 +62,23 @@ func (in Inputs) chakraBytes() float64 {
 }
 
 // setupBytes returns what a run keeps in use before any call runs, without its schedule.
-func setupBytes(in Inputs, size workload.Size) float64 {
-	return gpuBytes*float64(in.GPUs()) + linkBytes*in.links() + in.matrixBytes() + in.chakraBytes() +
-		rowBytes*float64(size.Rows) + stepBytes*float64(size.AllSteps()) + callBytes*float64(size.AllCalls())
+func setupBytes(s *setup) float64 { return networkBytes(s.inputs) + workBytes(s) }
+
+func networkBytes(in Inputs) float64 { return gpuBytes*float64(in.GPUs()) + linkBytes*in.links() }
+
+func workBytes(s *setup) float64 {
+	in, size := s.inputs, s.size
+	bytes := in.matrixBytes() + in.chakraBytes() + rowBytes*float64(size.Rows) + stepBytes*float64(size.AllSteps()) + callBytes*float64(size.AllCalls())
+	for _, t := range s.tenants {
+		bytes += workBytes(&t.setup)
+	}
+	return bytes
 }
 
 // checkSetupFits refuses a run before it takes the memory for its set-up, in which
 // each call gets a phase or more.
-func checkSetupFits(limit memory.Limit, in Inputs, size workload.Size) error {
-	return checkFitsAtLeast(limit, setupBytes(in, size)+phaseBytes*float64(size.AllCalls()))
+func checkSetupFits(s *setup) error {
+	return checkFitsAtLeast(s.settings.Memory, setupBytes(s)+phaseBytes*float64(s.size.AllCalls()))
 }
 
 func checkFitsAtLeast(limit memory.Limit, liveBytes float64) error {
@@ -90,7 +97,7 @@ type Footprint struct {
 
 func footprintOf(s *setup, peak collectives.Peak) Footprint {
 	in := s.inputs
-	live := setupBytes(in, s.size) + phaseBytes*peak.Phases + streamBytes*peak.Streams + blockBytes*peak.Blocks
+	live := setupBytes(s) + phaseBytes*peak.Phases + streamBytes*peak.Streams + blockBytes*peak.Blocks
 	switch {
 	case s.fluid != nil:
 		live += fluidFlowBytes * peak.Flows
@@ -99,6 +106,9 @@ func footprintOf(s *setup, peak collectives.Peak) Footprint {
 	default:
 		live += flowBytes(&in.Config.Network)*peak.Flows + sendingFlowBytes*min(peak.Flows, mostSendingFlows) +
 			busyLinkBytes*min(in.links(), linksAcrossServers*peak.Flows)
+	}
+	if len(s.tenants) > 1 { // beside which each job then runs alone, on a network of its own
+		live += networkBytes(in) + (live-networkBytes(in))/float64(len(s.tenants))
 	}
 	return Footprint{memory.Needed(live), peak.Flows, distinctRuns(&in, &s.settings) > 1}
 }

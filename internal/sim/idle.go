@@ -115,7 +115,7 @@ func idleAfterRun(s *setup, finish engine.Time, complete bool) []string {
 	// The other routings, and Ultra Ethernet, draw paths from the seed.
 	if n := &s.inputs.Config.Network; s.fabric != nil && n.Congestion.Mode != pintMode && n.Routing == netmodel.ECMP && n.Transport == netmodel.RoCE {
 		counters := s.fabric.Counters()
-		flags.add(s.settings.seedIsOnlyForNetwork() && counters.ECNMarks+counters.Drops == 0, "--seed",
+		flags.add(s.settings.seedIsOnlyForNetwork() && !s.inputs.isPlacedAtRandom() && counters.ECNMarks+counters.Drops == 0, "--seed",
 			"it decides ECN marks and losses, not paths, and this run had neither")
 	}
 	return flags

@@ -8,12 +8,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/internal/chakra"
 	"github.com/weftsim/weft/internal/cluster"
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/job"
+	"github.com/weftsim/weft/internal/jobset"
 	"github.com/weftsim/weft/internal/systemfile"
 	"github.com/weftsim/weft/internal/textfile"
 	"github.com/weftsim/weft/internal/trafficfile"
@@ -29,6 +31,7 @@ type Inputs struct {
 	Traffic  *trafficfile.Matrix
 	Chakra   *chakra.Trace
 	Groups   chakra.Groups // for the last; may be nil
+	Jobs     *Jobs
 	// The network is a Topology with its Config, or else Analytical.
 	Topology   *netmodel.Topology
 	Config     fabricfile.Config
@@ -38,16 +41,22 @@ type Inputs struct {
 
 	nccl     *collectives.NCCL // once the fabric is configured; nil under SimAI's model
 	warnings []string          // of Load, for run.json
+	leased   []int32           // the GPU of each rank, for one of several jobs
 }
 
 // Load reads the files that the settings name. The error holds the problems of
 // all of them.
 func Load(settings Settings) (inputs Inputs, warnings []string, err error) {
 	var found findings
-	if chakra.IsNamedBy(settings.WorkloadFile) {
-		inputs = readChakra(&found, &settings)
-	} else if inputs = readFile(&found, settings.WorkloadFile, settings.readWork); settings.GroupsFile != "" {
-		found.add([]string{"--groups has no effect: only a Chakra trace names communicator groups"}, nil)
+	if inputs = readAnyWork(&found, &settings); inputs.Jobs != nil {
+		readJobs(&found, settings, inputs.Jobs)
+	}
+	switch {
+	case settings.GroupsFile == "" || chakra.IsNamedBy(settings.WorkloadFile):
+	case inputs.Jobs != nil:
+		found.add([]string{"--groups has no effect: in a jobs file, each trace has its own key groups"}, nil)
+	default:
+		found.add([]string{"--groups has no effect: " + onlyTracesHaveGroups}, nil)
 	}
 	network := readFile(&found, settings.NetworkFile, readNetwork)
 	inputs.Topology, inputs.Analytical, inputs.Cluster = network.Topology, network.Analytical, network.Cluster
@@ -58,15 +67,25 @@ func Load(settings Settings) (inputs Inputs, warnings []string, err error) {
 	if settings.SystemFile != "" {
 		inputs.System = new(readFile(&found, settings.SystemFile, systemfile.ReadSystem))
 	}
-	if inputs.Workload != nil || inputs.Job != nil || inputs.Chakra != nil {
+	if slices.ContainsFunc(inputs.works(), func(w Inputs) bool { return w.Workload != nil || w.Job != nil || w.Chakra != nil }) {
 		found.add(nil, inputs.requireGPU())
 	}
 	inputs.warnings = found.warnings
 	return inputs, found.warnings, found.err
 }
 
-// TooLargeError is Load's refusal of a workload that other settings may let run.
+// TooLargeError is the refusal of a workload that other settings may let run.
 type TooLargeError struct{ error }
+
+const onlyTracesHaveGroups = "only a Chakra trace names communicator groups"
+
+// readAnyWork reads the settings' workload. Of a jobs file it reads only the list.
+func readAnyWork(found *findings, settings *Settings) Inputs {
+	if chakra.IsNamedBy(settings.WorkloadFile) {
+		return readChakra(found, settings)
+	}
+	return readFile(found, settings.WorkloadFile, settings.readWork)
+}
 
 // readWork tells the kinds of work by their content.
 func (s *Settings) readWork(name string, r io.Reader) (work Inputs, warnings []string, err error) {
@@ -74,6 +93,11 @@ func (s *Settings) readWork(name string, r io.Reader) (work Inputs, warnings []s
 	switch {
 	case textfile.Traffic.Recognises(head):
 		work.Traffic, warnings, err = s.readTraffic(name, r)
+	case jobset.Recognise(head):
+		var set *jobset.Set
+		if set, warnings, err = jobset.Read(name, r); err == nil {
+			work.Jobs = &Jobs{Set: set}
+		}
 	case job.Recognise(head):
 		work.Job, warnings, err = job.Read(name, r)
 	default:
@@ -103,8 +127,11 @@ func (s *Settings) readWorkload(name string, r io.Reader) (*workload.Workload, [
 	})
 }
 
-// GPUs returns the number of ranks in the network.
+// GPUs returns the number of ranks in the network, or those of one of several jobs.
 func (in Inputs) GPUs() int {
+	if in.leased != nil {
+		return len(in.leased)
+	}
 	if in.Topology != nil {
 		return in.Topology.Count(netmodel.GPU)
 	}

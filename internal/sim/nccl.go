@@ -13,7 +13,7 @@ func chooseModel(in *Inputs, settings *Settings) (warnings []string, err error) 
 	switch {
 	case in.Cluster == nil:
 		return nil, nil
-	case in.Traffic != nil:
+	case in.isAllTraffic():
 		return cluster.IdleWithoutNCCL(in.Cluster, "a traffic matrix has no collectives"), nil
 	case in.System != nil:
 		return cluster.IdleWithoutNCCL(in.Cluster, "with a system file, collectives run as that says"), nil

@@ -36,7 +36,7 @@ func configureFabric(in *Inputs, settings *Settings) (warnings []string, err err
 	if in.Cluster != nil {
 		if warnings, err = in.Cluster.Configure(&in.Config, routing); err != nil {
 			return warnings, err
-		} else if in.Job == nil {
+		} else if !in.hasJobFile() {
 			warnings = append(warnings, in.Cluster.IdleWithoutJob()...)
 		}
 	}

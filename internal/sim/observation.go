@@ -30,6 +30,8 @@ type RankRange struct {
 	Last  int `json:"last"`
 }
 
+func (r RankRange) holds(rank int) bool { return r.First <= rank && (rank <= r.Last || r.Last < 0) }
+
 // HasMetrics reports whether metrics are served or written.
 func (o *Observation) HasMetrics() bool { return o.MetricsAddress != "" || o.MetricsFile != "" }
 
@@ -113,7 +115,7 @@ func (o *Observation) tracedOf(ranks, stages int) (traced []int) {
 // ranksIn returns those of so many ranks that lie in the ranges, ascending.
 func ranksIn(ranges []RankRange, all int) (ranks []int) {
 	for rank := range all {
-		if slices.ContainsFunc(ranges, func(r RankRange) bool { return r.First <= rank && (rank <= r.Last || r.Last < 0) }) {
+		if slices.ContainsFunc(ranges, func(r RankRange) bool { return r.holds(rank) }) {
 			ranks = append(ranks, rank)
 		}
 	}

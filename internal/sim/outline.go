@@ -24,6 +24,7 @@ type Outline struct {
 	// A fabric's nodes, and its settings once the cluster and the flags have had their say.
 	Nodes     *census.Census
 	Protocols netmodel.Config
+	Jobs      []JobOutline // of a jobs file
 }
 
 // GroupUse says how often rank 0 communicates in one kind of group.
@@ -35,8 +36,8 @@ type GroupUse struct {
 
 // Outline may be called before Run.
 func (s *Simulation) Outline() Outline {
-	o := Outline{Fidelity: s.Fidelity(), Estimate: s.Estimate(), Volume: s.runtime.Volume(), Footprint: s.Footprint()}
-	s.work.outline(&o)
+	o := Outline{Fidelity: s.Fidelity(), Estimate: s.Estimate(), Volume: s.load.Volume(), Footprint: s.Footprint()}
+	s.load.outline(&o)
 	if s.wired != nil {
 		o.RTT, o.BDPBytes = s.wired.Largest()
 		o.Nodes, o.Protocols = s.nodes, s.inputs.Config.Network
@@ -58,8 +59,8 @@ func (s *Simulation) Fidelity() string {
 
 // Estimate may be called before Run.
 func (s *Simulation) Estimate() Estimate {
-	return estimateOf(&s.setup, s.runtime.Volume(), s.runtime.Peak())
+	return estimateOf(&s.setup, s.load.Volume(), s.load.Peak())
 }
 
 // Footprint may be called before Run.
-func (s *Simulation) Footprint() Footprint { return footprintOf(&s.setup, s.runtime.Peak()) }
+func (s *Simulation) Footprint() Footprint { return footprintOf(&s.setup, s.load.Peak()) }

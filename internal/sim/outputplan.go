@@ -42,11 +42,7 @@ func (s *Settings) inputFiles() []string {
 
 func planOutput(dir string, results []resultFile, s *setup, others []string) (p *outputPlan, err error) {
 	p = &outputPlan{dir: dir, results: results, claims: atomicfile.Claims{Inputs: s.settings.inputFiles()}}
-	if s.inputs.Job != nil {
-		p.claims.Inputs = append(p.claims.Inputs, s.inputs.Job.Model.File)
-	} else if s.inputs.Chakra != nil {
-		p.claims.Inputs = append(p.claims.Inputs, s.inputs.Chakra.Paths()...)
-	}
+	p.claims.Inputs = append(p.claims.Inputs, s.inputs.furtherFiles()...)
 	if !s.system.LayerReports {
 		p.results = slices.DeleteFunc(p.results, func(f resultFile) bool { return filepath.Ext(f.name) == ".csv" })
 	}

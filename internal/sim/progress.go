@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math/bits"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -95,13 +96,13 @@ func (w *watcher) end(summary *report.Summary) {
 
 func (w *watcher) snapshot(now engine.Time) Progress {
 	if w.volume == nil {
-		w.volume = new(w.runtime.Volume())
+		w.volume = new(w.load.Volume())
 	}
 	if began := time.Now(); w.settings.HasMetrics() && w.fabric != nil && !began.Before(w.nextScan) {
 		w.queues = deepestQueues(w.fabric, w.nodes)
 		w.nextScan = began.Add(scanRest * time.Since(began))
 	}
-	counters, status := w.network.Counters(), w.runtime.Status()
+	counters, status := w.network.Counters(), w.load.Status()
 	work, done := *w.volume, counters.Bytes
 	if w.fluid != nil { // where every flow costs the same
 		work.Bytes, work.ServerBytes, done = work.Flows, work.ServerFlows, counters.Flows
@@ -141,8 +142,7 @@ func deepestQueues(fabric *netmodel.Fabric, nodes *census.Census) (tiers []TierQ
 
 // finishedCalls is written by all workers at once, and read in pauses.
 type finishedCalls struct {
-	kinds  []*finishedKind
-	ofCall []*finishedKind
+	kinds []*finishedKind
 }
 
 type finishedKind struct {
@@ -157,22 +157,21 @@ type callKind struct {
 	group workload.GroupKind
 }
 
-// listen returns the runtime's OnDone.
+// listen returns the OnDone of a runtime. Several jobs count together.
 func (f *finishedCalls) listen(calls []collectives.Call, labels []workload.Label) func(call int32, took engine.Time) {
-	known := map[callKind]*finishedKind{}
+	ofCall := make([]*finishedKind, len(calls))
 	for i, call := range calls {
 		kind := callKind{call.Op, labels[i].Group}
-		if known[kind] == nil {
-			known[kind] = &finishedKind{callKind: kind}
-			f.kinds = append(f.kinds, known[kind])
+		at := slices.IndexFunc(f.kinds, func(known *finishedKind) bool { return known.callKind == kind })
+		if at < 0 {
+			at, f.kinds = len(f.kinds), append(f.kinds, &finishedKind{callKind: kind})
 		}
-		f.ofCall = append(f.ofCall, known[kind])
+		ofCall[i] = f.kinds[at]
 	}
-	return f.add
+	return func(call int32, took engine.Time) { ofCall[call].add(took) }
 }
 
-func (f *finishedCalls) add(call int32, took engine.Time) {
-	kind := f.ofCall[call]
+func (kind *finishedKind) add(took engine.Time) {
 	kind.times[min(bits.Len64(uint64(took)), timeBuckets-1)].Add(1)
 	kind.milliseconds.Add(int64(took / engine.Millisecond))
 	kind.nanoseconds.Add(int64(took % engine.Millisecond))

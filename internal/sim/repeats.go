@@ -106,6 +106,7 @@ func (r *Repeats) seedsOf(run int) string {
 type repeatOutcome struct {
 	run    int
 	finish engine.Time
+	jobs   []engine.Time // the duration of each of several
 	err    error
 }
 
@@ -114,7 +115,7 @@ type repeatOutcome struct {
 // has finished, count is told how many runs have ended whenever another does.
 func (r *Repeats) Run(ctx context.Context, output *Output, watch func(Progress), count func(ended, runs int)) (*Result, error) {
 	if r.settings.Repeats == 0 {
-		return r.First.Run(ctx, output, watch)
+		return r.First.run(ctx, output, watch, count)
 	}
 	ctx, release := r.settings.WithinMaxTime(ctx, r.First.created)
 	defer release()
@@ -136,7 +137,7 @@ func (r *Repeats) Run(ctx context.Context, output *Output, watch func(Progress),
 		openLane(workers)
 	}
 	result, err := r.First.simulate(ctx, output, watch)
-	result.Execution.Workers = r.settings.Workers
+	result.Execution.Workers, err = r.settings.Workers, compareWithAlone(ctx, r.First, result, err, nil)
 	if err != nil {
 		release()
 		lanes.Wait()
@@ -146,7 +147,7 @@ func (r *Repeats) Run(ctx context.Context, output *Output, watch func(Progress),
 		return result, output.finish(result, err)
 	}
 	openLane(r.lanes[0])
-	outcomes := slices.Repeat([]repeatOutcome{{finish: result.Summary.Finish}}, r.settings.Repeats)
+	outcomes := slices.Repeat([]repeatOutcome{outcomeOf(0, result, nil)}, r.settings.Repeats)
 	for done := 1; done < runs; done++ {
 		count(done, runs)
 		o := <-ended
@@ -155,6 +156,7 @@ func (r *Repeats) Run(ctx context.Context, output *Output, watch func(Progress),
 	if result.Summary.Spread, err = r.spreadOf(outcomes, context.Cause(ctx)); err != nil {
 		result.Execution.Error = err.Error()
 	} else {
+		addJobSpreads(result.Summary.Jobs, outcomes)
 		result.warn(idleAfterRepeats(&r.settings, result.Summary.Spread.Max)...)
 	}
 	result.Execution.PeakMemoryBytes = PeakMemoryBytes()
@@ -172,7 +174,25 @@ func (r *Repeats) runOther(ctx context.Context, run, workers int) repeatOutcome 
 	r.others[run-1].Store(s)
 	defer r.others[run-1].Store(nil)
 	result, err := s.simulate(ctx, nil, nil)
-	return repeatOutcome{run, result.Summary.Finish, err}
+	return outcomeOf(run, result, err)
+}
+
+func outcomeOf(run int, result *Result, err error) repeatOutcome {
+	o := repeatOutcome{run: run, finish: result.Summary.Finish, err: err}
+	for i := range result.Summary.Jobs {
+		o.jobs = append(o.jobs, result.Summary.Jobs[i].Duration())
+	}
+	return o
+}
+
+func addJobSpreads(jobs []report.Job, outcomes []repeatOutcome) {
+	durations := make([]engine.Time, len(outcomes))
+	for job := range jobs {
+		for run, o := range outcomes {
+			durations[run] = o.jobs[job]
+		}
+		jobs[job].Spread = new(report.SpreadOf(durations...))
+	}
 }
 
 // spreadOf names each run that failed. Those that were cut short from outside, for

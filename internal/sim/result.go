@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/weftsim/weft/engine"
-	"github.com/weftsim/weft/internal/census"
 	"github.com/weftsim/weft/internal/report"
 )
 
@@ -31,8 +30,8 @@ func (r *Result) warn(warnings ...string) {
 func (s *Simulation) result(reached engine.Time, runErr error) *Result {
 	r := &Result{Summary: s.summary(reached, runErr == nil), Engine: s.network.Stats(), Settings: s.settings}
 	r.Warnings = slices.Concat(monitorWarnings(&s.setup, r.Summary.Finish), networkWarnings(&s.setup, r.Summary.Finish, runErr == nil),
-		idleAfterRun(&s.setup, r.Summary.Finish, runErr == nil), orderWarning(s.runtime))
-	status := s.runtime.Status()
+		idleAfterRun(&s.setup, r.Summary.Finish, runErr == nil), s.load.warnings())
+	status := s.load.Status()
 	r.Execution = report.Execution{
 		Format: report.Format, Version: Version(), Fidelity: s.Fidelity(), Settings: s.settings,
 		Workers: s.settings.Workers, Threads: len(r.Engine.Workers), LPs: s.network.Layout().Sites,
@@ -59,22 +58,16 @@ func (s *Simulation) skippedHops() int64 {
 }
 
 func (s *Simulation) summary(reached engine.Time, complete bool) report.Summary {
-	c, totals := s.network.Counters(), s.runtime.Totals()
+	c := s.network.Counters()
 	summary := report.Summary{
-		Format: report.Format, Complete: complete, Fidelity: s.Fidelity(), ContendedShare: contendedShare(&s.setup), GPUs: len(totals),
+		Format: report.Format, Complete: complete, Fidelity: s.Fidelity(), ContendedShare: contendedShare(&s.setup),
 		Flows: c.Flows, Bytes: c.Bytes, PacketHops: c.PacketHops,
 		ECNMarks: c.ECNMarks, PFCPauses: c.PFCPauses, Drops: c.Drops, Retransmits: c.Retransmits, Trims: c.Trims, OutOfOrder: c.OutOfOrder,
 	}
-	for rank := range totals {
-		if totals[rank].Finish > totals[summary.SlowestRank].Finish {
-			summary.SlowestRank = rank
-		}
-	}
 	if s.nodes != nil {
-		summary.Hardware, summary.SlowestNode = &s.nodes.Hardware, census.Name(census.GPU, summary.SlowestRank)
+		summary.Hardware = &s.nodes.Hardware
 	}
-	summary.Finish = min(totals[summary.SlowestRank].Finish, reached)
-	s.work.summarise(s.runtime, &summary)
+	s.load.summarise(&summary, reached)
 	return summary
 }
 
@@ -99,13 +92,13 @@ func (s *Simulation) details(summary *report.Summary) report.Details {
 	if s.wired != nil {
 		details.Fabric = report.NewFabricDetails(s.wired.Ports(), s.nodes, summary.Finish)
 	}
-	s.work.detail(s.runtime, summary, &details)
+	s.load.detail(summary, &details)
 	return details
 }
 
 // resultFiles puts summary.json last, so that whoever sees it finds the rest.
 func (s *Simulation) resultFiles() []resultFile {
-	return append(s.work.files(s.runtime), []resultFile{
+	return append(s.load.files(), []resultFile{
 		{report.DetailsName, func(w io.Writer, r *Result) error { return report.WriteDetails(w, s.details(&r.Summary)) }},
 		{report.ExecutionName, func(w io.Writer, r *Result) error { return report.WriteJSON(w, r.Execution) }},
 		{report.SummaryName, func(w io.Writer, r *Result) error { return report.WriteSummary(w, r.Summary) }},

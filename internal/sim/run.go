@@ -16,8 +16,15 @@ import (
 // watch, if not nil, is called now and then while the workers wait. If the
 // settings ask for metrics, it is also called at the start and at the end.
 func (s *Simulation) Run(ctx context.Context, output *Output, watch func(Progress)) (*Result, error) {
+	return s.run(ctx, output, watch, nil)
+}
+
+// run tells count of the further runs that several jobs need, as Repeats.Run does.
+func (s *Simulation) run(ctx context.Context, output *Output, watch func(Progress), count func(ended, runs int)) (*Result, error) {
+	ctx, release := s.settings.WithinMaxTime(ctx, s.created)
+	defer release()
 	result, err := s.simulate(ctx, output, watch)
-	return result, output.finish(result, err)
+	return result, output.finish(result, compareWithAlone(ctx, s, result, err, count))
 }
 
 // simulate is Run up to where the output is finished.
@@ -28,7 +35,7 @@ func (s *Simulation) simulate(ctx context.Context, output *Output, watch func(Pr
 	defer release()
 	var reached engine.Time
 	watcher := newWatcher(s, watch)
-	runErr := s.runtime.Run(ctx, func(now engine.Time) engine.Time {
+	runErr := s.load.Run(ctx, func(now engine.Time) engine.Time {
 		reached = now
 		s.live.pause(now)
 		due, failed := output.collect(now)

@@ -32,6 +32,7 @@ type setup struct {
 	program  *workload.Program // of a workload or a job
 	graphs   *chakra.Program   // of a trace
 	step     *training.Step    // of a job
+	tenants  []*tenant         // of a jobs file
 	network  netmodel.Network
 	// The same network, if it has a topology, and if it is one of packets or of flows.
 	wired  wiredNetwork
@@ -51,14 +52,33 @@ type wiredNetwork interface {
 
 func (s *setup) build() (warnings []string, err error) {
 	var found findings
-	if s.inputs.Job != nil && s.settings.Fidelity == "" {
+	if s.inputs.hasJobFile() && s.settings.Fidelity == "" {
 		s.settings.Fidelity = report.FlowFidelity
 	}
 	if found.add(configureFabric(&s.inputs, &s.settings)); found.err != nil {
 		return found.warnings, found.err
 	}
 	s.chooseSystem()
+	found.add(s.prepareWork())
+	if _, isTooLarge := errors.AsType[TooLargeError](found.err); isTooLarge {
+		return found.warnings, found.err
+	}
+	if s.inputs.Topology != nil {
+		found.add(idleInFiles(&s.inputs, &s.settings, s.settings.Monitors), nil)
+		found.add(s.buildFabric())
+	} else {
+		found.add(nil, s.buildAnalytical())
+	}
+	return found.warnings, found.err
+}
+
+// prepareWork makes the program, once the system is chosen. After a TooLargeError, the
+// network must not be built either.
+func (s *setup) prepareWork() (warnings []string, err error) {
+	var found findings
 	switch {
+	case s.inputs.Jobs != nil:
+		found.add(prepareTenants(s))
 	case s.inputs.Traffic != nil:
 		found.add(prepareTraffic(s))
 	case s.inputs.Job != nil:
@@ -70,17 +90,11 @@ func (s *setup) build() (warnings []string, err error) {
 			found.add(nil, s.measure())
 		}
 	}
-	if err := checkSetupFits(s.settings.Memory, s.inputs, s.size); err != nil {
-		return found.warnings, errors.Join(found.err, err)
+	if err := checkSetupFits(s); err != nil {
+		return found.warnings, errors.Join(found.err, TooLargeError{err})
 	}
 	if found.err == nil && s.inputs.Workload != nil {
 		found.add(s.compile())
-	}
-	if s.inputs.Topology != nil {
-		found.add(idleInFiles(&s.inputs, &s.settings, s.settings.Monitors), nil)
-		found.add(s.buildFabric())
-	} else {
-		found.add(nil, s.buildAnalytical())
 	}
 	return found.warnings, found.err
 }
@@ -124,7 +138,8 @@ func (s *setup) workloadOptions() workload.Options {
 		options.Dims = append(options.Dims, d.Size)
 	}
 	if topology := s.inputs.Topology; topology != nil {
-		options.NVSwitches = topology.Count(netmodel.NVSwitch)
+		// One of several jobs counts those of its own servers.
+		options.NVSwitches = topology.Count(netmodel.NVSwitch) * options.GPUs / topology.Count(netmodel.GPU)
 	}
 	return options
 }
@@ -142,7 +157,7 @@ func (s *setup) buildFabric() (warnings []string, err error) {
 	if s.settings.IsFlow() {
 		s.fluid, err = netmodel.NewFluid(s.inputs.Topology, config, netmodel.FluidOptions{Workers: workers, RecordFlows: recordFlows, Reference: s.settings.Reference})
 		s.network, s.wired = s.fluid, s.fluid
-		return slices.Concat(idleForFlows(&s.settings, &config), idleOnFabric(&config, s.inputs.Topology), doubtsOfFlows(s, &config)), withNodeNames(err, s.nodes)
+		return slices.Concat(idleForFlows(&s.inputs, &s.settings, &config), idleOnFabric(&config, s.inputs.Topology), doubtsOfFlows(s, &config)), withNodeNames(err, s.nodes)
 	}
 	s.fabric, warnings, err = netmodel.NewFabric(s.inputs.Topology, config, netmodel.FabricOptions{
 		Workers:      workers,

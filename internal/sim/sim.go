@@ -11,8 +11,11 @@ import (
 // Simulation is one run. Several can share a process.
 type Simulation struct {
 	setup
-	work     work
-	runtime  *collectives.Runtime
+	given struct { // before the set-up had its say
+		inputs   Inputs
+		settings Settings
+	}
+	load     load
 	finished finishedCalls
 	live     liveState
 	created  time.Time
@@ -23,6 +26,7 @@ type Simulation struct {
 func New(inputs Inputs, settings Settings) (s *Simulation, warnings []string, err error) {
 	settings.Replay = settings.Replay && !settings.Reference && (!settings.Monitors || settings.IsFlow()) // monitors must see every packet
 	s = &Simulation{setup: setup{inputs: inputs, settings: settings}, created: time.Now()}
+	s.given.inputs, s.given.settings = inputs, settings
 	found := findings{warnings: settings.IdleMetricsFlags()}
 	found.add(s.build())
 	if found.add(nil, checkRepeats(&settings)); found.err == nil {
@@ -36,22 +40,13 @@ func New(inputs Inputs, settings Settings) (s *Simulation, warnings []string, er
 }
 
 func (s *Simulation) buildRuntime() (warnings []string, err error) {
-	options := algorithmOptions(&s.inputs, &s.settings)
-	options.System, options.Dimensions, options.Lockstep, options.StopAt = &s.system.System, s.dims, s.wired == nil, s.settings.StopAt
-	var job collectives.Job
-	if s.inputs.Traffic != nil {
-		s.work, job, err = newTraffic(s.inputs.Traffic, &s.settings.Observation, &options)
-	} else if s.graphs != nil {
-		if s.work, job, err = newGraphWork(&s.setup, &options); s.settings.HasMetrics() {
-			options.OnDone = s.finished.listen(job.Calls, s.graphs.CallLabels)
-		}
-	} else if s.work, job, err = newStepWork(&s.setup, &options); s.settings.HasMetrics() {
-		options.OnDone = s.finished.listen(job.Calls, s.program.CallLabels)
+	if s.inputs.Jobs != nil {
+		s.load, warnings, err = newSeveralJobs(&s.setup, &s.finished)
+		return warnings, err
 	}
-	if err != nil {
-		return nil, err
-	}
-	s.runtime, warnings, err = collectives.New(s.network, job, options)
+	s.load, warnings, err = newOneJob(&s.setup, &s.finished, func(job collectives.Job, options collectives.Options) (*collectives.Runtime, []string, error) {
+		return collectives.New(s.network, job, options)
+	})
 	return warnings, err
 }
 

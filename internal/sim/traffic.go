@@ -14,7 +14,8 @@ import (
 // traffic is the work of a traffic matrix.
 type traffic struct {
 	matrix *trafficfile.Matrix
-	traced []int // the ranks whose flows are
+	traced []int   // the ranks whose flows are
+	gpus   []int32 // of one of several jobs
 }
 
 // prepareTraffic is a traffic matrix's part of the set-up, before the network is built.
@@ -24,7 +25,11 @@ func prepareTraffic(s *setup) (warnings []string, err error) {
 		err = fmt.Errorf("%s: a traffic matrix needs a fabric of links and switches, and %s is an analytical network, which only times collectives",
 			m.File, given.NetworkFile)
 	} else if gpus := s.inputs.GPUs(); m.Nodes != gpus {
-		err = fmt.Errorf("%s:%d: found Nodes %d, expected %d, the number of GPUs in %s", m.File, m.NodesLine, m.Nodes, gpus, given.NetworkFile)
+		where := given.NetworkFile
+		if s.inputs.leased != nil {
+			where = "the job's servers"
+		}
+		err = fmt.Errorf("%s:%d: found Nodes %d, expected %d, the number of GPUs in %s", m.File, m.NodesLine, m.Nodes, gpus, where)
 	}
 	if s.inputs.System != nil {
 		err = errors.Join(err, fmt.Errorf("-s (--system): a system file says how collectives run, and the traffic matrix %s has none; leave it out", m.File))
@@ -51,9 +56,10 @@ func idleForTraffic(given *Settings) []string {
 }
 
 // newTraffic traces every rank, unless the settings name some.
-func newTraffic(m *trafficfile.Matrix, o *Observation, options *collectives.Options) (t *traffic, job collectives.Job, err error) {
+func newTraffic(s *setup, options *collectives.Options) (t *traffic, job collectives.Job, err error) {
+	m, o := s.inputs.Traffic, &s.settings.Observation
 	options.CallName, options.PXN, options.Lockstep = m.Locate, false, false
-	t = &traffic{matrix: m}
+	t = &traffic{matrix: m, gpus: s.inputs.leased}
 	if len(o.TraceRanks) > 0 {
 		t.traced = ranksIn(o.TraceRanks, m.Nodes)
 	} else if o.Trace {
@@ -72,7 +78,7 @@ func newTraffic(m *trafficfile.Matrix, o *Observation, options *collectives.Opti
 func (t *traffic) outline(*Outline) {}
 
 func (t *traffic) history(run *collectives.Runtime, summary *report.Summary) report.Traffic {
-	return report.Traffic{Matrix: t.matrix, Times: run.FlowTimes(), End: summary.Finish}
+	return report.Traffic{Matrix: t.matrix, Times: run.FlowTimes(), End: summary.Finish, GPUs: t.gpus}
 }
 
 func (t *traffic) summarise(run *collectives.Runtime, summary *report.Summary) {

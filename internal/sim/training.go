@@ -16,12 +16,13 @@ type stepWork struct {
 	accounts    *report.Accounts
 	ranksDiffer bool
 	step        *training.Step // of a job
+	gpus        []int32        // of one of several jobs
 }
 
 // newStepWork also sets the options by which the run keeps what the results need.
 func newStepWork(s *setup, options *collectives.Options) (t *stepWork, job collectives.Job, err error) {
 	program, settings := s.program, &s.settings
-	t = &stepWork{rankChoice{program, settings.Observation}, report.NewAccounts(program), settings.ranksDiffer(), s.step}
+	t = &stepWork{rankChoice{program, settings.Observation}, report.NewAccounts(program), settings.ranksDiffer(), s.step, s.inputs.leased}
 	options.CallName, options.Accounts = program.CallName, t.accounts.ForRuntime()
 	options.Record, err = t.recorded()
 	return t, settings.withSpeeds(program.Job), err
@@ -57,7 +58,7 @@ func (t *stepWork) history(run *collectives.Runtime, ranks []int, summary *repor
 	for i, rank := range ranks {
 		histories[i] = run.History(rank)
 	}
-	return report.History{Program: t.program, Ranks: histories, End: summary.Finish}
+	return report.History{Program: t.program, Ranks: histories, End: summary.Finish, GPUs: t.gpus}
 }
 
 func (t *stepWork) detail(run *collectives.Runtime, summary *report.Summary, details *report.Details) {

@@ -54,7 +54,13 @@ func (l *liveState) describe(name string, waits func() string) string {
 }
 
 func waitsOf(s *Simulation, name string) string {
-	return s.live.describe(name, func() string { return collectives.Waits(s.runtime) })
+	view := s.live.describe(name, s.load.waits)
+	for _, t := range s.tenants {
+		if alone := t.alone.Load(); alone != nil {
+			view += "\n" + waitsOf(alone, "the run of "+t.entry.Title()+" alone")
+		}
+	}
+	return view
 }
 
 // Waits returns the live view of the first run, and of a few others that are under way.

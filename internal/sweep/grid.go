@@ -37,6 +37,7 @@ const (
 	topologyAxis
 	clusterAxis
 	jobAxis
+	placementAxis
 	configAxis
 	flagAxis
 )

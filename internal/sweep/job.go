@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/weftsim/weft/internal/job"
+	"github.com/weftsim/weft/internal/jobset"
 	"github.com/weftsim/weft/internal/model"
 	"github.com/weftsim/weft/internal/textfile"
 	"github.com/weftsim/weft/internal/yamlfile"
@@ -47,30 +48,36 @@ func (p *preparer) loadModel(v value) error {
 	return err
 }
 
-// isJob reports whether a stored workload is a job file.
-func (p *preparer) isJob(in input) bool {
-	isJob, known := p.jobs[in.hash]
+func (g *Grid) hasJobKeys() bool {
+	return slices.ContainsFunc(g.axes, func(a axis) bool { return a.kind == jobAxis })
+}
+
+// workKind tells apart the workloads that a sweep writes anew.
+type workKind struct{ isJob, isList bool }
+
+// kindOf looks at a stored workload.
+func (p *preparer) kindOf(in input) workKind {
+	kind, known := p.kinds[in.hash]
 	if known {
-		return isJob
+		return kind
 	}
 	// Setting the run up reports a file that cannot be read.
 	if file, err := os.Open(filepath.Join(p.options.Dir, in.path)); err == nil {
 		defer file.Close()
 		head, _ := io.ReadAll(io.LimitReader(file, yamlfile.MaxFileBytes))
-		p.jobs[in.hash] = job.Recognise(head)
+		p.kinds[in.hash] = workKind{job.Recognise(head), jobset.Recognise(head)}
 	}
-	return p.jobs[in.hash]
+	return p.kinds[in.hash]
 }
 
 // storeJob returns a point's workload, given the stored file, if there is one. A job is
 // stored with the point's values and with its model inside it, so that the hash covers
 // the model and no path leads out of the store.
-func (p *preparer) storeJob(base input, values []value) (in input, err error) {
-	hasKeys := slices.ContainsFunc(p.grid.axes, func(a axis) bool { return a.kind == jobAxis })
+func (p *preparer) storeJob(base input, hasKeys bool, values []value) (in input, err error) {
 	var file bytes.Buffer
 	switch {
 	case base.path == "":
-	case p.isJob(base):
+	case p.kindOf(base).isJob:
 		err = copyOf(filepath.Join(p.options.Dir, base.path))(&file)
 	case hasKeys:
 		err = &textfile.Problem{File: base.origin, Cause: "found no model key, expected a job file, as the sweep has keys under " + jobKey}
@@ -99,8 +106,8 @@ func (p *preparer) storeJob(base input, values []value) (in input, err error) {
 // jobValues returns a point's model, or nil for the file's, and its other keys by path.
 func (p *preparer) jobValues(values []value) (m *model.Model, words map[string][]string) {
 	words = map[string][]string{}
-	for i, a := range p.grid.axes {
-		switch v := values[i]; {
+	for i, v := range values {
+		switch a := p.grid.axes[i]; {
 		case a.kind != jobAxis || len(v.words) == 0:
 		case a.column == modelColumn:
 			m = p.models[v.String()]

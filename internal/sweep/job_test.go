@@ -34,7 +34,7 @@ func jobPoints(t *testing.T, keys string) (points []string, err error) {
 		return nil, err
 	}
 	p := &preparer{Sweep: Sweep{grid: grid, options: Options{Dir: "out"}}, store: store{"out", map[string]input{}},
-		seen: map[string]bool{}, jobs: map[string]bool{}, models: map[string]*model.Model{}}
+		seen: map[string]bool{}, kinds: map[string]workKind{}, models: map[string]*model.Model{}}
 	if err := p.storeFiles(); err != nil {
 		return nil, err
 	}

@@ -54,7 +54,7 @@ type preparer struct {
 	store    store
 	build    string
 	seen     map[string]bool         // folders and warnings
-	jobs     map[string]bool         // whether a workload is a job, by its hash
+	kinds    map[string]workKind     // what a workload is, by its hash
 	models   map[string]*model.Model // by the sweep file's word
 	warnings []string
 	unfit    []error
@@ -86,7 +86,7 @@ func (g *Grid) Prepare(ctx context.Context, options Options) (s *Sweep, warnings
 // newPreparer opens the output folder, and stores the files that the grid names.
 func newPreparer(g *Grid, options Options) (p *preparer, err error) {
 	p = &preparer{Sweep: Sweep{grid: g, options: options, board: &board{states: map[string]state{}}}, store: store{options.Dir, map[string]input{}}, seen: map[string]bool{}}
-	p.jobs, p.models = map[string]bool{}, map[string]*model.Model{}
+	p.kinds, p.models = map[string]workKind{}, map[string]*model.Model{}
 	if p.build, err = buildOf(options.Weft); err != nil {
 		return nil, err
 	}
@@ -141,7 +141,7 @@ func (p *preparer) storeFiles() error {
 			switch {
 			case len(v.words) == 0:
 			case a.kind == fileAxis:
-				_, err = storeInput(&p.store, a.name, p.pathOf(v))
+				err = p.storeWhole(a.name, p.pathOf(v))
 			case a.column == modelColumn:
 				err = p.loadModel(v)
 			}
@@ -221,7 +221,7 @@ func (p *preparer) recipeOf(values []value) (r recipe, err error) {
 	var configLines []string
 	for i, a := range p.grid.axes {
 		switch v := values[i]; {
-		case len(v.words) == 0, a.kind == jobAxis:
+		case len(v.words) == 0, a.kind == jobAxis, a.kind == placementAxis:
 		case a.kind == topologyAxis:
 			topology[a.name] = v.String()
 		case a.kind == clusterAxis:
@@ -243,7 +243,7 @@ func (p *preparer) recipeOf(values []value) (r recipe, err error) {
 			return r, err
 		}
 	}
-	if r.inputs[workloadKey], err = p.storeJob(r.inputs[workloadKey], values); err != nil {
+	if r.inputs[workloadKey], err = p.storeWork(r.inputs[workloadKey], values); err != nil {
 		return r, err
 	}
 	flagName := func(flag string) string { return strings.Split(flag, "=")[0] }
@@ -286,7 +286,10 @@ func (p *preparer) check(r recipe) (misfit, err error) {
 		return nil, nil
 	}
 	dir, workload, network := p.options.Dir, r.inputs[workloadKey], r.inputs[networkKey]
-	if misfit := errors.Join(amendedMisfit(dir, workload, job.Read), amendedMisfit(dir, network, cluster.Read)); misfit != nil {
+	if workload.parts == nil {
+		misfit = amendedMisfit(dir, workload, job.Read)
+	}
+	if misfit = errors.Join(misfit, amendedMisfit(dir, network, cluster.Read)); misfit != nil {
 		return misfit, nil
 	}
 	settings := r.settings
@@ -301,8 +304,11 @@ func (p *preparer) check(r recipe) (misfit, err error) {
 			names = append(names, *field, in.origin)
 		}
 	}
+	for _, part := range workload.parts {
+		names = append(names, filepath.Join(dir, part.path), part.origin)
+	}
 	asTheUserNamesThem := func(message string) string {
-		return strings.NewReplacer(names...).Replace(withoutAmendedLines(dir, message, workload, network))
+		return strings.NewReplacer(names...).Replace(withoutAmendedLines(dir, message, append([]input{workload, network}, workload.parts...)...))
 	}
 	inputs, warnings, err := sim.Load(settings)
 	if _, tooLarge := errors.AsType[sim.TooLargeError](err); tooLarge {

@@ -13,6 +13,7 @@ import (
 	"github.com/weftsim/weft/internal/cluster"
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/job"
+	"github.com/weftsim/weft/internal/jobset"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
 	"github.com/weftsim/weft/internal/topogen"
@@ -27,17 +28,18 @@ const (
 
 // The keys of a sweep file. The first five name files, as run's flags do.
 const (
-	workloadKey = "workload"
-	networkKey  = "network"
-	configKey   = "config"
-	systemKey   = "system"
-	groupsKey   = "groups"
-	topologyKey = "topology"
-	clusterKey  = "cluster"
-	jobKey      = "job"
-	settingsKey = "config-keys"
-	flagsKey    = "flags"
-	seedKey     = "seed"
+	workloadKey  = "workload"
+	networkKey   = "network"
+	configKey    = "config"
+	systemKey    = "system"
+	groupsKey    = "groups"
+	topologyKey  = "topology"
+	clusterKey   = "cluster"
+	jobKey       = "job"
+	placementKey = "placement"
+	settingsKey  = "config-keys"
+	flagsKey     = "flags"
+	seedKey      = "seed"
 )
 
 // reader builds a grid from a file's tree.
@@ -90,7 +92,7 @@ func (r *reader) eachEntry(node *yamlfile.Node, what string, add func(yamlfile.E
 }
 
 func (r *reader) addKey(e yamlfile.Entry) error {
-	keys := []string{workloadKey, networkKey, configKey, systemKey, groupsKey, topologyKey, clusterKey, jobKey, settingsKey, flagsKey, seedKey}
+	keys := []string{workloadKey, networkKey, configKey, systemKey, groupsKey, topologyKey, clusterKey, jobKey, placementKey, settingsKey, flagsKey, seedKey}
 	i, err := yamlfile.Key(e.Key, keys, "a key of a sweep")
 	if err != nil {
 		// Anchors need a place to stand, and a sweep has no key for that.
@@ -107,6 +109,8 @@ func (r *reader) addKey(e yamlfile.Entry) error {
 	switch {
 	case name == seedKey:
 		return r.addFlagAxis("", e)
+	case name == placementKey:
+		return r.addAxis(axis{kind: placementAxis, name: name, column: name}, e)
 	case section == nil && e.Value.Kind == yamlfile.Mapping:
 		return fmt.Errorf("%s: found keys with values, expected a file; settings go under %s, %s, %s or %s", name, jobKey, clusterKey, topologyKey, settingsKey)
 	case section == nil:
@@ -214,6 +218,8 @@ func (r *reader) readValue(a axis, node *yamlfile.Node) (v value, err error) {
 		return v, job.CheckValue(jobPath(a), node)
 	case len(v.words) == 0:
 		return v, nil
+	case a.kind == placementAxis:
+		v.words[0], err = jobset.ParsePlacement(v.words[0])
 	case a.kind == clusterAxis:
 		return v, cluster.CheckValue(clusterPath(a), node)
 	case a.kind == configAxis:

@@ -51,7 +51,7 @@ const errorName = "error"
 // trainingNames then follow it.
 func trainingNames() []string { return []string{"tokens_per_second", "mfu", "memory_bytes"} }
 
-// spreadNames come after all others, in a sweep in which a point has repeats.
+// spreadNames come after those, in a sweep in which a point has repeats.
 func spreadNames() []string { return []string{"runs", "min_ns", "median_ns", "max_ns"} }
 
 // readFigures reports whether a point is finished. A run puts summary.json in
@@ -68,7 +68,10 @@ func readFigures(folder string) (o outcome, finished bool) {
 			return outcome{}, false
 		}
 	}
-	for name, field := range map[string]any{"hardware": &o.hardware, "fct_ns": &o.fct, contendedName: &o.contended, "training": &o.training, "spread": &o.spread} {
+	for name, field := range map[string]any{
+		"hardware": &o.hardware, "fct_ns": &o.fct, contendedName: &o.contended, "training": &o.training, "spread": &o.spread,
+		"jobs": &o.jobs, sharedLinksName: &o.sharedLinks,
+	} {
 		if summary[name] != nil && json.Unmarshal(summary[name], field) != nil {
 			return outcome{}, false
 		}
@@ -77,14 +80,16 @@ func readFigures(folder string) (o outcome, finished bool) {
 }
 
 type outcome struct {
-	status    string
-	figures   []int64
-	hardware  *census.Hardware
-	fct       *report.CompletionTimes // of a traffic matrix
-	contended *float64                // at flow fidelity
-	training  *report.Training        // of a job
-	spread    *report.Spread          // of repeats
-	failure   string                  // on one line
+	status      string
+	figures     []int64
+	hardware    *census.Hardware
+	fct         *report.CompletionTimes // of a traffic matrix
+	contended   *float64                // at flow fidelity
+	training    *report.Training        // of a job
+	spread      *report.Spread          // of repeats
+	jobs        []report.Job            // of a jobs file
+	sharedLinks *report.SharedLinks     // likewise
+	failure     string                  // on one line
 }
 
 func outcomeOf(folder string) outcome {
@@ -108,6 +113,7 @@ type Row struct {
 	ContendedShare *float64                // at flow fidelity
 	Training       *report.Training        // of a job
 	Spread         *report.Spread          // of repeats
+	Jobs           []report.Job            // of a jobs file
 	// Failure says why the point has no result, and is empty if it has one.
 	Failure string
 }
@@ -157,6 +163,7 @@ func (s *Sweep) CollectWith(others []*atomicfile.File, path string, stale ...str
 	if slices.ContainsFunc(outcomes, func(o outcome) bool { return o.spread != nil }) {
 		columns = append(columns, spreadNames()...)
 	}
+	columns = append(columns, jobColumns(outcomes)...)
 	fmt.Fprintln(table, strings.Join(append(header, columns...), ","))
 	for i, p := range s.points {
 		rows = append(rows, s.rowOf(p, outcomes[i]))
@@ -173,7 +180,7 @@ func (s *Sweep) CollectWith(others []*atomicfile.File, path string, stale ...str
 func (s *Sweep) rowOf(p point, o outcome) Row {
 	row := Row{
 		Label: p.label, Design: s.grid.design(p.values), Folder: filepath.Join(s.options.Dir, p.folder),
-		FCT: o.fct, Hardware: o.hardware, ContendedShare: o.contended, Training: o.training, Spread: o.spread,
+		FCT: o.fct, Hardware: o.hardware, ContendedShare: o.contended, Training: o.training, Spread: o.spread, Jobs: o.jobs,
 	}
 	if o.status == statusOK {
 		row.Finish = engine.Time(o.figures[0])
@@ -218,6 +225,7 @@ func (o outcome) byColumn() map[string]string {
 			cells[trainingNames()[i]] = strconv.FormatFloat(figure, 'f', -1, 64)
 		}
 	}
+	putJobs(cells, o)
 	if o.contended != nil {
 		cells[contendedName] = strconv.FormatFloat(*o.contended, 'f', -1, 64)
 		for _, name := range packetNames() {

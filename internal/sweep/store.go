@@ -36,6 +36,7 @@ type input struct {
 	origin string // what messages call it
 	// amendedName replaces origin for a cluster or a job that the sweep has written anew.
 	amendedName string
+	parts       []input // that a jobs file names
 }
 
 // hashOf returns 64 bits, which is ample for the points of one folder.

@@ -23,9 +23,11 @@ const (
 	Sweep
 	Cluster
 	Job
+	Jobs
 )
 
-const workloadFlagTakes = "-w takes a job file, which has the key model; a workload of SimAI, AICB or ASTRA-sim 1.0, which starts with a policy such as HYBRID_TRANSFORMER; " +
+const workloadFlagTakes = "-w takes a job file, which has the key model; a list of several, which has the key jobs; " +
+	"a workload of SimAI, AICB or ASTRA-sim 1.0, which starts with a policy such as HYBRID_TRANSFORMER; " +
 	"a traffic matrix of htsim, which starts with Nodes; or a Chakra trace, whose files end in .et"
 
 const networkFlagTakes = `-n takes a cluster file, a topology, such as weft topo writes, or an analytical network of ASTRA-sim`
@@ -89,6 +91,10 @@ var kinds = [...]struct {
 		format{"a job file", "-w", regexp.MustCompile(`(?mi:^(model|sequence[_-]length|global[_-]batch) ?:)|` + jsonWith("sequence[_-]length|global[_-]batch"))},
 		workloadFlagTakes, maxDocumentBytes,
 	},
+	Jobs: { // whose first line tells it from a workload with such a word further down
+		format{"a list of jobs", "-w", regexp.MustCompile(`^(\{|(---|%YAML|\{|[^\s:]+ ?:)(?s:.*)[\s{,])?["']?(?i:jobs)["']?\s*:`)},
+		workloadFlagTakes, maxDocumentBytes,
+	},
 }
 
 // lookAlikes holds the files that lie beside the inputs, in Weft's folders and
@@ -143,7 +149,7 @@ func (k Kind) check(outline string) error {
 	if Job.matches(outline) && !Sweep.matches(outline) { // it may hold a model's configuration
 		others = append(others, kinds[Job].format)
 	}
-	others = append(others, lookAlikes...)
+	others = append(append(others, lookAlikes...), kinds[Jobs].format) // which has the keys of a sweep and of a cluster
 	for _, other := range kinds[Workload:] {
 		others = append(others, other.format)
 	}

@@ -85,12 +85,17 @@ func (c *comparison) HasJobs() bool {
 	return slices.ContainsFunc(c.Ranked, func(e *entry) bool { return e.Training != nil })
 }
 
+// HasSeveralJobs reports whether a ranked run is of a jobs file.
+func (c *comparison) HasSeveralJobs() bool {
+	return slices.ContainsFunc(c.Ranked, func(e *entry) bool { return e.Jobs != nil })
+}
+
 // HasSpread reports whether the seeds move a ranked step.
 func (c *comparison) HasSpread() bool { return anyVaries(c.Ranked) }
 
 // span names the time by which runs are ranked.
 func (c *comparison) span() string {
-	if c.HasTraffic() {
+	if c.HasTraffic() || c.HasSeveralJobs() {
 		return "run"
 	}
 	return "step"

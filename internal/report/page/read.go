@@ -20,8 +20,9 @@ type run struct {
 	report.Summary
 	Details   report.Details // empty if its file is missing
 	Execution execution
-	Trace     string // the file, if this very run wrote one
-	Folder    string // of a sweep's point, as the page names it
+	Trace     string   // the file, if this very run wrote one
+	JobRuns   []jobRun // of a jobs file
+	Folder    string   // of a sweep's point, as the page names it
 
 	dir   string // that holds the result
 	found bool   // false for a point that failed and left no result
@@ -39,7 +40,7 @@ func (r *run) perPass(t engine.Time) engine.Time { return t / engine.Time(max(r.
 
 // Whole names what the run was to simulate.
 func (r *run) Whole() string {
-	if r.MatrixFlows > 0 {
+	if r.MatrixFlows > 0 || r.Jobs != nil {
 		return "the run"
 	}
 	if r.Passes > 1 {
@@ -49,6 +50,9 @@ func (r *run) Whole() string {
 }
 
 func (r *run) cluster() string {
+	if r.Jobs != nil {
+		return counted(r.GPUs, "GPU")
+	}
 	if r.MatrixFlows > 0 {
 		return counted(r.GPUs, "host")
 	}
@@ -71,6 +75,9 @@ func (r *run) Stopped() stopped { return stopped{r} }
 
 // Traffic returns what the page says of a traffic matrix.
 func (r *run) Traffic() traffic { return traffic{r} }
+
+// Several returns what the page says of a jobs file.
+func (r *run) Several() several { return several{r} }
 
 func readRuns(sources []Source) (runs []*run, warnings []string, err error) {
 	sweep := commonSweep(sources)
@@ -167,9 +174,13 @@ func (r *run) readFiles(summaryPath string) (warnings []string, err error) {
 	if err := readJSON(beside(report.ExecutionName), &r.Execution, &r.Execution.Format); err != nil {
 		r.Execution, warnings = execution{}, append(warnings, fmt.Sprintf("%v; the report lacks this run's settings", err))
 	}
-	if trace := beside(report.TraceName); string(r.Execution.Settings["trace"]) == "true" && exists(trace) {
-		r.Trace = trace
+	traceOf := func(name string) string {
+		if trace := beside(name); string(r.Execution.Settings["trace"]) == "true" && exists(trace) {
+			return trace
+		}
+		return ""
 	}
+	r.Trace, r.JobRuns = traceOf(report.TraceName), jobRuns(r, traceOf)
 	return warnings, nil
 }
 

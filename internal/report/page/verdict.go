@@ -95,7 +95,7 @@ func (r *run) partsByTime() []part {
 // limits names the two largest parts of the step.
 func (r *run) limits() (largest, next string) {
 	parts := r.partsByTime()
-	if len(parts) == 0 || r.MatrixFlows > 0 {
+	if len(parts) == 0 || r.MatrixFlows > 0 || r.Jobs != nil {
 		return "", ""
 	}
 	describe := func(p part) string {

@@ -1,0 +1,3 @@
+workload: jobs.yaml
+network: cluster.yaml
+placement: [packed, spread, random]
