@@ -60,6 +60,12 @@ func withoutLines(jobs []Job) []Job {
 	return jobs
 }
 
+func TestANameMayHaveJoiners(t *testing.T) {
+	if _, err := place(listing("0, name: می\u200cشود"), 1); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestOtherFilesAreNotRecognised(t *testing.T) {
 	for _, text := range []string{"", "# jobs:\nmodel: gpt\n", "MICRO\n1\njobs: -1\n", "job: {model: x}\n", `{"finish_ns": 1, "jobs": []}`} {
 		if Recognise([]byte(text)) {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -118,7 +119,7 @@ func (d *decoder) job(node *yamlfile.Node, number int) Job {
 		return j
 	}
 	f.read(nameKey, func(text string) error {
-		if utf8.RuneCountInString(text) > maxNameRunes || strings.ContainsFunc(text, func(c rune) bool { return !unicode.IsGraphic(c) }) {
+		if utf8.RuneCountInString(text) > maxNameRunes || strings.ContainsFunc(text, func(c rune) bool { return !unicode.In(c, printable...) }) {
 			return textfile.Unexpected(text, "one line of at most %d printable characters", maxNameRunes)
 		}
 		j.Name = text
@@ -174,6 +175,8 @@ func (d *decoder) count(j *Job, e yamlfile.Entry) {
 }
 
 var (
+	// printable has the joiners too, which some scripts and emoji need.
+	printable       = append(slices.Clone(unicode.GraphicRanges), unicode.Join_Control)
 	serverRange     = regexp.MustCompile(`^\s*(\d+)\s*(?:[-–]\s*(\d+)\s*)?$`)
 	spaceBeforeUnit = regexp.MustCompile(`(\d)\s+(\pL)`)
 )
