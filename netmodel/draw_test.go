@@ -132,7 +132,9 @@ func (c choices) config(topology *netmodel.Topology) netmodel.Config {
 		config.Routing = oneOf(c, "routing", netmodel.Adaptive, netmodel.Spray, netmodel.REPS, netmodel.ECMP)
 		config.Transport = oneOf(c, "transport", netmodel.RoCE, netmodel.UET)
 	}
-	switch oneOf(c, "fault", "none", "failure", "none", "loss", "one lossy link", "none") {
+	switch oneOf(c, "fault", "none", "failure", "none", "passing", "loss", "one lossy link", "none") {
+	case "passing":
+		config.Failures, config.RerouteDelay = c.passingFaults(topology), oneOf(c, "reroute delay", 0, 0, 3*us, 50*us)
 	case "loss":
 		config.Loss = oneOf(c, "loss", 0.001, 0.01)
 	case "one lossy link":
@@ -142,6 +144,22 @@ func (c choices) config(topology *netmodel.Topology) netmodel.Config {
 		config.Failures = []netmodel.Failure{{A: link.A, B: link.B, At: engine.Time(c.between("µs", 0, 40))*us + 7}}
 	}
 	return config
+}
+
+// passingFaults are outages and slow spells, which may overlap and may hit all links of a node.
+func (c choices) passingFaults(topology *netmodel.Topology) (faults []netmodel.Failure) {
+	for range oneOf(c, "faults", 1, 2, 4) {
+		hit, isWhole := topology.Links[len(topology.Links)-1-c.between("link", 0, len(topology.Links)-1)], c.sometimes("a whole node")
+		f := netmodel.Failure{At: engine.Time(c.between("µs", 0, 30)) * us, Factor: oneOf(c, "factor", 0, 0, 0.5, 0.03)}
+		f.Until = f.At + oneOf(c, "length", 9*us, 30*us, 40*ns, 1500*us)
+		for _, link := range topology.Links {
+			if link == hit || isWhole && link.B == hit.B {
+				f.A, f.B = link.A, link.B
+				faults = append(faults, f)
+			}
+		}
+	}
+	return faults
 }
 
 // messages are sent at fixed times, many of them to one GPU.
@@ -176,8 +194,11 @@ func (c choices) longFlows() *scenario {
 	s := &scenario{topology: topology, config: c.config(topology)}
 	s.config.BufferBytes = oneOf[int64](c, "larger buffer", 32<<20, 32<<20, 6<<20, 3<<20)
 	s.config.Congestion.RecoveryInterval = oneOf(c, "slower recovery", 40*us, 900*us, 8*us)
-	for i := range s.config.Failures {
-		s.config.Failures[i].At += c.midFlight("failure")
+	for i, later := 0, c.midFlight("failure"); i < len(s.config.Failures); i++ {
+		f := &s.config.Failures[i]
+		if f.At += later; f.Until != 0 {
+			f.Until += later
+		}
 	}
 	ranks, size := topology.Count(netmodel.GPU), topology.GPUsPerServer
 	add := func(bytes int64, at engine.Time) {

@@ -55,7 +55,8 @@ type (
 	Congestion = config.Congestion
 	// ECN holds the marking thresholds of a switch port.
 	ECN = config.ECN
-	// Failure takes every link between nodes A and B down for good.
+	// Failure takes every link between nodes A and B down from At, or leaves it a Factor
+	// of its rate. It lasts Until a time, or for good if that is 0.
 	Failure = config.Failure
 	// Routing says how a flow's packets choose among equal paths.
 	Routing = config.Routing

@@ -36,6 +36,10 @@ func New(t *topology.Topology, c config.Config) (*Blueprint, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.Failures, err = nodesByID(byID).locate(c.Failures, t); err != nil {
+		return nil, err
+	}
+	t, c.Failures = slowForGood(t, c.Failures)
 	b, err := draw(t, &c)
 	if err != nil {
 		return nil, err
@@ -44,8 +48,7 @@ func New(t *topology.Topology, c config.Config) (*Blueprint, error) {
 	if c.Lasting { // an ACK can wait for a packet on each link, as can its data
 		b.Largest.BDP = max(b.Largest.BDP, b.Routes.NVLinkBDP(int64(c.PayloadBytes))) + int64(2*b.Largest.Links*c.PayloadBytes)
 	}
-	c.Failures, err = b.byID.locate(c.Failures, b.Graph)
-	return b, err
+	return b, nil
 }
 
 func draw(t *topology.Topology, c *config.Config) (*Blueprint, error) {

@@ -6,26 +6,47 @@ import (
 	"slices"
 
 	"github.com/weftsim/weft/engine"
-	"github.com/weftsim/weft/netmodel/internal/config"
 	"github.com/weftsim/weft/netmodel/internal/route"
 )
 
-// Failures takes links down during pauses, each when all events before it have run.
+// Network is the part of a network in its failures.
+type Network interface {
+	// PauseAt returns the engine's time at which a change is applied.
+	PauseAt(change Change) engine.Time
+	// Apply gets the changes of a pause, once the blueprint has its new routes.
+	Apply(now engine.Time, changes []Change)
+	// Waits reports whether some flow waits for a change, with no event of its own.
+	Waits() bool
+}
+
+// Failures changes links during pauses, each when all events before it have run.
 type Failures struct {
-	Coming []config.Failure // by the time of their pauses
+	Coming []Change // by the time of their pauses
+	// Ailing holds the pairs that are not healthy now.
+	Ailing map[Pair]Condition
+	// MendAt is the pause of the next change that mends, or engine.Never. Until then, no
+	// flow fails for want of a route.
+	MendAt engine.Time
 	Err    error
 
 	blueprint *Blueprint
-	pauseAt   func(config.Failure) engine.Time
-	apply     func(config.Failure)
+	network   Network
 	mayCutOff bool // the links that have failed may leave a flow without a route
 }
 
-// NewFailures returns the failures of a blueprint. At the engine's time pauseAt, it
-// gives the blueprint new routes and leaves the rest to apply.
-func NewFailures(b *Blueprint, pauseAt func(config.Failure) engine.Time, apply func(config.Failure)) Failures {
-	coming := slices.SortedStableFunc(slices.Values(b.Config.Failures), func(a, b config.Failure) int { return cmp.Compare(pauseAt(a), pauseAt(b)) })
-	return Failures{Coming: coming, blueprint: b, pauseAt: pauseAt, apply: apply}
+// NewFailures returns the failures of a blueprint.
+func NewFailures(b *Blueprint, n Network) Failures {
+	f := Failures{Coming: changesOf(b.Config), Ailing: map[Pair]Condition{}, blueprint: b, network: n}
+	slices.SortStableFunc(f.Coming, func(a, b Change) int { return cmp.Compare(n.PauseAt(a), n.PauseAt(b)) })
+	f.findMend()
+	return f
+}
+
+func (f *Failures) findMend() {
+	f.MendAt = engine.Never
+	if i := slices.IndexFunc(f.Coming, func(c Change) bool { return c.Mends }); i >= 0 {
+		f.MendAt = f.network.PauseAt(f.Coming[i])
+	}
 }
 
 // Pause stands between the engine and the pause of the network's user.
@@ -33,54 +54,80 @@ func (f *Failures) Pause(next engine.Time, user engine.Pause) (until engine.Time
 	if len(f.Coming) == 0 {
 		return user(next)
 	}
-	due := f.pauseAt(f.Coming[0])
-	if next == engine.Never {
+	due := f.network.PauseAt(f.Coming[0])
+	if next == engine.Never && !f.network.Waits() {
 		until, proceed = user(next)
 		return min(until, due), proceed
 	}
 	until, proceed = user(min(next, due))
 	if proceed && due <= next && due < until {
-		f.Err = f.applyNext()
-		return due, f.Err == nil // pause again at once, for the next failure
+		f.Err = f.apply(due)
+		return due, f.Err == nil // pause again at once, for the next change
 	}
 	return min(until, due), proceed
 }
 
-func (f *Failures) applyNext() (err error) {
-	failure, graph := f.Coming[0], f.blueprint.Graph
-	for i := range graph.Ports[failure.A] {
-		if port := &graph.Ports[failure.A][i]; int(port.Peer) == failure.B {
-			port.Down, graph.Ports[port.Peer][port.PeerPort].Down = true, true
+func (f *Failures) apply(now engine.Time) error {
+	count, graph := 0, f.blueprint.Graph
+	var rerouted *Change
+	for ; count < len(f.Coming) && f.network.PauseAt(f.Coming[count]) == now; count++ {
+		change := &f.Coming[count]
+		if change.Unrouted != f.Ailing[change.Pair].Unrouted {
+			rerouted = change
+		}
+		if f.Ailing[change.Pair] = change.Condition; change.Condition == Healthy() {
+			delete(f.Ailing, change.Pair)
+		}
+		for _, number := range f.blueprint.PortsOf(change.Pair) {
+			port := &graph.Ports[change.A][number]
+			port.Down, graph.Ports[port.Peer][port.PeerPort].Down = change.Unrouted, change.Unrouted
 		}
 	}
-	routes, err := route.New(graph)
-	if err != nil {
-		return fmt.Errorf("after link %d-%d failed: %w", graph.ID(int32(failure.A)), graph.ID(int32(failure.B)), err)
+	if rerouted != nil {
+		routes, err := route.New(graph)
+		if err != nil {
+			return fmt.Errorf("after link %d-%d failed: %w", graph.ID(rerouted.A), graph.ID(rerouted.B), err)
+		}
+		f.blueprint.Routes = routes
+		f.mayCutOff = !f.leavesRoutes()
 	}
-	f.blueprint.Routes, f.Coming = routes, f.Coming[1:]
-	f.mayCutOff = f.mayCutOff || !f.leavesRoutes(failure)
-	f.apply(failure)
+	changes := f.Coming[:count]
+	f.Coming = f.Coming[count:]
+	f.findMend()
+	f.network.Apply(now, changes)
 	return nil
 }
 
-// Horizon returns the time from which a failed link may end the run.
+// PortsOf returns the ports of a pair's first node that lead to its second.
+func (b *Blueprint) PortsOf(pair Pair) (numbers []int32) {
+	for number, port := range b.Graph.Ports[pair.A] {
+		if port.Peer == pair.B {
+			numbers = append(numbers, int32(number))
+		}
+	}
+	return numbers
+}
+
+// Horizon returns the time from which a link may change, or a failed one end the run.
 func (f *Failures) Horizon() engine.Time {
 	switch {
-	case f.mayCutOff:
+	case f.mayCutOff && f.MendAt == engine.Never:
 		return 0
 	case len(f.Coming) > 0:
-		return f.pauseAt(f.Coming[0])
+		return f.network.PauseAt(f.Coming[0])
 	default:
 		return engine.Never
 	}
 }
 
-// leavesRoutes reports whether every flow surely has a route after a failure:
-// no NVSwitch has lost a GPU, and some switch still reaches them all.
-func (f *Failures) leavesRoutes(failure config.Failure) bool {
+// leavesRoutes reports whether every flow surely has a route: no NVSwitch has lost a
+// GPU, and some switch still reaches them all.
+func (f *Failures) leavesRoutes() bool {
 	graph := f.blueprint.Graph
-	if graph.NVSwitch[failure.A] || graph.NVSwitch[failure.B] {
-		return false
+	for pair, condition := range f.Ailing { // in any order
+		if condition.Unrouted && (graph.NVSwitch[pair.A] || graph.NVSwitch[pair.B]) {
+			return false
+		}
 	}
 	for node := graph.GPUs; int(node) < len(graph.Ports); node++ {
 		if reachesAll(f.blueprint.Routes.Router(node), graph.GPUs) {

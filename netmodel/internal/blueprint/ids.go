@@ -6,7 +6,7 @@ import (
 
 	"github.com/weftsim/weft/netmodel/internal/config"
 	"github.com/weftsim/weft/netmodel/internal/network"
-	"github.com/weftsim/weft/netmodel/internal/route"
+	"github.com/weftsim/weft/netmodel/internal/topology"
 )
 
 // Inside a network a node is its place in Topology.Nodes. The functions of this
@@ -23,17 +23,26 @@ func (n nodesByID) node(id int32) int32 {
 }
 
 // locate returns the failures with nodes for ids, and refuses those of no link.
-func (n nodesByID) locate(failures []config.Failure, graph *route.Graph) ([]config.Failure, error) {
-	located := slices.Clone(failures)
-	for i, failure := range failures {
-		if min(failure.A, failure.B) >= 0 && max(failure.A, failure.B) < len(graph.Ports) {
-			a, b := n.node(int32(failure.A)), n.node(int32(failure.B))
-			if slices.ContainsFunc(graph.Ports[a], func(p route.Port) bool { return p.Peer == b }) {
-				located[i].A, located[i].B = int(a), int(b)
-				continue
-			}
+func (n nodesByID) locate(failures []config.Failure, t *topology.Topology) ([]config.Failure, error) {
+	located, isLinked := slices.Clone(failures), map[Pair]bool{}
+	for i, f := range failures {
+		if located[i].A = -1; min(f.A, f.B) >= 0 && max(f.A, f.B) < len(t.Nodes) {
+			located[i].A, located[i].B = int(n.node(int32(f.A))), int(n.node(int32(f.B)))
 		}
-		return nil, fmt.Errorf("link %d-%d is to fail, but the topology has no such link", failure.A, failure.B)
+		isLinked[PairOf(located[i].A, located[i].B)] = false
+	}
+	for _, l := range t.Links {
+		if _, isAsked := isLinked[PairOf(l.A, l.B)]; isAsked {
+			isLinked[PairOf(l.A, l.B)] = true
+		}
+	}
+	for i, f := range located {
+		if what := "fail"; !isLinked[PairOf(f.A, f.B)] {
+			if f.Factor > 0 {
+				what = "run slowly"
+			}
+			return nil, fmt.Errorf("link %d-%d is to %s, but the topology has no such link", failures[i].A, failures[i].B, what)
+		}
 	}
 	return located, nil
 }

@@ -43,6 +43,9 @@ type Config struct {
 
 	Loss     float64   // ERROR_RATE_PER_LINK
 	Failures []Failure // LINK_DOWN, at absolute times
+	// RerouteDelay lies between a link's going down or coming back and the routes' following.
+	// An outage that is no longer moves no route.
+	RerouteDelay engine.Time
 }
 
 // Routing says how a flow's packets choose among equal paths.
@@ -84,11 +87,15 @@ type ECN struct {
 	MaxProbability     float64
 }
 
-// Failure takes every link between nodes A and B down for good.
+// Failure takes every link between nodes A and B down, or slows it.
 type Failure struct {
 	A  int         `json:"a"`
 	B  int         `json:"b"`
 	At engine.Time `json:"at_ns"`
+	// Until, if not 0, is when it ends.
+	Until engine.Time `json:"until_ns,omitempty"`
+	// Factor, if not 0, is the share of its rate that a link keeps. Those that overlap multiply.
+	Factor float64 `json:"factor,omitempty"`
 }
 
 // Congestion selects and tunes the congestion controller.
@@ -179,6 +186,12 @@ func Check(c *Config) error {
 		return errors.New("the least rate or a rate step is negative")
 	case slices.ContainsFunc(c.Failures, func(f Failure) bool { return f.At < 0 }):
 		return errors.New("a link is to fail at a negative time")
+	case slices.ContainsFunc(c.Failures, func(f Failure) bool { return f.Until != 0 && f.Until <= f.At }):
+		return errors.New("a link's fault is to end before it begins")
+	case slices.ContainsFunc(c.Failures, func(f Failure) bool { return !(f.Factor >= 0 && f.Factor <= 1) }):
+		return errors.New("a slow link's share of its rate must lie between 0 and 1")
+	case c.RerouteDelay < 0:
+		return errors.New("the reroute delay is negative")
 	case min(cc.AlphaInterval, cc.CutInterval, cc.RecoveryInterval) < 1:
 		return errors.New("DCQCN's intervals must be at least 1 ns")
 	case cc.TelemetryScale < 1 || cc.TargetUtilisation <= 0 || cc.PINTLogBase <= 1:

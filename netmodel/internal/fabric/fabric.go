@@ -138,7 +138,7 @@ func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
 	everyPause := func(next engine.Time) (engine.Time, bool) {
 		fatal := firstFatal(f)
 		if invariant.Enabled {
-			checkAccounts(f, next == engine.Never && fatal.Err == nil)
+			checkAccounts(f, next == engine.Never && fatal.Err == nil && !faults{f}.Waits())
 		}
 		if fatal.Err != nil {
 			return f.failures.Pause(next, fatal.RunOut)

@@ -3,19 +3,50 @@ package fabric
 import (
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/blueprint"
-	"github.com/weftsim/weft/netmodel/internal/config"
+	"github.com/weftsim/weft/netmodel/internal/nic"
+	"github.com/weftsim/weft/netmodel/internal/switching"
+	"github.com/weftsim/weft/netmodel/internal/topology"
 )
 
-// failuresOf leaves all but the routes to each site's next run. The wires have known
-// the time all along, and lose what would arrive too late.
-func failuresOf(f *Fabric) blueprint.Failures {
-	return blueprint.NewFailures(f.blueprint, func(failure config.Failure) engine.Time { return failure.At }, func(failure config.Failure) {
-		f.directory.Routes, f.directory.Horizon = f.blueprint.Routes, f.failures.Horizon()
-		for id := range f.sites {
-			s := &f.sites[id]
-			s.switches.UseRoutes()
-			s.rerouted = true
-			f.wake(s.ID, failure.At)
+// faults is a fabric's blueprint.Network. The wires know the time of their next outage
+// all along, and lose what would arrive too late.
+type faults struct{ *Fabric }
+
+func (faults) PauseAt(change blueprint.Change) engine.Time { return change.At }
+
+// Apply leaves the packets and the flows to each site's next run.
+func (f faults) Apply(now engine.Time, changes []blueprint.Change) {
+	d := &f.directory
+	d.Routes, d.Horizon, d.MendAt = f.blueprint.Routes, f.failures.Horizon(), f.failures.MendAt
+	for _, change := range changes {
+		for _, number := range f.blueprint.PortsOf(change.Pair) {
+			port := d.Graph.Ports[change.A][number]
+			f.alter(change.A, number, change)
+			f.alter(port.Peer, int32(port.PeerPort), change)
 		}
-	})
+	}
+	for id := range f.sites {
+		s := &f.sites[id]
+		s.switches.UseRoutes()
+		s.rerouted = true
+		f.wake(s.ID, now)
+	}
+}
+
+func (f faults) alter(node, number int32, change blueprint.Change) {
+	s, rate := f.site(node), change.Rate(f.directory.Graph.Ports[node][number].Rate)
+	if f.directory.Kinds[node] == topology.GPU {
+		s.hosts.PortsOf(node)[number].Alter(rate, change.FailAt)
+	} else {
+		switching.Alter(&s.switches.PortsOf(node)[number], change.At, rate, change.FailAt)
+	}
+}
+
+func (f faults) Waits() bool {
+	for id := range f.sites {
+		if nic.HasWaiting(&f.sites[id].hosts) {
+			return true
+		}
+	}
+	return false
 }

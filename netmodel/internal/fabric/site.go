@@ -30,7 +30,7 @@ type site struct {
 	hasOtherLinks       bool // within the site, which may carry packets of no local flow
 	cold                bool // in a fabric that is too large for the caches
 	warmed              byte // only keeps the compiler from dropping the loads of warm
-	rerouted            bool // a link has failed since the site last ran
+	rerouted            bool // a link has changed since the site last ran
 
 	feeds   []feed // of the ToRs that may be divided
 	sliceOf feed   // without a ToR unless the site is one of its slices
@@ -57,7 +57,7 @@ func (s *site) Run(c *engine.Context[packet.Packet]) {
 	if s.cold && s.Now < c.WindowEnd() {
 		s.warm(c.Parcels())
 	}
-	if s.rerouted { // the window begins with the failure
+	if s.rerouted { // the window begins with the change
 		s.rerouted = false
 		switching.Reroute(&s.switches)
 		s.sortInLocal()
@@ -142,8 +142,6 @@ func (s *site) runEvent(p packet.Packet) {
 		s.CallBackAt(s.Now, p.Unwrap())
 	case packet.Start, packet.ControlTimer, packet.RetransmitTimer:
 		s.hosts.ResumeTimer(p, s.Now+s.HoldBack)
-	case packet.NoRoute:
-		s.Drop(s.Now, p.Unrouted())
 	case packet.Settle:
 		s.replay.Settle()
 	case packet.Nothing:

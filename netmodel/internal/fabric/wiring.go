@@ -58,8 +58,8 @@ func build(b *blueprint.Blueprint, options Options) (*Fabric, []string) {
 	if options.Reference {
 		f.directory.HoldBack = 1
 	}
-	w.Fabric, f.failures = f, failuresOf(f)
-	f.directory.Horizon = f.failures.Horizon()
+	w.Fabric, f.failures = f, blueprint.NewFailures(b, faults{f})
+	f.directory.Horizon, f.directory.MendAt = f.failures.Horizon(), f.failures.MendAt
 
 	w.makeSites()
 	w.makeNodes()
@@ -129,20 +129,20 @@ func (w wiring) makeNodes() {
 }
 
 func (w wiring) makeWires() {
-	failAt := map[[2]int]engine.Time{}
-	for _, failure := range slices.Backward(w.failures.Coming) {
-		failAt[[2]int{min(failure.A, failure.B), max(failure.A, failure.B)}] = failure.At
+	failAt := map[blueprint.Pair]engine.Time{}
+	for _, change := range slices.Backward(w.failures.Coming) {
+		failAt[change.Pair] = change.FailAt
 	}
 	nextPort := make([]int, len(w.topology.Nodes))
 	for _, l := range w.topology.Links {
-		at, fails := failAt[[2]int{min(l.A, l.B), max(l.A, l.B)}]
+		at, fails := failAt[blueprint.PairOf(l.A, l.B)]
 		if !fails {
 			at = engine.Never
 		}
 		for _, node := range [...]int32{int32(l.A), int32(l.B)} {
 			var fault *link.Fault
 			if fails || w.loss(l) > 0 {
-				fault = &link.Fault{Loss: w.loss(l), FailAt: at, Random: w.directory.Stream(node, nextPort[node], lp.StreamOfLoss)}
+				fault = &link.Fault{Loss: w.loss(l), FailAt: at, LineRate: int64(l.Rate), Random: w.directory.Stream(node, nextPort[node], lp.StreamOfLoss)}
 			}
 			w.makeWire(node, nextPort[node], fault)
 			nextPort[node]++

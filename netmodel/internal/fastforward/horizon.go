@@ -78,7 +78,7 @@ func (flows flowsByName) hasStray(site Site) bool {
 			return true
 		}
 	}
-	return switching.IsPausing(site.Switches)
+	return switching.IsTroubled(site.Switches)
 }
 
 func (flows flowsByName) holdsStray(u *lp.Unit) bool {

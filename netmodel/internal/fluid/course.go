@@ -56,7 +56,7 @@ type charter struct {
 	path, back []end   // of the data, and of the ACKs
 }
 
-// chart returns a message's course, or nil if it has no route.
+// chart returns a message's course, or nil if it has no route or that is broken.
 func (c *charter) chart(m *message) *course {
 	conn, bytes, payloadBytes := m.delivery.Conn, m.delivery.DeliveredBytes(), c.framing[0].payloadBytes
 	from, to := conn.Sender(), conn.Receiver()
@@ -78,6 +78,9 @@ func (c *charter) chart(m *message) *course {
 		result.isPinned = len(c.found) > len(c.path)
 		result.convoys = len(c.path) == 2 && c.isSwitch(c.path[1].node)
 	}
+	if len(c.ailing) > 0 && c.isBroken(result.isPinned) {
+		return nil
+	}
 	if limit := m.limit(); limit > 0 {
 		peak := max(result.packets, leastPacketTime) * limit / float64(bytes)
 		result.peak, result.sharedPeak = min(result.peak, peak), min(result.sharedPeak, peak)
@@ -86,6 +89,15 @@ func (c *charter) chart(m *message) *course {
 		result.ideal += ideal.RTT
 	}
 	return c.share(result)
+}
+
+// isBroken reports whether some of a flow's packets or ACKs would meet a link that is down,
+// as they do until the routes follow.
+func (c *charter) isBroken(isPinned bool) bool {
+	isDown := func(e end) bool { return c.condition(e).IsDown }
+	return slices.ContainsFunc(c.path, isDown) || slices.ContainsFunc(c.back, isDown) || !isPinned && slices.ContainsFunc(c.found, func(link int32) bool {
+		return int(link) >= 2*len(c.Topology.Links) && c.poolOf(link).isBroken
+	})
 }
 
 const mostKnownCourses = 1 << 12
@@ -196,12 +208,12 @@ func (c *charter) measure(bytes int64, ideal route.Path, peak float64) course {
 	var delays, fulls, lasts, back float64
 	slowest := int64(math.MaxInt64)
 	for _, e := range c.path {
-		port := c.port(e)
-		delays, slowest = delays+float64(port.Delay), min(slowest, port.Rate)
-		fulls, lasts = fulls+c.timeOf(fullBytes, port.Rate), lasts+c.timeOf(lastBytes, port.Rate)
+		rate := c.rate(e)
+		delays, slowest = delays+float64(c.port(e).Delay), min(slowest, rate)
+		fulls, lasts = fulls+c.timeOf(fullBytes, rate), lasts+c.timeOf(lastBytes, rate)
 	}
 	for _, e := range c.back {
-		back += float64(c.port(e).Delay) + c.timeOf(frames.ackBytes, c.port(e).Rate)
+		back += float64(c.port(e).Delay) + c.timeOf(frames.ackBytes, c.rate(e))
 	}
 	// Each link but the slowest stores one packet, and a short last one waits behind a whole one.
 	full, last := c.timeOf(fullBytes, slowest), c.timeOf(lastBytes, slowest)

@@ -67,7 +67,7 @@ func New(t *topology.Topology, c config.Config, options Options) (*Fluid, error)
 func build(b *blueprint.Blueprint, options Options) *Fluid {
 	n := &Fluid{links: newLinks(b), options: options, layout: b.Layout(), hosts: make([]host, len(b.Graph.Ports)), sites: make([]site, b.Sites.Count)}
 	n.latency, n.epoch, n.localMemos, n.memos = b.Config.SendLatency, 1, make([]memo, len(n.hosts)), make([]memo, len(b.Topology.Links))
-	n.lasting, n.regions, n.failures = b.Config.Lasting, newRegions(n), failuresOf(n)
+	n.lasting, n.regions = b.Config.Lasting, newRegions(n)
 	if n.lasting {
 		n.olderMemos = make([]memo, len(n.memos))
 	}
@@ -94,6 +94,7 @@ func build(b *blueprint.Blueprint, options Options) *Fluid {
 	const leads = 3
 	latency := max(b.Config.SendLatency, min(shortest, lp.LongestHoldBack), leads)
 	n.lead, n.shift = min(latency/leads, lp.LongestHoldBack), latency-b.Config.SendLatency
+	n.failures = blueprint.NewFailures(b, faults{n})
 	return n
 }
 

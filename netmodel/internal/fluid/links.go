@@ -20,7 +20,8 @@ type links struct {
 	ownerOf      []int32
 	regions      int
 	hasEvenTiers bool
-	framing      [2]framing // of NVLink and of the network
+	framing      [2]framing                             // of NVLink and of the network
+	ailing       map[blueprint.Pair]blueprint.Condition // as in blueprint.Failures
 }
 
 const (
@@ -52,8 +53,7 @@ func newLinks(b *blueprint.Blueprint) *links {
 	l.shared = fairshare.NewLinks(len(l.bytes))
 	l.findOwners(cables)
 	for _, lower := range cables {
-		alone, shared := l.capacity(lower)
-		l.set(l.at(lower).link, lower, alone, shared)
+		l.measure(lower)
 	}
 	for i := range l.pools {
 		l.pools[i].attach(l, int32(2*(len(cables)+i)))
@@ -140,9 +140,30 @@ func (l *links) timeOf(bytes, rate int64) float64 {
 // leastPacketTime stands for a time that is rounded down to nothing.
 const leastPacketTime = 1.0 / 1024
 
+func (l *links) condition(e end) blueprint.Condition {
+	if len(l.ailing) > 0 {
+		if c, ails := l.ailing[blueprint.PairOf(e.node, l.port(e).Peer)]; ails {
+			return c
+		}
+	}
+	return blueprint.Healthy()
+}
+
+// rate returns that of a port's cable now.
+func (l *links) rate(e end) int64 { return l.condition(e).Rate(l.port(e).Rate) }
+
+// measure sets the capacities of a port's cable, which has no flows.
+func (l *links) measure(e end) {
+	if l.at(e).link%2 == 1 {
+		e = l.far(e)
+	}
+	alone, shared := l.capacity(e)
+	l.set(l.at(e).link, e, alone, shared)
+}
+
 // capacity returns a cable's packets a nanosecond, without and with an equal flow's ACKs.
 func (l *links) capacity(e end) (alone, shared float64) {
-	f, rate := l.framingOf(e), l.port(e).Rate
+	f, rate := l.framingOf(e), l.rate(e)
 	packet := max(l.timeOf(f.payloadBytes+f.headerBytes, rate), leastPacketTime)
 	return 1 / packet, 1 / (packet + l.timeOf(f.ackBytes, rate)/f.packetsPerAck)
 }

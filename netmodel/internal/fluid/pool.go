@@ -21,6 +21,8 @@ type pool struct {
 	// isEven says that each cable gets the same, so the slowest sets the pace. Under Ultra
 	// Ethernet none does: what a slow cable trims is sent again over another.
 	isEven bool
+	// isBroken says that the routes still lead over a cable that is down.
+	isBroken bool
 }
 
 func findPools(l *links, cables []end) (pools []pool) {
@@ -99,6 +101,7 @@ func (p *pool) measure(l *links) {
 	}
 	l.bytes[p.up], l.bytes[p.up+1] = 0, 0
 
+	p.isBroken = slices.ContainsFunc(p.cables, func(c end) bool { return l.condition(c).IsDown && !l.port(c).Down })
 	var alone, shared, fed float64
 	leastAlone, leastShared := math.Inf(1), math.Inf(1)
 	for _, c := range p.cables {
@@ -126,7 +129,7 @@ func (p *pool) measure(l *links) {
 	l.set(p.up, p.cables[0], alone, shared)
 }
 
-// hasEvenTiers reports whether no link will fail, and every cable between switches goes up
+// hasEvenTiers reports whether no link will change, and every cable between switches goes up
 // one tier, in a trunk, and is like all others of its tier.
 func hasEvenTiers(l *links, cables []end) bool {
 	first := map[int]*route.Port{}

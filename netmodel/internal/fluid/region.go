@@ -77,8 +77,9 @@ func (r *region) admit(e *event) {
 	t := &n.tallies[r.engine.Worker()]
 	switch m.course = r.chart(&m); {
 	case m.course == nil:
-		t.Fatal.KeepFirst(n.noRoute(&m, m.start))
-		r.engine.RequestPause()
+		if n.waitOrFail(t, movedFlow{message: m, at: m.start + n.shift}, m.start) {
+			r.engine.RequestPause()
+		}
 	case isHome && r.owns(r.found):
 		if r.start(m.start+n.shift, &m, r.found, false); !n.options.Reference {
 			last.keep(&m, &r.charter, n.epoch)
@@ -94,7 +95,7 @@ func (r *region) admit(e *event) {
 
 func (r *region) owns(links []int32) bool {
 	for _, link := range links {
-		if r.network.regions.rootOf[r.ownerOf[link/2]] != r.id {
+		if owner := r.ownerOf[link/2]; owner == inSite || r.network.regions.rootOf[owner] != r.id {
 			return false
 		}
 	}

@@ -35,8 +35,12 @@ func (rs *regions) settleStrays() {
 		for _, r := range t.strayed {
 			for i := range r.strays {
 				m := &r.strays[i]
-				r.chart(m) // for its links
-				rs.place(m.start+n.shift, m, r.found, false)
+				r.chart(m)                                   // for its links
+				if n.links.ownerOf[r.found[0]/2] == inSite { // they came back while it was in the mail
+					placeInSite(n, m.start+n.shift, m, r.found)
+				} else {
+					rs.place(m.start+n.shift, m, r.found, false)
+				}
 			}
 			r.strays = nil
 		}

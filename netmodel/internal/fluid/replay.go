@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/blueprint"
 	"github.com/weftsim/weft/netmodel/internal/network"
 	"github.com/weftsim/weft/netmodel/internal/packet"
 	"github.com/weftsim/weft/netmodel/internal/replay"
@@ -27,7 +28,7 @@ func (s *site) nvlink(rank int32) (link end, found bool) {
 			link, found = e, true
 		}
 	}
-	return link, found && l.Graph.NVSwitch[l.port(link).Peer] && !l.port(link).Down
+	return link, found && l.Graph.NVSwitch[l.port(link).Peer] && l.condition(link) == blueprint.Healthy()
 }
 
 // Describe implements netmodel.Replayer.

@@ -35,7 +35,8 @@ const warmedParcels, warmedSites = 4, 128
 // tally is where one worker counts.
 type tally struct {
 	networkBytes, slowedBytes int64
-	strayed                   []*region // those with strays
+	strayed                   []*region   // those with strays
+	waiting                   []movedFlow // for a way
 	lp.Tally
 }
 
@@ -172,29 +173,34 @@ func (s *site) send(m *network.Message, kind packet.Header) {
 	ship(s.engine, n.regions.lpOf(from.region), start+n.shift-2*n.lead).set(delivery, start, engine.Time(from.memo))
 }
 
+func (s *site) carrier() *carrier {
+	if s.local == nil {
+		s.local = new(newCarrier(s.network.links, s.network.options.Reference))
+	}
+	return s.local
+}
+
 // sendLocally reports false if the message is for a region.
 func (s *site) sendLocally(m *message) bool {
 	n := s.network
-	if s.local == nil {
-		s.local = new(newCarrier(n.links, n.options.Reference))
-	}
-	last := &n.localMemos[m.delivery.Conn.Sender()]
+	local, last := s.carrier(), &n.localMemos[m.delivery.Conn.Sender()]
 	links := last.recall(m, n.epoch)
 	if links == nil {
-		if m.course = s.local.chart(m); m.course == nil {
-			s.tally.Fatal.KeepFirst(n.noRoute(m, s.now))
-			s.engine.RequestPause()
+		if m.course = local.chart(m); m.course == nil {
+			if n.waitOrFail(s.tally, movedFlow{message: *m, at: m.start, isLocal: true}, s.now) {
+				s.engine.RequestPause()
+			}
 			return true
 		}
-		if links = s.local.found; n.links.ownerOf[links[0]/2] != inSite {
+		if links = local.found; n.links.ownerOf[links[0]/2] != inSite {
 			return false
 		}
 		if !n.options.Reference {
-			last.keep(m, &s.local.charter, n.epoch)
+			last.keep(m, &local.charter, n.epoch)
 		}
 	}
 	s.countLocal(m.delivery.Conn, 1)
-	s.local.start(m.start, m, links, false)
+	local.start(m.start, m, links, false)
 	return true
 }
 

@@ -36,8 +36,10 @@ type Wire struct {
 // because the receiver's notice of a final ACK has to leave then too.
 type Fault struct {
 	Loss   float64
-	FailAt engine.Time
-	Random rand.PCG
+	FailAt engine.Time // of the outage that has begun, or else of the next
+	// LineRate is the wire's rate while nothing slows it.
+	LineRate int64
+	Random   rand.PCG
 }
 
 // cutThrough is the delay of the wire from an NVSwitch's endpoint to its own
@@ -67,7 +69,23 @@ func (w *Wire) KeepPort() { w.keep, w.Far = packet.ContentMask|packet.PortMask, 
 // IsInternal reports whether the wire is no link, so that it counts as no hop.
 func (w *Wire) IsInternal() bool { return w.Delay == cutThrough }
 
-// IsDown reports whether the wire has failed by a time.
+// Alter gives a wire with a fault its rate and its next outage, during a pause. A frame
+// that has begun keeps its time.
+func (w *Wire) Alter(rate int64, failAt engine.Time) {
+	if w.fault.FailAt = failAt; rate != w.Rate {
+		w.Rate, w.perByte, w.owed = rate, newByteTime(rate), min(w.owed, 0)
+	}
+}
+
+// LineRate returns the rate for which the wire's ends are set up, whatever slows it now.
+func (w *Wire) LineRate() int64 {
+	if w.fault != nil {
+		return w.fault.LineRate
+	}
+	return w.Rate
+}
+
+// IsDown reports whether the wire is down at the time of a pause, or after it.
 func (w *Wire) IsDown(now engine.Time) bool { return w.fault != nil && w.fault.FailAt <= now }
 
 // LastArrival returns when the last frame so far arrives, or 0.

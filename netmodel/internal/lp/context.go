@@ -33,13 +33,15 @@ type Directory struct {
 	HoldBack engine.Time
 	// Horizon is the time from which a failed link may end the run.
 	Horizon engine.Time
-	Seed    uint64
+	// MendAt is when a link or a route next comes back, or engine.Never.
+	MendAt engine.Time
+	Seed   uint64
 	// Fast-forward hears of each flow of more than LongFlowBytes as it starts, and of
 	// all newcomers while it sets NotesNewcomers, which it does between windows.
 	LongFlowBytes  int64
 	NotesNewcomers bool
 
-	RoutesChange              bool // some link is to fail
+	RoutesChange              bool // some link is to fail, or to change its rate
 	Reference                 bool // no short cut may be taken
 	RecordFlows, RecordPauses bool
 	EmptyQueue                packet.Queue
@@ -162,6 +164,12 @@ func (c *Context) RecordPause(node int32, port uint32, pause bool) {
 	if c.RecordPauses {
 		c.Tally.pauses = append(c.Tally.pauses, network.PauseRecord{At: c.Now, Node: node, Port: int32(port) + 1, Kind: c.Kinds[node], Pause: pause})
 	}
+}
+
+// WaitsForMend reports whether a connection whose packets have timed out is to try again
+// at MendAt: it has no route, or would give up.
+func (c *Context) WaitsForMend(conn packet.ConnID, givesUp bool) bool {
+	return c.MendAt != engine.Never && (givesUp || !c.Routes.Reaches(conn.Sender(), conn.Receiver()))
 }
 
 // Fail ends the run, as a connection can never finish.

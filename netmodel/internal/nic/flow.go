@@ -26,7 +26,11 @@ func (h *Hosts) open(m network.Message) *transport.Connection {
 	if lasting := h.Sender.Lasting; lasting != nil {
 		lasting.Open(c, &m, !h.isLocal(c.ID)) // NVLink has no paths to keep, and replay no state
 	}
-	if p := h.route(c, h.Sender.Peer(c).HadRoute()); p != nil {
+	p := h.route(c, h.Sender.Peer(c).HadRoute())
+	if p == nil {
+		p = waitingPort(h, c)
+	}
+	if p != nil {
 		c.Port = p.index
 		h.countFlow(c.ID, 1)
 		p.station.setTimer(c, packet.Start, h.site.Now+h.params.SendLatency)
@@ -35,10 +39,11 @@ func (h *Hosts) open(m network.Message) *transport.Connection {
 	return c
 }
 
-// route returns the port by which a connection's data leaves, or fails the run.
+// route returns the port by which a connection's data leaves. Without one it fails the
+// run, unless the connection can wait.
 func (h *Hosts) route(c *transport.Connection, hasRoute bool) *Port {
 	p := h.portFor(c.ID.DataRoute(), c.Lane, hasRoute)
-	if p == nil {
+	if p == nil && waitingPort(h, c) == nil {
 		h.site.Fail(c.ID, h.site.Routes.NoRoute(h.site.Now, c.ID.Sender(), c.ID.Receiver()))
 	}
 	return p
@@ -64,9 +69,9 @@ func (h *Hosts) countFlow(id packet.ConnID, change int32) {
 }
 
 func (h *Hosts) startFlow(c *transport.Connection) {
-	p := &h.Ports[c.Port]
+	p, due := &h.Ports[c.Port], h.site.Now
 	if h.site.RoutesChange && !p.trusted { // its link may have failed since
-		if p = h.route(c, false); p == nil {
+		if p, due = routeOrWait(h, c); p == nil {
 			return
 		}
 	}
@@ -75,7 +80,7 @@ func (h *Hosts) startFlow(c *transport.Connection) {
 	if c.IsMultipath {
 		h.Multipath.Start(c, resumed, h.Sender.Lasting.Gap(c))
 	}
-	if h.Sender.Begin(c); c.Message.Whole == 0 || c.Lane == 0 {
+	if h.Sender.Begin(c, due); c.Message.Whole == 0 || c.Lane == 0 {
 		h.site.Tally.FlowsStarted++
 	}
 	if c.Message.Bytes > h.site.LongFlowBytes {

@@ -34,6 +34,7 @@ type Hosts struct {
 	Multipath transport.Multipath
 	hosts     []host
 	stripes   stripes
+	waiting   waiting
 	// LastPacingTimer is the latest time for which a port's timer was armed.
 	LastPacingTimer engine.Time
 }

@@ -14,11 +14,11 @@ func startOrResume(p *Port, opened *transport.Connection) (c *transport.Connecti
 	sender := &p.owner.Sender
 	var timers []engine.Time
 	if sender.Lasting.Lasts(opened) {
-		c, timers = sender.Lasting.Resume(opened, p.Rate)
+		c, timers = sender.Lasting.Resume(opened, p.LineRate())
 	}
 	if resumed = c != nil; !resumed {
 		c = opened
-		sender.Start(c, p.Rate)
+		sender.Start(c, p.LineRate())
 	}
 	for _, at := range timers {
 		p.station.setTimer(c, packet.ControlTimer, at)

@@ -42,15 +42,3 @@ func (p Packet) Key() engine.Key {
 		Minor: tag<<32 | uint64(p.Head.Kind())<<nodeBits | uint64(p.Conn.Sender()),
 	}
 }
-
-// WithoutRoute returns the NoRoute of a data packet or an ACK.
-func (p Packet) WithoutRoute() Packet {
-	p.Head = NoRoute | p.Head.Kind()<<8
-	return p
-}
-
-// Unrouted returns the packet that a NoRoute is about.
-func (p Packet) Unrouted() Packet {
-	p.Head >>= 8
-	return p
-}

@@ -46,7 +46,6 @@ const (
 	Delivered                              // Head: the bytes, above the kind; Ref: the note; Seq: the tag
 	Arrived                                // as Delivered, for the last byte
 	Wrapped                                // a Delivered or a Wake from outside the site; Ref: its kind, and the note
-	NoRoute                                // a packet is dropped; Head: its kind, above this one
 	Settle                                 // a replay ends
 	Nothing                                // makes the site run
 )

@@ -21,7 +21,7 @@ type Port struct {
 	PeerPort int32 // index into the peer's ports
 	Rate     int64 // bit/s
 	Delay    engine.Time
-	Down     bool
+	Down     bool // to the routes
 }
 
 // Graph is a fabric whose first nodes are the GPUs.

@@ -76,22 +76,24 @@ func (s *Switches) postpone(a *packet.Arrival) {
 	s.Units.Due = min(s.Units.Due, a.At)
 }
 
-// decide routes the postponed packets that arrive before end.
+// decide routes the postponed packets that arrive before end. One that had no route still
+// has none, as Reroute takes them all back.
 func decide(s *Switches, end engine.Time) {
 	var buffer [8]uint16
 	for s.undecided.First().At < end {
 		a := *s.undecided.Pop()
 		in := &s.entrances[a.Event.Head.Port()]
 		sw := in.owner
+		candidates := sw.router.Ports(a.Event.Target(), buffer[:0])
+		if len(candidates) == 0 {
+			s.site.Drop(a.At, a.Event)
+			continue
+		}
 		if a.At-sw.adapter.readAt > levelLife {
 			s.runPorts(a.At)
 			sw.adapter.read(sw.ports, a.At)
 		}
-		if candidates := sw.router.Ports(a.Event.Target(), buffer[:0]); len(candidates) > 0 {
-			in.hold(sw.adapter.choose(candidates), a.Event.Head).Add(&a)
-		} else {
-			s.site.Drop(a.At, a.Event)
-		}
+		in.hold(sw.adapter.choose(candidates), a.Event.Head).Add(&a)
 	}
 	s.undecided.Tidy()
 }

@@ -31,12 +31,13 @@ func NeverPauses(sw *Switch, totalBytes, entranceBytes int64) bool {
 	return entranceBytes < sw.lowestThreshold(totalBytes)
 }
 
-// IsPausing reports whether any of a site's switches is involved in PFC.
-func IsPausing(s *Switches) bool {
+// IsTroubled reports whether any of a site's switches is involved in PFC, or expects a
+// packet for which it has chosen no port.
+func IsTroubled(s *Switches) bool {
 	for _, sw := range s.Limited {
 		if sw.pfcPending > 0 {
 			return true
 		}
 	}
-	return false
+	return !s.undecided.IsEmpty()
 }

@@ -1,10 +1,33 @@
 package switching
 
+import (
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/netmodel/internal/route"
+)
+
+// Alter is link.Wire.Alter for a switch's port. Reroute must follow.
+func Alter(out *Port, now engine.Time, rate int64, failAt engine.Time) {
+	if rate != out.Rate { // a wait tells the bytes ahead only at one rate
+		out.peakQueueBytes, out.LongestWait = max(out.peakQueueBytes, route.BytesIn(out.LongestWait, out.Rate)), 0
+		if out.queueBytes > 0 && out.owner.limited {
+			out.watch(-1)
+		}
+	}
+	wasDown := out.IsDown(now - 1)
+	// The far end has forgotten any pause, so one that still holds is announced again.
+	if out.Alter(rate, failAt); wasDown && !out.IsDown(now) && out.announced {
+		out.announced = false
+		out.queuePFC(now)
+	}
+}
+
 // Reroute takes back the packets that have yet to arrive, for they were routed
 // by the old routes, and leaves them in the site's local mail. A port that is
 // down loses the others.
 func Reroute(s *Switches) {
 	site := s.site
+	site.Local = append(site.Local, s.undecided.Coming()...)
+	s.undecided.RemoveComing(len(s.undecided.Coming()))
 	for _, sw := range s.Limited {
 		if !site.Reference {
 			sw.recount()

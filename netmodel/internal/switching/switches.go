@@ -28,7 +28,7 @@ type Switches struct {
 	Limited         []*Switch  // those with a limited buffer
 	downlinks       []*Port    // the ports that lead to GPUs
 	all             []*Switch
-	undecided       packet.Queue // packets whose ports are chosen as they arrive
+	undecided       packet.Queue // packets whose ports are chosen as they arrive, or that have no route
 }
 
 // entrance is the little that a packet needs of the port by which it comes in.
@@ -116,7 +116,7 @@ func (s *Switches) Route(parcels []packet.Arrival) int {
 					continue
 				}
 				if port = sw.router.Port(a.Event.Route()); port == route.None {
-					*s.site.Engine.Schedule(a.At) = a.Event.WithoutRoute()
+					s.postpone(a)
 					continue
 				}
 			}

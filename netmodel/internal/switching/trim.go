@@ -26,7 +26,7 @@ type trimmer struct {
 type trimming struct{ rate, queueBytes int64 }
 
 func (t *trimming) scale(bytes int64, out *Port) int64 {
-	return int64(float64(bytes) * min(1, float64(out.Rate)/float64(t.rate)))
+	return int64(float64(bytes) * min(1, float64(out.LineRate())/float64(t.rate)))
 }
 
 // Trim makes a switch, whose ports have their wires, one of Ultra Ethernet.

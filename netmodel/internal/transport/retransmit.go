@@ -76,6 +76,9 @@ func (s *Sender) Timeout(c *Connection) (next engine.Time, rewound bool) {
 	case c.trouble.timeout.lostUpTo <= c.acked:
 	case now < c.deadline():
 		return c.nextLook(now), false
+	case s.site.WaitsForMend(c.ID, c.trouble.timeout.tries == maxFruitlessTries):
+		c.trouble.timeout.tries, c.trouble.timeout.armed = 0, true
+		return s.site.MendAt, false
 	case c.trouble.timeout.tries == maxFruitlessTries:
 		s.site.Fail(c.ID, fmt.Errorf("at %d ns the flow from node %d to node %d gave up: %d retransmissions in a row brought no progress",
 			now, s.site.Graph.ID(c.ID.Sender()), s.site.Graph.ID(c.ID.Receiver()), maxFruitlessTries))

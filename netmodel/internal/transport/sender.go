@@ -122,9 +122,10 @@ func (s *Sender) Close(c *Connection) {
 	s.freeSlots = append(s.freeSlots, c.Slot)
 }
 
-// Begin lets a connection send its Message. The one before it is complete.
-func (s *Sender) Begin(c *Connection) {
-	c.Message.started = s.site.Now
+// Begin lets a connection send its Message, whose flow was due to start at a time. The one
+// before it is complete.
+func (s *Sender) Begin(c *Connection, due engine.Time) {
+	c.Message.started = due
 	c.end += c.Message.Bytes
 }
 

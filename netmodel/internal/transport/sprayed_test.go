@@ -16,7 +16,7 @@ func TestATimeOutFreezesREPSUnderRoCE(t *testing.T) {
 	c, sprayed := p.sender.Open(0, 1), transport.NewSprayed(&p.sender)
 	p.sender.Start(c, lineRate)
 	c.Message.Bytes = 1_000_000
-	p.sender.Begin(c)
+	p.sender.Begin(c, 0)
 	sprayed.Start(c, false, 0)
 
 	first, _, _ := sprayed.NextPacket(c, random)

@@ -29,7 +29,7 @@ func newPair(t *testing.T) *pair {
 	if err != nil {
 		t.Fatal(err)
 	}
-	site := &lp.Context{Directory: &lp.Directory{Graph: graph, Routes: routes, Nodes: make([]lp.Node, 2)}, Tally: &lp.Tally{}}
+	site := &lp.Context{Directory: &lp.Directory{Graph: graph, Routes: routes, MendAt: engine.Never, Nodes: make([]lp.Node, 2)}, Tally: &lp.Tally{}}
 	params := transport.NewParams(new(config.Default()), routes.Extremes(9000), true, false)
 	p := &pair{site: site, receiver: transport.NewReceiver(site, params)}
 	p.sender.Init(site, params, params.NewController(), 1)
@@ -42,7 +42,7 @@ func newPair(t *testing.T) *pair {
 // packet, the final ACK and the receiver's callback.
 func (p *pair) carry(t *testing.T, m transport.Message, flags packet.Header) (first, final, delivery packet.Packet) {
 	p.c.Message = m
-	p.sender.Begin(p.c)
+	p.sender.Begin(p.c, 0)
 	p.in = p.receiver.Open(new(p.sender.Announcement(p.c)))
 	p.in.Expect(new(p.sender.Announcement(p.c)))
 	for count := 0; p.c.CanSend(); count++ {

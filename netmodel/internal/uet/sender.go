@@ -159,7 +159,11 @@ func (s *sender) NoteLoss(*transport.Connection, int64) engine.Time { return eng
 // holds a packet back, others are outstanding, and their ACKs or time-outs open it.
 func (s *sender) Timeout(c *transport.Connection) (next engine.Time, resends bool) {
 	f, now := s.flows.OfSlot(c), s.site.Now
-	if now-f.progressAt >= fruitlessTimeouts*s.timeout {
+	givesUp := now-f.progressAt >= fruitlessTimeouts*s.timeout
+	if s.site.WaitsForMend(c.ID, givesUp) {
+		f.progressAt = s.site.MendAt
+		return s.site.MendAt, false
+	} else if givesUp {
 		s.site.Fail(c.ID, fmt.Errorf("at %d ns the flow from node %d to node %d gave up: all its packets were lost or trimmed for %d time-outs",
 			now, s.site.Graph.ID(c.ID.Sender()), s.site.Graph.ID(c.ID.Receiver()), fruitlessTimeouts))
 		return engine.Never, false

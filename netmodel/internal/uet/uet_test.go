@@ -120,7 +120,7 @@ type pair struct {
 }
 
 func newPair(packets int64) pair {
-	p := pair{site: &lp.Context{Tally: &lp.Tally{}}, c: &transport.Connection{Message: transport.Message{Bytes: packets * payload}}}
+	p := pair{site: &lp.Context{Directory: &lp.Directory{MendAt: engine.Never}, Tally: &lp.Tally{}}, c: &transport.Connection{Message: transport.Message{Bytes: packets * payload}}}
 	p.Multipath = New(p.site, params(2))
 	p.Start(p.c, false, 0)
 	p.inbound, p.random = p.Open(), rand.NewPCG(1, 1)
