@@ -35,6 +35,9 @@ func randomFabric(t *rapid.T) trial {
 	}
 	if link := oneOf(t, "failing link", tr.topology.Links...); oneOf(t, "fails", false, false, false, true) {
 		tr.config.Failures = []netmodel.Failure{{A: link.A, B: link.B, At: span(t, "failure")}}
+		if f := &tr.config.Failures[0]; rapid.Bool().Draw(t, "it passes") {
+			f.Until, f.Factor, tr.config.RerouteDelay = f.At+1+span(t, "outage"), oneOf(t, "factor", 0, 0.25), oneOf[engine.Time](t, "reroute delay", 0, 2000)
+		}
 	}
 	tr.config.SendLatency = oneOf[engine.Time](t, "send latency", 3000, 0, 1, 100)
 	tr.config.Congestion.Mode = oneOf(t, "controller", 1, 3, 7, 8, 10)

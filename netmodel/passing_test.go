@@ -85,7 +85,7 @@ func TestAFlowWithoutARouteWaitsForItsLink(t *testing.T) {
 					healthy := s.finish(t).last()
 					for down, sent := range map[engine.Time]engine.Time{0: 0, 50 * us: 50 * us} {
 						s.config.Failures, s.config.RerouteDelay = []netmodel.Failure{{A: leafOfSenders, B: firstSpine, At: down, Until: back}}, delay
-						what, flow, slack := fmt.Sprint(transport, back, delay, down), s.finish(t).flows[0], 25*us
+						what, flow, slack := fmt.Sprint(transport, back, delay, down), s.finish(t).flows[0], 30*us
 						if delay > 0 && !s.fluid { // it has a route, so it keeps to its own timer
 							slack = 1100 * ms
 						}

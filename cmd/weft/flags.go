@@ -61,7 +61,10 @@ func networkSettings() []setting {
 		switchOf("pxn", "AS_PXN_ENABLE", "change rails over NVLink, in rings and where there is no route", func(s *sim.Settings) *bool { return &s.PXN }),
 		{name: "algorithm", usage: "use `NAME` wherever it can run: ring, tree, nvls, nvls-tree, or on a cluster pat", set: setAlgorithm},
 		switchOf("per-pair-window", "", "size each flow's window by its own path", func(s *sim.Settings) *bool { return &s.PerPairWindow }),
-		{name: "fail-link", kind: repeatedSetting, usage: "take a link down, as `A-B@TIME` (leaf3-spine1@250us, or by numbers); may be repeated", set: addFailure},
+		{name: "fail-link", kind: repeatedSetting, usage: "take a link down, as `A-B@START[..END]` (leaf3-spine1@250us..2ms); may be repeated", set: addFailure},
+		{name: "slow-link", kind: repeatedSetting, usage: "leave a link a share of its rate, as `A-B:FACTOR[@START[..END]]` (gpu0-leaf0:0.5); may be repeated", set: addSlowLink},
+		{name: "fail-switch", kind: repeatedSetting, usage: "take all links of a switch down, as `NAME@START[..END]` (spine1@250us); may be repeated", set: addSwitchFailure},
+		{name: "reroute-delay", usage: "`TIME` from a link's going down or coming back until the routes follow", byDefault: "0", set: setRerouteDelay},
 		switchOf("replay", "", "simulate what repeats only once: collectives inside a server, and the middle of long flows; results do not depend on it",
 			func(s *sim.Settings) *bool { return &s.Replay }),
 		switchOf("reference", "", "take no short cut, replay included; many times slower, with the same results",
@@ -232,21 +235,6 @@ func parseTime(value string) (engine.Time, error) {
 		return 0, textfile.Unexpected(value, "a time with its unit, such as 250us")
 	}
 	return fabricfile.ParseDelay(value)
-}
-
-func addFailure(s *sim.Settings, value string) error {
-	link, when, hasTime := strings.Cut(value, "@")
-	first, second, hasEnds := strings.Cut(link, "-")
-	if !hasTime || !hasEnds {
-		return textfile.Unexpected(value, "A-B@TIME, such as 3-17@250us")
-	}
-	var f sim.LinkFailure
-	var errA, errB, errAt error
-	f.A, f.AName, errA = parseNode(first)
-	f.B, f.BName, errB = parseNode(second)
-	f.At, errAt = parseTime(when)
-	s.Failures = append(s.Failures, f)
-	return errors.Join(errA, errB, errAt)
 }
 
 func addSlowRank(s *sim.Settings, value string) error {

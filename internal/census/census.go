@@ -99,6 +99,9 @@ func rolesOf(t *netmodel.Topology) []Role {
 	return found
 }
 
+// Len returns the number of nodes.
+func (c *Census) Len() int { return len(c.roles) }
+
 // Role returns the role of a node of the topology.
 func (c *Census) Role(node int) Role { return c.roles[node] }
 

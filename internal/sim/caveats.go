@@ -18,11 +18,8 @@ func networkWarnings(s *setup, finish engine.Time, complete bool) (warnings []st
 	if s.wired == nil {
 		return warnings
 	}
-	for _, failure := range failures(&s.inputs, &s.settings) {
-		if complete && failure.At >= finish {
-			warning := fmt.Sprintf("link %d-%d was to fail at %d ns, but the run ended at %d ns, so the failure has no effect", failure.A, failure.B, failure.At, finish)
-			warnings = append(warnings, warning+nodeLegend(warning, s.nodes))
-		}
+	if complete {
+		warnings = append(warnings, lateFaults(s, finish)...)
 	}
 	if s.inputs.Topology.ExactRates {
 		return warnings

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -9,45 +8,7 @@ import (
 	"strings"
 
 	"github.com/weftsim/weft/internal/census"
-	"github.com/weftsim/weft/netmodel"
 )
-
-// LinkFailure is a value of --fail-link. An end with a name gets its number once the
-// fabric is known, and any other its name.
-type LinkFailure struct {
-	netmodel.Failure
-	AName string `json:"a_name,omitempty"`
-	BName string `json:"b_name,omitempty"`
-}
-
-// locateFailures gives each end of the failures both its number and its name.
-func locateFailures(given []LinkFailure, nodes *census.Census) (located []LinkFailure, err error) {
-	locate := func(number *int, name *string) {
-		if *name != "" {
-			var unknown error
-			if *number, unknown = nodes.Number(*name); unknown != nil {
-				err = errors.Join(err, fmt.Errorf("--fail-link: %w", unknown))
-			}
-		}
-		*name = nodes.Name(*number)
-	}
-	located = slices.Clone(given)
-	for i := range located {
-		f := &located[i]
-		locate(&f.A, &f.AName)
-		locate(&f.B, &f.BName)
-	}
-	return located, err
-}
-
-// failures returns those of the config and of the flags.
-func failures(in *Inputs, settings *Settings) []netmodel.Failure {
-	all := slices.Clone(in.Config.Network.Failures)
-	for _, f := range settings.Failures {
-		all = append(all, f.Failure)
-	}
-	return all
-}
 
 // The fabric knows its nodes by number only, and this is how its messages speak of them.
 var nodeInMessage = regexp.MustCompile(`(?:\bnode|\bswitch|\(to) (\d+)|\blink (\d+)-(\d+)`)

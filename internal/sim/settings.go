@@ -4,6 +4,7 @@ import (
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/memory"
+	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/netmodel"
 )
 
@@ -48,8 +49,8 @@ type Settings struct {
 	PipelineFormula bool            `json:"pipeline_formula"`
 	SlowRanks       map[int]float64 `json:"slow_ranks,omitempty"`
 	Jitter          float64         `json:"jitter,omitempty"`
-	Failures        []LinkFailure   `json:"fail_links,omitempty"`
-	StopAt          engine.Time     `json:"stop_at_ns,omitempty"`
+	report.Faults
+	StopAt engine.Time `json:"stop_at_ns,omitempty"`
 
 	Observation
 }

@@ -146,18 +146,18 @@ func (s *setup) workloadOptions() workload.Options {
 
 func (s *setup) buildFabric() (warnings []string, err error) {
 	s.nodes = s.inputs.census()
-	if s.settings.Failures, err = locateFailures(s.settings.Failures, s.nodes); err != nil {
+	config := s.inputs.Config.Network
+	idle, err := addFaults(s, &config)
+	if err != nil {
 		return nil, err
 	}
-	config := s.inputs.Config.Network
 	config.SendLatency, config.Seed, config.PerPairWindow = s.settings.SendLatency, s.settings.Seed, s.settings.PerPairWindow
-	config.Failures = failures(&s.inputs, &s.settings)
 	// Workers beyond the cores could only take turns at every barrier.
 	workers, recordFlows := min(s.settings.Workers, runtime.GOMAXPROCS(0)), s.inputs.Config.FCTFile != ""
 	if s.settings.IsFlow() {
 		s.fluid, err = netmodel.NewFluid(s.inputs.Topology, config, netmodel.FluidOptions{Workers: workers, RecordFlows: recordFlows, Reference: s.settings.Reference})
 		s.network, s.wired = s.fluid, s.fluid
-		return slices.Concat(idleForFlows(&s.inputs, &s.settings, &config), idleOnFabric(&config, s.inputs.Topology), doubtsOfFlows(s, &config)), withNodeNames(err, s.nodes)
+		return slices.Concat(idle, idleForFlows(&s.inputs, &s.settings, &config), idleOnFabric(&config, s.inputs.Topology), doubtsOfFlows(s, &config)), withNodeNames(err, s.nodes)
 	}
 	s.fabric, warnings, err = netmodel.NewFabric(s.inputs.Topology, config, netmodel.FabricOptions{
 		Workers:      workers,
@@ -168,12 +168,12 @@ func (s *setup) buildFabric() (warnings []string, err error) {
 		FastForward:  s.settings.Replay,
 	})
 	s.network, s.wired = s.fabric, s.fabric
-	return append(warnings, idleOnFabric(&config, s.inputs.Topology)...), withNodeNames(err, s.nodes)
+	return slices.Concat(idle, warnings, idleOnFabric(&config, s.inputs.Topology)), withNodeNames(err, s.nodes)
 }
 
 func (s *setup) buildAnalytical() (err error) {
-	if len(s.settings.Failures) > 0 {
-		return errors.New("--fail-link needs a topology: an analytical network has no links to take down")
+	if err := refuseFaults(&s.settings.Faults); err != nil {
+		return err
 	}
 	s.settings.SendLatency, s.inputs.Config = 0, fabricfile.DefaultConfig()
 	s.network, err = netmodel.NewAnalytical(s.inputs.Analytical)

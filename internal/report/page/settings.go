@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/weftsim/weft/netmodel"
 )
 
 // setting is an entry of run.json's settings, in words.
@@ -41,7 +39,11 @@ func settingForms() []settingForm {
 		{"passes", "Passes", nil},
 		{"slow_ranks", "Slow ranks", decoded(slowRanks)},
 		{"jitter", "Jitter", decoded(func(share float64) string { return fmt.Sprintf("%.6g%%", 100*share) })},
-		{"fail_links", "Link failures", decoded(failures)},
+		{"fail_links", "Link failures", decoded(wordedBy(linkFault))},
+		{"slow_links", "Slow links", decoded(wordedBy(linkFault))},
+		{"fail_switches", "Switch failures", decoded(wordedBy(switchFault))},
+		{"link_down", "The config's LINK_DOWN", decoded(wordedBy(linkFault))},
+		{"reroute_delay_ns", "Reroute delay", decoded(duration)},
 		{"stop_at_ns", "Stop at", decoded(duration)},
 		{"max_time_ns", "Limit on wall time", decoded(time.Duration.String)},
 		{"send_latency_ns", "Send latency", decoded(duration)},
@@ -139,19 +141,6 @@ func factor(f float64) string { return fmt.Sprintf("%g×", f) }
 
 func slowRanks(factors map[int]float64) string {
 	return joined(slices.Sorted(maps.Keys(factors)), ", ", func(rank int) string { return fmt.Sprintf("rank %d at %s", rank, factor(factors[rank])) })
-}
-
-// linkFailure is sim.LinkFailure.
-type linkFailure struct {
-	netmodel.Failure
-	AName string `json:"a_name"`
-	BName string `json:"b_name"`
-}
-
-func failures(list []linkFailure) string {
-	return joined(list, ", ", func(f linkFailure) string {
-		return fmt.Sprintf("%s–%s at %s", cmp.Or(f.AName, fmt.Sprint(f.A)), cmp.Or(f.BName, fmt.Sprint(f.B)), duration(f.At))
-	})
 }
 
 func pipelineMode(formula bool) string {

@@ -17,6 +17,8 @@ type Network interface {
 	Apply(now engine.Time, changes []Change)
 	// Waits reports whether some flow waits for a change, with no event of its own.
 	Waits() bool
+	// Wake gives some LP an event at a time, which keeps the engine going.
+	Wake(at engine.Time)
 }
 
 // Failures changes links during pauses, each when all events before it have run.
@@ -55,9 +57,12 @@ func (f *Failures) Pause(next engine.Time, user engine.Pause) (until engine.Time
 		return user(next)
 	}
 	due := f.network.PauseAt(f.Coming[0])
-	if next == engine.Never && !f.network.Waits() {
-		until, proceed = user(next)
-		return min(until, due), proceed
+	if next == engine.Never {
+		if !f.network.Waits() {
+			until, proceed = user(next)
+			return min(until, due), proceed
+		}
+		f.network.Wake(due)
 	}
 	until, proceed = user(min(next, due))
 	if proceed && due <= next && due < until {

@@ -42,6 +42,8 @@ func (f faults) alter(node, number int32, change blueprint.Change) {
 	}
 }
 
+func (f faults) Wake(at engine.Time) { f.wake(0, at) }
+
 func (f faults) Waits() bool {
 	for id := range f.sites {
 		if nic.HasWaiting(&f.sites[id].hosts) {

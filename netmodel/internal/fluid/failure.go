@@ -32,6 +32,8 @@ func (n faults) PauseAt(change blueprint.Change) engine.Time {
 	return max(0, change.At+n.shift-n.lead)
 }
 
+func (n faults) Wake(at engine.Time) { n.wakeSite(0, at) }
+
 func (n faults) Waits() bool {
 	return slices.ContainsFunc(n.tallies, func(t tally) bool { return len(t.waiting) > 0 })
 }

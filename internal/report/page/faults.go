@@ -1,0 +1,93 @@
+package page
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/report"
+)
+
+// fault is something that befell a link or a switch.
+type fault struct {
+	place     string
+	factor    float64     // 0 for an outage
+	at, until engine.Time // the latter 0 if it lasted
+}
+
+func linkFault(f report.LinkFault) fault {
+	return fault{cmp.Or(f.AName, fmt.Sprint(f.A)) + "–" + cmp.Or(f.BName, fmt.Sprint(f.B)), f.Factor, f.At, f.Until}
+}
+
+func switchFault(f report.SwitchFault) fault { return fault{place: f.Name, at: f.At, until: f.Until} }
+
+func (f fault) String() string {
+	switch {
+	case f.factor > 0 && f.until > 0:
+		return fmt.Sprintf("%s at %s from %s to %s", f.place, factor(f.factor), duration(f.at), duration(f.until))
+	case f.factor > 0 && f.at > 0:
+		return fmt.Sprintf("%s at %s from %s", f.place, factor(f.factor), duration(f.at))
+	case f.factor > 0:
+		return fmt.Sprintf("%s at %s", f.place, factor(f.factor))
+	case f.until > 0:
+		return fmt.Sprintf("%s from %s to %s", f.place, duration(f.at), duration(f.until))
+	default:
+		return fmt.Sprintf("%s at %s", f.place, duration(f.at))
+	}
+}
+
+func wordedBy[T any](convert func(T) fault) func([]T) string {
+	return func(list []T) string { return joined(list, ", ", func(f T) string { return convert(f).String() }) }
+}
+
+func faultsUnder[T any](settings map[string]json.RawMessage, key string, convert func(T) fault) (faults []fault) {
+	var list []T
+	_ = json.Unmarshal(settings[key], &list) // the table of settings shows what is no such list
+	for _, f := range list {
+		faults = append(faults, convert(f))
+	}
+	return faults
+}
+
+// faultRow is a row of the timeline: the faults of one link or switch.
+type faultRow struct {
+	Place string
+	Marks []faultMark
+}
+
+type faultMark struct {
+	Class, Title string
+	Start, Width float64 // shares of the run
+}
+
+// mostFaultRows keeps the ranks in sight. The last row takes all further places.
+const mostFaultRows = 16
+
+// FaultRows returns the faults that began before the run ended, by time.
+func (r *run) FaultRows() (rows []faultRow) {
+	given := r.Execution.Settings
+	faults := slices.Concat(
+		faultsUnder(given, "slow_links", linkFault), faultsUnder(given, "link_down", linkFault),
+		faultsUnder(given, "fail_links", linkFault), faultsUnder(given, "fail_switches", switchFault))
+	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.at, b.at) })
+	for _, f := range faults {
+		if f.at >= r.Finish {
+			break
+		}
+		i := slices.IndexFunc(rows, func(row faultRow) bool { return row.Place == f.place })
+		if i < 0 && len(rows) < mostFaultRows {
+			i, rows = len(rows), append(rows, faultRow{Place: f.place})
+		} else if i < 0 {
+			i = mostFaultRows - 1
+			rows[i].Place = "other places"
+		}
+		mark := faultMark{"down", f.String(), share(f.at, r.Finish), share(min(cmp.Or(f.until, r.Finish), r.Finish)-f.at, r.Finish)}
+		if f.factor > 0 {
+			mark.Class = "slow"
+		}
+		rows[i].Marks = append(rows[i].Marks, mark)
+	}
+	return rows
+}
