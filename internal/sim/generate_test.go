@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/netmodel"
 )
@@ -104,5 +105,5 @@ func (r *randomRun) addFailure(t *rapid.T) {
 	}
 	links := inputs.Topology.Links
 	link := links[len(links)-1-rapid.IntRange(0, len(links)-1).Draw(t, "failing link")] // which favours the network's
-	r.settings.Failures = []sim.LinkFailure{{Failure: netmodel.Failure{A: link.A, B: link.B, At: engine.Time(rapid.IntRange(0, 100).Draw(t, "failure time")) * engine.Microsecond}}}
+	r.settings.Failures = []report.LinkFault{{Failure: netmodel.Failure{A: link.A, B: link.B, At: engine.Time(rapid.IntRange(0, 100).Draw(t, "failure time")) * engine.Microsecond}}}
 }
