@@ -9,7 +9,6 @@ import (
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/report"
-	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/netmodel"
 )
 
@@ -106,4 +105,7 @@ func (r *randomRun) addFailure(t *rapid.T) {
 	links := inputs.Topology.Links
 	link := links[len(links)-1-rapid.IntRange(0, len(links)-1).Draw(t, "failing link")] // which favours the network's
 	r.settings.Failures = []report.LinkFault{{Failure: netmodel.Failure{A: link.A, B: link.B, At: engine.Time(rapid.IntRange(0, 100).Draw(t, "failure time")) * engine.Microsecond}}}
+	if f := &r.settings.Failures[0]; rapid.Bool().Draw(t, "it passes") {
+		f.Until, r.settings.RerouteDelay = f.At+30*engine.Microsecond, rapid.SampledFrom([]engine.Time{0, 5000}).Draw(t, "reroute delay")
+	}
 }

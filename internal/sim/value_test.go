@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weftsim/weft/engine"
+	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/netmodel"
 )
@@ -136,7 +137,7 @@ func TestARateOutsideTheECNMapsIsScaledFromTheNearest(t *testing.T) {
 func TestAFailureThatCutsTheFabricNamesTheRanks(t *testing.T) {
 	// Nodes 8 and 9 are the ToRs of six ranks and of two, and 10 is the spine.
 	o := single("-g 8 -gps 1 -nsps 0 -npa 6 -psn 1", 8, "ALLREDUCE", 1<<20).with(func(s *sim.Settings) {
-		s.Failures = []sim.LinkFailure{{Failure: netmodel.Failure{A: 9, B: 10, At: 20 * engine.Microsecond}}}
+		s.Failures = []report.LinkFault{{Failure: netmodel.Failure{A: 9, B: 10, At: 20 * engine.Microsecond}}}
 	}).attempt(t)
 	if text := fmt.Sprint(o.err); o.Summary.Complete || !strings.Contains(text, "at 20000 ns") || !strings.HasSuffix(text, ": 6-7") {
 		t.Errorf("got %v", o.err)

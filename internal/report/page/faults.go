@@ -65,8 +65,8 @@ type faultMark struct {
 // mostFaultRows keeps the ranks in sight. The last row takes all further places.
 const mostFaultRows = 16
 
-// FaultRows returns the faults that began before the run ended, by time.
-func (r *run) FaultRows() (rows []faultRow) {
+// faultRows returns the faults that began before a run ended, by time.
+func faultRows(r *run) (rows []faultRow) {
 	given := r.Execution.Settings
 	faults := slices.Concat(
 		faultsUnder(given, "slow_links", linkFault), faultsUnder(given, "link_down", linkFault),

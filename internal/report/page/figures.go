@@ -78,6 +78,7 @@ func (r *run) Parts() []part {
 // timeline is the drawing of all ranks' timelines.
 type timeline struct {
 	Rows   []timelineRow
+	Faults []faultRow
 	Legend []activity
 	Ticks  []tick
 }
@@ -101,7 +102,7 @@ type tick struct {
 // when thousands of steps share a column.
 func (r *run) Timeline() timeline {
 	all := append([]activity{{report.Compute, "compute on the GPU"}, {report.Forward, "forward compute"}, {report.Backward, "backward compute"}}, groupActivities()...)
-	drawing, used := timeline{Ticks: ticks(r.Finish)}, map[string]bool{}
+	drawing, used := timeline{Faults: faultRows(r), Ticks: ticks(r.Finish)}, map[string]bool{}
 	for _, t := range r.Details.Timelines {
 		row := timelineRow{Timeline: t, Columns: 1}
 		for _, percent := range t.Percent {

@@ -22,7 +22,7 @@ func (f faults) Apply(now engine.Time, changes []blueprint.Change) {
 		for _, number := range f.blueprint.PortsOf(change.Pair) {
 			port := d.Graph.Ports[change.A][number]
 			f.alter(change.A, number, change)
-			f.alter(port.Peer, int32(port.PeerPort), change)
+			f.alter(port.Peer, port.PeerPort, change)
 		}
 	}
 	for id := range f.sites {

@@ -70,7 +70,7 @@ func (h *Hosts) countFlow(id packet.ConnID, change int32) {
 
 func (h *Hosts) startFlow(c *transport.Connection) {
 	p, due := &h.Ports[c.Port], h.site.Now
-	if h.site.RoutesChange && !p.trusted { // its link may have failed since
+	if h.site.RoutesChange { // its link may have failed since
 		if p, due = routeOrWait(h, c); p == nil {
 			return
 		}

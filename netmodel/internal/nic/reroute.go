@@ -19,15 +19,18 @@ type waiting struct {
 func HasWaiting(h *Hosts) bool { return len(h.waiting.flows) > 0 }
 
 // waitingPort returns the port at which a connection without a route waits, or nil if
-// none will come.
+// none will come. One that does come is not trusted, so that is in the same station.
 func waitingPort(h *Hosts, c *transport.Connection) *Port {
 	ports := h.PortsOf(c.ID.Sender())
+	if h.site.MendAt == engine.Never || len(ports) == 0 {
+		return nil
+	}
 	for i := range ports {
-		if h.site.MendAt != engine.Never && !ports[i].trusted {
+		if !ports[i].trusted {
 			return &ports[i]
 		}
 	}
-	return nil
+	return &ports[0]
 }
 
 // routeOrWait returns the port of a flow that is to start, or nil, and when it was first due.
