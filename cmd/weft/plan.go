@@ -7,11 +7,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/weftsim/weft/internal/atomicfile"
 	"github.com/weftsim/weft/internal/metrics"
+	"github.com/weftsim/weft/internal/model"
 	"github.com/weftsim/weft/internal/plan"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
@@ -31,6 +34,9 @@ func planCommand() *cli.Command {
    model: llama-3.1-70b
    sequence_length: 8192
    global_batch: 256
+
+The model is a Hugging Face config.json, or one of these:
+   ` + strings.Join(model.PresetNames(), ", ") + `
 
 Writes best.yaml, megatron-args.txt, results.csv and report.html. Layouts that DIR holds already are not run again.
 
@@ -79,7 +85,7 @@ func runPlan(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	survey, err := p.space.Survey(ctx)
+	survey, err := p.survey(ctx)
 	if ctx.Err() != nil {
 		return runError(context.Cause(ctx))
 	} else if err != nil {
@@ -154,6 +160,20 @@ func (p *planner) readInputs() error {
 	p.space.EveryVPP = p.c.Bool("every-vpp")
 	claims := atomicfile.Claims{Inputs: []string{settings.WorkloadFile, settings.NetworkFile, inputs.Job.Model.File}}
 	return errors.Join(claims.Add(filepath.Join(p.runner.Dir, bestJobName)), claims.Add(filepath.Join(p.runner.Dir, megatronName)))
+}
+
+// survey says what it is doing once that takes a while, as it does for a large model with experts.
+func (p *planner) survey(ctx context.Context) (*plan.Survey, error) {
+	told := make(chan struct{})
+	notice := time.AfterFunc(2*time.Second, func() {
+		fmt.Fprintf(p.c.App.ErrWriter, "listing the layouts on %d GPUs; stating keys, such as parallel: {cp: 1, etp: 1}, makes that quicker\n", p.space.GPUs)
+		close(told)
+	})
+	survey, err := p.space.Survey(ctx)
+	if !notice.Stop() {
+		<-told
+	}
+	return survey, err
 }
 
 // simulate gives up once a whole wave has failed, as the cause is then likely to fail all.

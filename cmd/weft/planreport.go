@@ -11,6 +11,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/weftsim/weft/internal/atomicfile"
+	"github.com/weftsim/weft/internal/gpu"
+	"github.com/weftsim/weft/internal/job"
 	"github.com/weftsim/weft/internal/plan"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/report/page"
@@ -69,17 +71,16 @@ func concludePlan(c *cli.Context, space *plan.Space, search *plan.Search, series
 }
 
 func printRanking(w io.Writer, space *plan.Space, best []plan.Result, rows []sweep.Row) error {
-	const gib = 1 << 30
 	out, keys := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), plan.Keys(space.Job)
 	fmt.Fprint(out, "#\tstep\ttokens/s\tMFU\tmemory\tdp")
 	for _, key := range keys {
-		fmt.Fprint(out, "\t", plan.Name(key))
+		fmt.Fprint(out, "\t", job.ShortName(key))
 	}
 	for place, r := range best {
 		step, _ := space.Step(r.Layout)
 		t := rows[r.Index].Training
 		fmt.Fprintf(out, "\n%d\t%s\t%.0f\t%.1f%%\t%.1f GiB\t%d\t%s",
-			place+1, readableTime(r.Step), t.TokensPerSecond, 100*t.MFU, float64(r.MemoryBytes)/gib, step.DP, strings.Join(r.Words(keys), "\t"))
+			place+1, readableTime(r.Step), t.TokensPerSecond, 100*t.MFU, gpu.GiB(r.MemoryBytes), step.DP, strings.Join(r.Words(keys), "\t"))
 	}
 	fmt.Fprintln(out)
 	return out.Flush()

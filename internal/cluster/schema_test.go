@@ -1,9 +1,6 @@
 package cluster
 
 import (
-	"bytes"
-	"encoding/json"
-	"flag"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -11,18 +8,12 @@ import (
 	"testing"
 
 	"github.com/google/jsonschema-go/jsonschema"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/gpu"
+	"github.com/weftsim/weft/internal/schematest"
 	"github.com/weftsim/weft/netmodel"
 )
-
-// The schema is made here, which keeps its library out of the binary.
-
-var update = flag.Bool("update", false, "write "+schemaPath)
-
-const schemaPath = "../../docs/cluster.schema.json"
 
 func makeSchema(t *testing.T) *jsonschema.Schema {
 	type schema = jsonschema.Schema
@@ -49,13 +40,7 @@ func makeSchema(t *testing.T) *jsonschema.Schema {
 		t.Fatal(err)
 	}
 	for _, k := range format().Root.Leaves() {
-		s := root
-		for part := range strings.SplitSeq(k.Path, ".") {
-			s = s.Properties[part]
-		}
-		if least, most := k.Bounds(); most > 0 {
-			s.Minimum, s.Maximum = new(least), new(most)
-		}
+		s := schematest.Bound(root, k)
 		for _, word := range k.Words() {
 			s.Enum = append(s.Enum, word)
 		}
@@ -71,23 +56,10 @@ func makeSchema(t *testing.T) *jsonschema.Schema {
 }
 
 func TestTheShippedSchemaIsCurrent(t *testing.T) {
-	want, err := json.MarshalIndent(makeSchema(t), "", "  ")
-	if want = append(want, '\n'); err == nil && *update {
-		err = os.WriteFile(schemaPath, want, 0o666)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got, _ := os.ReadFile(schemaPath); !bytes.Equal(got, want) {
-		t.Error("the schema is out of date; run go test ./internal/cluster -update")
-	}
+	schematest.CheckShipped(t, makeSchema(t), "../../docs/cluster.schema.json")
 }
 
 func TestTheSchemaAndTheReaderAgree(t *testing.T) {
-	resolved, err := makeSchema(t).Resolve(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
 	const base = "gpu: h100\nservers: 2\n"
 	valid := map[string]bool{
 		everyKey: true, base + "network: {oversubscription: 3:2, mtu: 4KiB}": true, base + "nccl: {version: 2.27}": true, base + "$schema: x": true,
@@ -101,14 +73,8 @@ func TestTheSchemaAndTheReaderAgree(t *testing.T) {
 		}
 		valid[string(text)] = true
 	}
-	for text, want := range valid {
-		var document any
-		if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-			t.Fatal(err)
-		}
-		_, _, readErr := Read("c.yaml", strings.NewReader(text))
-		if schemaErr := resolved.Validate(document); (schemaErr == nil) != want || (readErr == nil) != want {
-			t.Errorf("%q: the schema says %v and the reader %v; want valid = %t", text, schemaErr, readErr, want)
-		}
-	}
+	schematest.CheckAgreement(t, makeSchema(t), func(text string) error {
+		_, _, err := Read("c.yaml", strings.NewReader(text))
+		return err
+	}, valid)
 }

@@ -37,17 +37,19 @@ type GPU struct {
 	Domain          int // the GPUs that NVLink joins; 0 for those of one server
 }
 
+const gib = 1 << 30
+
 // Presets returns the table of GPUs.
 func Presets() []GPU {
-	const GBps, GiB = 8e9, 1 << 30
+	const GBps = 8e9
 	return []GPU{
-		{"A100-SXM-40GB", Ampere, 312, 1555 * GBps, 40 * GiB, 300 * GBps, 8, 0},
-		{"A100-SXM-80GB", Ampere, 312, 2039 * GBps, 80 * GiB, 300 * GBps, 8, 0},
-		{"H100-SXM", Hopper, 989, 3350 * GBps, 80 * GiB, 450 * GBps, 8, 0},
-		{"H800", Hopper, 989, 3350 * GBps, 80 * GiB, 200 * GBps, 8, 0},
-		{"H200", Hopper, 989, 4800 * GBps, 141 * GiB, 450 * GBps, 8, 0},
-		{"B200", Blackwell, 2250, 7700 * GBps, 180 * GiB, 900 * GBps, 8, 0},
-		{"GB200", Blackwell, 2500, 8000 * GBps, 185 * GiB, 900 * GBps, 4, 72},
+		{"A100-SXM-40GB", Ampere, 312, 1555 * GBps, 40 * gib, 300 * GBps, 8, 0},
+		{"A100-SXM-80GB", Ampere, 312, 2039 * GBps, 80 * gib, 300 * GBps, 8, 0},
+		{"H100-SXM", Hopper, 989, 3350 * GBps, 80 * gib, 450 * GBps, 8, 0},
+		{"H800", Hopper, 989, 3350 * GBps, 80 * gib, 200 * GBps, 8, 0},
+		{"H200", Hopper, 989, 4800 * GBps, 141 * gib, 450 * GBps, 8, 0},
+		{"B200", Blackwell, 2250, 7700 * GBps, 180 * gib, 900 * GBps, 8, 0},
+		{"GB200", Blackwell, 2500, 8000 * GBps, 185 * gib, 900 * GBps, 4, 72},
 	}
 }
 
@@ -82,3 +84,6 @@ func (g GPU) isCalled(name string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return rest == socket+word || rest == word+socket })
 	})
 }
+
+// GiB returns an amount of memory in the unit in which GPUs are sold.
+func GiB(bytes int64) float64 { return float64(bytes) / gib }

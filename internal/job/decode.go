@@ -28,11 +28,11 @@ func advice() map[string]string {
 	for meant, names := range map[string]string{
 		sequenceKey:         "seq_len seq_length max_seq_len context_length",
 		batchKey:            "batch batch_size gbs global_batch_size train_batch_size",
-		microBatchKey:       "mbs micro_batch_size train_micro_batch_size_per_gpu",
+		MicroBatchKey:       "mbs micro_batch_size train_micro_batch_size_per_gpu",
 		precisionKey:        "dtype bf16 fp8",
 		sequenceParallelKey: "sp",
-		shardingKey:         "zero zero_stage fsdp use_distributed_optimizer",
-		recomputeKey:        "recompute_granularity activation_checkpointing gradient_checkpointing",
+		ShardingKey:         "zero zero_stage fsdp use_distributed_optimizer",
+		RecomputeKey:        "recompute_granularity activation_checkpointing gradient_checkpointing",
 	} {
 		add(names, fmt.Sprintf("did you mean %s?", meant))
 	}
@@ -72,8 +72,8 @@ func set(k yamlkeys.Key, field any, node *yamlfile.Node) (err error) {
 func synonyms() map[string]map[string]string {
 	return map[string]map[string]string{
 		precisionKey: {BF16: "bfloat16 fp16 float16", FP8: "float8 mxfp8"},
-		recomputeKey: {RecomputeNone: "false no off"},
-		shardingKey: {
+		RecomputeKey: {RecomputeNone: "false no off"},
+		ShardingKey: {
 			ShardNone: "0 zero0 ddp false no off", ShardOptimizer: "1 zero1", ShardGradients: "2 zero2", ShardParameters: "3 zero3 fsdp fsdp2",
 		},
 		attentionKey:  {Flash: "flash2 flash3 cudnn fused"},

@@ -88,22 +88,26 @@ const (
 	DeepEP   = "deepep"
 )
 
-// The paths of the keys that others depend on.
+// The paths of the keys that make up a layout.
+const (
+	TPKey         = "parallel.tp"
+	PPKey         = "parallel.pp"
+	VPPKey        = "parallel.vpp"
+	CPKey         = "parallel.cp"
+	EPKey         = "parallel.ep"
+	ETPKey        = "parallel.etp"
+	MicroBatchKey = "micro_batch"
+	RecomputeKey  = "recompute"
+	ShardingKey   = "sharding"
+)
+
+// The paths of the other keys that rules depend on.
 const (
 	modelKey            = "model"
 	sequenceKey         = "sequence_length"
 	batchKey            = "global_batch"
-	microBatchKey       = "micro_batch"
 	precisionKey        = "precision"
-	tpKey               = "parallel.tp"
-	ppKey               = "parallel.pp"
-	vppKey              = "parallel.vpp"
-	cpKey               = "parallel.cp"
-	epKey               = "parallel.ep"
-	etpKey              = "parallel.etp"
 	sequenceParallelKey = "sequence_parallel"
-	recomputeKey        = "recompute"
-	shardingKey         = "sharding"
 	attentionKey        = "attention"
 	dispatcherKey       = "dispatcher"
 	imbalanceKey        = "expert_imbalance"

@@ -61,7 +61,7 @@ func (r refuser) offerEach(paths []string, kept rules) string {
 			}
 		}
 		if len(values) > 0 {
-			offers = append(offers, shortName(path)+" "+strings.Join(values, " or "))
+			offers = append(offers, ShortName(path)+" "+strings.Join(values, " or "))
 		}
 	}
 	return strings.Join(offers, ", or ")
@@ -84,7 +84,7 @@ func (r refuser) offerTogether(paths []string, kept rules) (best string) {
 		for *field = 1; *field <= min(most, gpusLeft); *field++ {
 			if gpusLeft%*field == 0 {
 				factor := math.Abs(math.Log(float64(*field) / float64(found)))
-				try(i+1, gpusLeft / *field, distance+factor, append(offer, fmt.Sprint(shortName(paths[i]), " ", *field)))
+				try(i+1, gpusLeft / *field, distance+factor, append(offer, fmt.Sprint(ShortName(paths[i]), " ", *field)))
 			}
 		}
 		*field = found
@@ -93,7 +93,14 @@ func (r refuser) offerTogether(paths []string, kept rules) (best string) {
 	return best
 }
 
-func shortName(path string) string { return strings.TrimPrefix(path, "parallel.") }
+// ShortName returns a key's path without its section.
+func ShortName(path string) string { return strings.TrimPrefix(path, "parallel.") }
+
+// Most returns the largest value that a file may give a key that is a whole number.
+func Most(path string) int {
+	_, most := countOf(&Job{}, path)
+	return most
+}
 
 // countOf returns the field of a key that is a whole number, and its upper bound.
 func countOf(j *Job, path string) (field *int, most int) {

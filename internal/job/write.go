@@ -23,7 +23,7 @@ func (j *Job) Write(w io.Writer) error {
 	}
 	line(sequenceKey, j.SequenceLength)
 	line(batchKey, j.GlobalBatch)
-	line(microBatchKey, j.MicroBatch)
+	line(MicroBatchKey, j.MicroBatch)
 	line(precisionKey, j.Precision)
 	p, hasExperts := j.Parallel, j.Model.Experts > 0
 	degrees := fmt.Sprintf("tp: %d, pp: %d, vpp: %d, cp: %d", p.TP, p.PP, p.VPP, p.CP)
@@ -34,8 +34,8 @@ func (j *Job) Write(w io.Writer) error {
 	if p.TP > 1 {
 		line(sequenceParallelKey, j.SequenceParallel)
 	}
-	line(recomputeKey, j.Recompute)
-	line(shardingKey, j.Sharding)
+	line(RecomputeKey, j.Recompute)
+	line(ShardingKey, j.Sharding)
 	line(attentionKey, j.Attention)
 	line("overlap", "["+strings.Join(j.Overlap.kinds(), ", ")+"]")
 	if p.EP > 1 {

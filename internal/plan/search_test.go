@@ -173,11 +173,11 @@ func TestNoLayoutBeatsItsBound(t *testing.T) {
 			t.Skip("no layout")
 		}
 		step := steps[rapid.IntRange(0, len(steps)-1).Draw(t, "layout")]
-		least, got := step.LeastTime(training.NewIdleCluster(s.nccl, s.GPUs)), s.simulate(t, layoutOf(step.Job))
+		least, got := training.LeastTime(step, training.NewIdleCluster(s.nccl, s.GPUs)), s.simulate(t, layoutOf(step.Job))
 		if got < least {
 			t.Fatalf("%+v takes %d ns, and its bound is %d", layoutOf(step.Job), got, least)
 		}
-		if cases++; float64(least) > 0.9*float64(got) && step.LeastTime(nil) < least/2 {
+		if cases++; float64(least) > 0.9*float64(got) && training.LeastTime(step, nil) < least/2 {
 			nearlyMet++
 		}
 	})
@@ -196,7 +196,7 @@ func TestTheBoundLeavesRoomForShortCuts(t *testing.T) {
 	} {
 		s := newTestSpace(t, keys, "gpu: H100\n"+cluster)
 		step, _ := s.Step(layoutOf(s.Job))
-		least, got := step.LeastTime(training.NewIdleCluster(s.nccl, s.GPUs)), s.simulate(t, layoutOf(s.Job))
+		least, got := training.LeastTime(step, training.NewIdleCluster(s.nccl, s.GPUs)), s.simulate(t, layoutOf(s.Job))
 		if got < least || float64(got) > 1.05*float64(least) {
 			t.Errorf("%s: the step takes %d ns, and its bound is %d", cluster, got, least)
 		}

@@ -66,10 +66,10 @@ func divisors(n, limit int) (all []int) {
 func (s *Space) splits() iter.Seq[job.Parallel] {
 	j, m, given := s.Job, s.Job.Model, s.Job.Parallel
 	return func(yield func(job.Parallel) bool) {
-		for _, pp := range choices(j, ppKey, given.PP, divisors(s.GPUs, m.Layers+m.MTPLayers+2)) {
+		for _, pp := range choices(j, job.PPKey, given.PP, divisors(s.GPUs, m.Layers+m.MTPLayers+2)) {
 			experts := s.expertSplits(s.GPUs / pp)
-			for _, tp := range choices(j, tpKey, given.TP, divisors(m.Heads, mostTP)) {
-				for _, cp := range choices(j, cpKey, given.CP, divisors(s.GPUs/pp/tp, j.SequenceLength)) {
+			for _, tp := range choices(j, job.TPKey, given.TP, divisors(m.Heads, job.Most(job.TPKey))) {
+				for _, cp := range choices(j, job.CPKey, given.CP, divisors(s.GPUs/pp/tp, j.SequenceLength)) {
 					for _, p := range experts {
 						if p.TP, p.PP, p.CP = tp, pp, cp; !yield(p) {
 							return
@@ -83,8 +83,8 @@ func (s *Space) splits() iter.Seq[job.Parallel] {
 
 func (s *Space) expertSplits(stageGPUs int) (splits []job.Parallel) {
 	j, m := s.Job, s.Job.Model
-	for _, ep := range choices(j, epKey, j.Parallel.EP, divisors(max(m.Experts, 1), stageGPUs)) {
-		for _, etp := range choices(j, etpKey, j.Parallel.ETP, divisors(stageGPUs/ep, min(max(m.ExpertWidth, 1), mostTP))) {
+	for _, ep := range choices(j, job.EPKey, j.Parallel.EP, divisors(max(m.Experts, 1), stageGPUs)) {
+		for _, etp := range choices(j, job.ETPKey, j.Parallel.ETP, divisors(stageGPUs/ep, min(max(m.ExpertWidth, 1), job.Most(job.ETPKey)))) {
 			splits = append(splits, job.Parallel{EP: ep, ETP: etp})
 		}
 	}
@@ -96,7 +96,9 @@ func (s *Space) expertSplits(stageGPUs int) (splits []job.Parallel) {
 func (s *Space) interleavings(pp int) []int {
 	layers, all := s.Job.Model.Layers+s.Job.Model.MTPLayers, []int{1}
 	for vpp := 2; pp > 1 && vpp*pp <= layers+2; vpp++ {
-		shortens := func(layers int) bool { return ceilDiv(layers, pp*vpp) < ceilDiv(layers, pp*(vpp-1)) }
+		shortens := func(layers int) bool {
+			return training.LongestChunk(layers, pp*vpp) < training.LongestChunk(layers, pp*(vpp-1))
+		}
 		if s.EveryVPP || shortens(layers) || shortens(layers+2) {
 			all = append(all, vpp)
 		}
@@ -104,19 +106,17 @@ func (s *Space) interleavings(pp int) []int {
 	return all
 }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
 // steps yields the layouts of a split that keep the rules, the plainer ones first.
 func (s *Space) steps(split job.Parallel) iter.Seq[*training.Step] {
 	j, interleavings := s.Job, s.interleavings(split.PP)
-	batches := choices(j, microBatchKey, j.MicroBatch, divisors(j.GlobalBatch, mostMicroBatch))
-	recomputations := choices(j, recomputeKey, j.Recompute, []string{job.RecomputeNone, job.Selective, job.Full})
-	shardings := choices(j, shardingKey, j.Sharding, []string{job.ShardOptimizer, job.ShardNone, job.ShardGradients, job.ShardParameters})
+	batches := choices(j, job.MicroBatchKey, j.MicroBatch, divisors(j.GlobalBatch, job.Most(job.MicroBatchKey)))
+	recomputations := choices(j, job.RecomputeKey, j.Recompute, []string{job.RecomputeNone, job.Selective, job.Full})
+	shardings := choices(j, job.ShardingKey, j.Sharding, []string{job.ShardOptimizer, job.ShardNone, job.ShardGradients, job.ShardParameters})
 	if isAlone := split.TP*split.PP == s.GPUs && (j.Model.Experts == 0 || split.EP*split.ETP == split.TP); isAlone {
 		shardings = shardings[:1] // as no weight has a replica, they are all the same
 	}
 	return func(yield func(*training.Step) bool) {
-		for _, split.VPP = range choices(j, vppKey, j.Parallel.VPP, interleavings) {
+		for _, split.VPP = range choices(j, job.VPPKey, j.Parallel.VPP, interleavings) {
 			for _, batch := range batches {
 				for _, sharding := range shardings {
 					for _, recompute := range recomputations {

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,5 +74,25 @@ func TestASpaceWithoutALayoutIsExplained(t *testing.T) {
 				t.Errorf("%q: got %v, want %q", keys, err, want)
 			}
 		}
+	}
+}
+
+func TestARefusalSpeaksOfOtherKeysOnlyBesideStatedOnes(t *testing.T) {
+	for stated, want := range map[string]string{
+		"": "on 296 GPUs; with the defaults for the layout keys:", "micro_batch: 2": "on 296 GPUs, given micro_batch 2; with the defaults for the other layout keys:",
+	} {
+		s := newTestSpace(t, "model: llama-3.1-8b\nsequence_length: 4096\nglobal_batch: 32\n"+stated, "gpu: H100\nservers: 37")
+		if _, err := s.Survey(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAnInterruptedSurveyGivesItsCauseAndNoRefusal(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	s := newTestSpace(t, "model: deepseek-v3\nsequence_length: 4096\nglobal_batch: 15360", "gpu: H100\nservers: 256")
+	if _, err := s.Survey(ctx); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

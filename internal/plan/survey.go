@@ -34,6 +34,9 @@ func (s *Space) Survey(ctx context.Context) (*Survey, error) {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, split := range splits {
+		if ctx.Err() != nil {
+			break
+		}
 		group.Go(func() error {
 			idle := training.NewIdleCluster(s.nccl, s.GPUs)
 			for step := range s.steps(split) {
@@ -44,7 +47,7 @@ func (s *Space) Survey(ctx context.Context) (*Survey, error) {
 			return context.Cause(ctx)
 		})
 	}
-	if err := group.Wait(); err != nil {
+	if err := cmp.Or(group.Wait(), context.Cause(ctx)); err != nil {
 		return nil, err
 	}
 	whole := &Survey{}
@@ -61,8 +64,8 @@ func (s *Space) Survey(ctx context.Context) (*Survey, error) {
 
 func (v *Survey) add(step *training.Step, idle *training.IdleCluster) {
 	c := Candidate{Layout: layoutOf(step.Job), MemoryBytes: step.Memory().Bytes()}
-	if v.count(1, c); c.MemoryBytes <= step.Device.MemoryBytes {
-		c.Least = step.LeastTime(idle)
+	if v.count(1, c); step.Fits() {
+		c.Least = training.LeastTime(step, idle)
 		v.Fitting = append(v.Fitting, c)
 	}
 }

@@ -1,5 +1,7 @@
 package report
 
+import "github.com/weftsim/weft/internal/gpu"
+
 // Training holds the figures by which a job's step is judged. Its rates are 0 for a run
 // that is incomplete.
 type Training struct {
@@ -23,12 +25,11 @@ type Training struct {
 
 // Describe gives a line for each figure, with its label.
 func (t *Training) Describe(gpus int, line func(label, format string, args ...any)) {
-	const gib = 1 << 30
 	if t.TokensPerSecond > 0 {
 		line("Throughput", "%.0f tokens/s, %.1f for each GPU", t.TokensPerSecond, t.TokensPerSecond/float64(gpus))
 		line("MFU", "%.1f%%: %.1f TFLOP/s for each GPU, of the %s peak of %.0f", 100*t.MFU, t.TFLOPSPerGPU, t.Precision, t.PeakTFLOPS)
 	}
 	verdict := map[bool]string{true: "fits", false: "does not fit"}[t.Fits]
 	line("Memory per GPU", "%.1f GiB (state %.1f, activations %.1f), which %s in %.0f GiB",
-		float64(t.MemoryBytes)/gib, float64(t.StateBytes)/gib, float64(t.MemoryBytes-t.StateBytes)/gib, verdict, float64(t.CapacityBytes)/gib)
+		gpu.GiB(t.MemoryBytes), gpu.GiB(t.StateBytes), gpu.GiB(t.MemoryBytes-t.StateBytes), verdict, gpu.GiB(t.CapacityBytes))
 }

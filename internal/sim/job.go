@@ -34,9 +34,8 @@ func prepareJob(s *setup) (warnings []string, err error) {
 		return warnings, err
 	}
 	if s.size = s.program.Size(); !s.step.Fits() {
-		const gib = 1 << 30
 		warnings = append(warnings, fmt.Sprintf("%s: the layout needs about %.1f GiB on a GPU, which has %.0f; more tp, pp or sharding, recomputation or a smaller micro_batch would help",
-			j.File, float64(s.step.Memory().Bytes())/gib, float64(device.MemoryBytes)/gib))
+			j.File, gpu.GiB(s.step.Memory().Bytes()), gpu.GiB(device.MemoryBytes)))
 	}
 	return append(warnings, s.system.IdleWarnings(&s.program.Job, s.dims)...), nil
 }

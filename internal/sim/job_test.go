@@ -93,7 +93,7 @@ func TestNoJobBeatsItsLeastTime(t *testing.T) {
 			t.Fatal(err)
 		}
 		r.settings.Passes, r.settings.ComputeScale = 1, pick(t, "scale", 1.0, 1000)
-		least, got := training.New(inputs.Job, layout, r.gpus, inputs.Cluster.Device, r.settings.ComputeScale).LeastTime(nil), r.finish(t).Summary.Finish
+		least, got := training.LeastTime(training.New(inputs.Job, layout, r.gpus, inputs.Cluster.Device, r.settings.ComputeScale), nil), r.finish(t).Summary.Finish
 		isAllCompute := r.settings.ComputeScale*inputs.Job.ComputeScale >= 1000 && inputs.Job.Parallel.PP == 1 && inputs.Job.ExpertImbalance == 1
 		if got < least || isAllCompute && float64(got) > 1.01*float64(least) {
 			t.Fatalf("the step takes %d ns, and its least time is %d", got, least)

@@ -7,20 +7,23 @@ import (
 	"github.com/weftsim/weft/internal/model"
 )
 
-// LeastTime returns a time that the step cannot beat: its compute, its bubble, and its
+// LeastTime returns a time that a step cannot beat: its compute, its bubble, and its
 // transfers as if each had the cluster to itself.
 //
 // No stage begins before the first micro-batch has passed those before it, and after its
 // last pass the last micro-batch has to go back through them. Every time is that of the
 // stage's quickest rank, as no transfer begins before one of them has issued it.
-func (s *Step) LeastTime(cluster *IdleCluster) (least engine.Time) {
-	b := bound{Step: s, cluster: cluster, layers: map[model.Layer]passTimes{}}
-	chunks, stages := s.chunks(), s.Parallel.PP
+func LeastTime(s *Step, cluster *IdleCluster) (least engine.Time) {
+	b := bound{Step: s, cluster: cluster, send: cluster.least(s.stageMessage())}
+	if b.layerTimes = byKind(b.layer); s.Overlap.PP {
+		b.send = sum(b.send * pipelineInterference)
+	}
+	chunks, stages := s.chunks, s.Parallel.PP
 	passes := make([]passTimes, len(chunks))
 	for i, c := range chunks {
 		passes[i] = b.chunk(c)
 	}
-	before, onFirstStage := b.oncePerStep(chunks, passes[0])
+	before, onFirstStage := b.oncePerStep(passes[0])
 	for stage := range stages {
 		own := 0.0
 		for c := stage; c < len(chunks); c += stages {
@@ -35,8 +38,9 @@ func (s *Step) LeastTime(cluster *IdleCluster) (least engine.Time) {
 // bound follows what the compiler writes, and gives each part its least time in nanoseconds.
 type bound struct {
 	*Step
-	cluster *IdleCluster
-	layers  map[model.Layer]passTimes
+	cluster    *IdleCluster
+	layerTimes func(model.Layer) passTimes
+	send       float64 // to the next stage
 }
 
 type passTimes struct{ forward, backward float64 }
@@ -54,45 +58,35 @@ func together(compute, transfers float64, overlap bool, interference float64) fl
 // chunk includes the sends that end the passes.
 func (b *bound) chunk(c chunk) (p passTimes) {
 	for _, layer := range c.layers {
-		own := b.layer(layer)
+		own := b.layerTimes(layer)
 		p = passTimes{p.forward + own.forward, p.backward + own.backward}
 	}
 	if c.hasHead {
 		p = passTimes{p.forward + float64(b.headTime(false)), p.backward + float64(b.headTime(true))}
 	}
 	if b.Sharding == job.ShardGradients || b.Sharding == job.ShardParameters {
-		once, gather := b.replicas(collectives.AllGather, b.weightsOf(c)), 0.0
+		once, gather := b.replicas(collectives.AllGather, c.weights), 0.0
 		if b.Sharding == job.ShardParameters {
 			gather = once
 		}
 		p = passTimes{together(p.forward, gather, b.Overlap.DP, dataInterference), together(p.backward, gather+once, b.Overlap.DP, dataInterference)}
 	}
-	send := b.cluster.least(transfer{
-		op: collectives.Transfer, group: collectives.Group{Stride: b.GPUs / b.Parallel.PP, Size: b.Parallel.PP}, bytes: b.activations().bytes / float64(b.Parallel.TP),
-	})
-	if b.Overlap.PP {
-		send = sum(send * pipelineInterference)
-	}
 	if !c.hasHead {
-		p.forward += send
+		p.forward += b.send
 	}
 	if !c.hasEmbedding {
-		p.backward += send
+		p.backward += b.send
 	}
 	return p
 }
 
 func (b *bound) layer(layer model.Layer) passTimes {
-	p, known := b.layers[layer]
-	if !known {
-		p = passTimes{b.layerPass(layer, false), b.layerPass(layer, true)}
-		switch b.Recompute {
-		case job.Selective:
-			p.backward += float64(b.timesOf(layer, false).core)
-		case job.Full:
-			p.backward += p.forward
-		}
-		b.layers[layer] = p
+	p := passTimes{b.layerPass(layer, false), b.layerPass(layer, true)}
+	switch b.Recompute {
+	case job.Selective:
+		p.backward += float64(b.timesOf(layer, false).core)
+	case job.Full:
+		p.backward += p.forward
 	}
 	return p
 }
@@ -109,10 +103,7 @@ func (b *bound) layerPass(layer model.Layer, isBackward bool) float64 {
 	if b.SequenceParallel {
 		tensor = (gathers + 1) * b.cluster.least(b.activations())
 	}
-	keys := b.cluster.least(transfer{
-		op: collectives.AllGather, group: collectives.Group{Stride: b.Parallel.TP, Size: b.Parallel.CP},
-		bytes: valueBytes * b.tokens * float64(b.Parallel.CP) * b.kvHeads() * float64(b.Model.QueryDim+b.Model.ValueDim),
-	})
+	keys := b.cluster.least(b.keysAndValues())
 	body := together(float64(t.attention+t.mlp), sum(blocks*tensor), b.Overlap.TP, tensorInterference) +
 		together(float64(t.core), sum(gathers*keys), true, contextInterference)
 	if layer.IsMoE {
@@ -123,40 +114,29 @@ func (b *bound) layerPass(layer model.Layer, isBackward bool) float64 {
 
 // withExperts is for the GPU whose experts have the least to do.
 func (b *bound) withExperts(body float64, t layerTimes) float64 {
-	load, hidden := 1.0, float64(b.Model.Hidden)
+	load := 1.0
 	if skew, members := b.skew(), float64(b.Parallel.EP); skew > 0 {
 		load = (members - skew) / (members - 1)
 	}
-	rows := b.cluster.least(transfer{
-		op: collectives.AllGather, group: collectives.Group{Stride: 1, Size: b.Parallel.ETP}, bytes: valueBytes * b.expertRows * hidden,
-	})
-	tokens := transfer{op: collectives.AllToAll, group: b.expertGroup(), bytes: load * valueBytes * b.tokens / float64(b.Parallel.TP) * hidden}
-	if b.Dispatcher == job.DeepEP {
-		tokens.fanout = b.Model.ExpertsPerToken
-	} else {
-		tokens.bytes *= float64(b.Model.ExpertsPerToken)
-	}
-	if b.skew() > 0 {
-		tokens.skew = 1
-	}
+	rows, tokens := b.cluster.least(b.expertInput()), b.routedTokens(1)
+	tokens.bytes *= load
 	body = sum(body, float64(t.router), float64(engine.Time(load*float64(t.experts))), 2*rows)
 	return together(body, sum(2*b.cluster.least(tokens)), b.Overlap.EP, expertInterference)
 }
 
 // replicas is for a pair of collectives, on the dense weights and on the experts'.
 func (b *bound) replicas(op collectives.Op, w weights) float64 {
-	p := b.Parallel
-	return b.cluster.least(transfer{op: op, group: collectives.Group{Stride: p.TP, Size: b.DP * p.CP}, bytes: valueBytes * w.dense}) +
-		b.cluster.least(transfer{op: op, group: collectives.Group{Stride: p.ETP * p.EP, Size: b.EDP}, bytes: valueBytes * w.expert})
+	dense, experts := b.amongReplicas(op, w)
+	return b.cluster.least(dense) + b.cluster.least(experts)
 }
 
 // oncePerStep returns what the first stage's weights and optimizer add before all other
 // stages begin and after they end, and what they add in between.
-func (b *bound) oncePerStep(chunks []chunk, firstPasses passTimes) (atEnds, between float64) {
-	all := b.stageWeights(chunks, 0)
+func (b *bound) oncePerStep(firstPasses passTimes) (atEnds, between float64) {
+	all := b.stageWeights(0)
 	first, later := all, weights{}
 	if b.Overlap.DP {
-		first = b.weightsOf(chunks[0])
+		first = b.chunks[0].weights
 		later = weights{max(all.dense-first.dense, 0), max(all.expert-first.expert, 0)}
 	}
 	atEnds = float64(b.optimizerTime(all))
@@ -169,11 +149,4 @@ func (b *bound) oncePerStep(chunks []chunk, firstPasses passTimes) (atEnds, betw
 		atEnds += together(cover, b.replicas(op, first), b.Overlap.DP, dataInterference) - firstPasses.backward
 	}
 	return atEnds, between
-}
-
-func (s *Step) stageWeights(chunks []chunk, stage int) (w weights) {
-	for c := stage; c < len(chunks); c += s.Parallel.PP {
-		w = w.plus(s.weightsOf(chunks[c]))
-	}
-	return w
 }

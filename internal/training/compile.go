@@ -24,7 +24,6 @@ const mostLayerPasses = 1 << 22
 type compiler struct {
 	*Step
 	*writer
-	chunks        []chunk
 	roundsPerPass int
 }
 
@@ -34,7 +33,7 @@ func Compile(s *Step, options Options) (*workload.Program, error) {
 		return nil, fmt.Errorf("--passes: %d steps of %s have %.0f passes through a layer, and the limit is %d", options.Passes, s.File, passes, mostLayerPasses)
 	}
 	w := &writer{options: options, rowOf: map[string]int32{}, callOf: map[labelledCall]int32{}}
-	c := &compiler{Step: s, writer: w, chunks: s.chunks(), roundsPerPass: 1}
+	c := &compiler{Step: s, writer: w, roundsPerPass: 1}
 	for _, one := range c.chunks {
 		c.roundsPerPass = max(c.roundsPerPass, len(one.layers))
 	}

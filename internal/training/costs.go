@@ -1,11 +1,9 @@
 package training
 
 import (
-	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/job"
 	"github.com/weftsim/weft/internal/model"
-	"github.com/weftsim/weft/internal/workload"
 )
 
 // layerTimes is one pass of one micro-batch through a layer, on one GPU.
@@ -86,12 +84,4 @@ func (s *Step) optimizerTime(w weights) engine.Time {
 		return nanoseconds(s.kernels.move(bytesMoved * (w.dense + w.expert)))
 	}
 	return nanoseconds(s.kernels.move(bytesMoved * s.shard(w)))
-}
-
-// activations returns the all-gather of a micro-batch among tensor-parallel ranks.
-func (s *Step) activations() transfer {
-	return transfer{
-		op: collectives.AllGather, kind: workload.TP, group: collectives.Group{Stride: 1, Size: s.Parallel.TP},
-		bytes: valueBytes * s.tokens * float64(s.Model.Hidden),
-	}
 }

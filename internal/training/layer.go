@@ -99,11 +99,7 @@ func (p layerPass) writeBlocks() {
 }
 
 func (p layerPass) writeCore() {
-	row, cp := "attention core"+p.suffix, p.Parallel.CP
-	keys := transfer{
-		op: collectives.AllGather, kind: workload.CP, group: collectives.Group{Stride: p.Parallel.TP, Size: cp}, interference: contextInterference,
-		bytes: valueBytes * p.tokens * float64(cp) * p.kvHeads() * float64(p.Model.QueryDim+p.Model.ValueDim),
-	}
+	row, keys := "attention core"+p.suffix, p.keysAndValues()
 	open := [2]issued{p.issue(row, p.phase, keys)}
 	if p.phase != workload.Forward {
 		open[1] = p.issue(row, workload.WeightGradient, keys.as(collectives.ReduceScatter))
@@ -113,10 +109,7 @@ func (p layerPass) writeCore() {
 }
 
 func (p layerPass) writeExperts() {
-	rows := transfer{
-		op: collectives.AllGather, kind: workload.ETP, group: collectives.Group{Stride: 1, Size: p.Parallel.ETP},
-		bytes: valueBytes * p.expertRows * float64(p.Model.Hidden),
-	}
+	rows := p.expertInput()
 	if p.compute("router"+p.suffix, p.phase, p.times.router); !p.Overlap.EP {
 		p.wait(p.exchange("dispatch", 1))
 	}
@@ -127,19 +120,6 @@ func (p layerPass) writeExperts() {
 	}
 }
 
-// exchange issues an all-to-all to the experts, or for a direction of -1 from them.
 func (p layerPass) exchange(row string, direction int) issued {
-	t := transfer{op: collectives.AllToAll, kind: workload.EP, group: p.expertGroup(), bytes: valueBytes * p.tokens / float64(p.Parallel.TP) * float64(p.Model.Hidden)}
-	if p.Dispatcher == job.DeepEP {
-		t.fanout = p.Model.ExpertsPerToken
-	} else {
-		t.bytes *= float64(p.Model.ExpertsPerToken)
-	}
-	if p.skew() > 0 {
-		t.skew = direction
-	}
-	if p.Overlap.EP {
-		t.queue, t.interference = expertQueue, expertInterference
-	}
-	return p.issue(row+p.suffix, p.phase, t)
+	return p.issue(row+p.suffix, p.phase, p.routedTokens(direction))
 }

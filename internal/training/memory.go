@@ -12,25 +12,27 @@ type Memory struct{ StateBytes, ActivationBytes int64 }
 func (m Memory) Bytes() int64 { return m.StateBytes + m.ActivationBytes }
 
 // Fits reports whether the GPU has room for the step.
-func (s *Step) Fits() bool { return s.Memory().Bytes() <= s.Device.MemoryBytes }
+func (s *Step) Fits() bool { return s.memory.Bytes() <= s.Device.MemoryBytes }
 
 // Memory returns an estimate, which has not been checked against measured peaks.
-func (s *Step) Memory() (most Memory) {
+func (s *Step) Memory() Memory { return s.memory }
+
+func (s *Step) fullestStage() (most Memory) {
 	// A weight has 2 bytes, its gradient 2, and Adam with its master copy 12.
 	const stateBytes, mostBytes = 16, 1 << 61
 	sharded := map[string]float64{job.ShardOptimizer: 12, job.ShardGradients: 14, job.ShardParameters: stateBytes}[s.Sharding]
-	chunks, p := s.chunks(), s.Parallel
+	chunks, p, bytesOf := s.chunks, s.Parallel, byKind(s.activationBytes)
 	for stage := range p.PP {
 		var activations float64
 		for c := stage; c < len(chunks); c += p.PP {
 			for _, layer := range chunks[c].layers {
-				activations += s.activationBytes(layer)
+				activations += bytesOf(layer)
 			}
 			if chunks[c].hasHead {
 				activations += 4 * s.tokens * float64(s.Model.Vocabulary) / float64(p.TP)
 			}
 		}
-		w, held := s.stageWeights(chunks, stage), min(float64(s.warmUp(stage)+1)/float64(p.VPP), float64(s.MicroBatches))
+		w, held := s.stageWeights(stage), min(float64(s.warmUp(stage)+1)/float64(p.VPP), float64(s.MicroBatches))
 		state := sum((stateBytes-sharded)*(w.dense+w.expert), sharded*s.shard(w))
 		if m := (Memory{int64(min(state, mostBytes)), int64(min(activations*held, mostBytes))}); m.Bytes() > most.Bytes() {
 			most = m

@@ -30,7 +30,7 @@ func newReplicas(s *stage) replicas {
 		if !s.Overlap.DP {
 			b = firstChunk
 		}
-		r.buckets[b] = r.buckets[b].plus(s.weightsOf(s.chunk(own)))
+		r.buckets[b] = r.buckets[b].plus(s.chunk(own).weights)
 	}
 	return r
 }
@@ -61,13 +61,10 @@ func (r *replicas) bucketAt(number int, isBackward bool) bucket {
 
 // send issues a pair of collectives, on the dense weights and on the experts'.
 func (r *replicas) send(suffix string, phase workload.Phase, op collectives.Op, w weights, interferes bool) []issued {
-	p := r.Parallel
-	dense := transfer{op: op, kind: workload.DP, group: collectives.Group{Stride: p.TP, Size: r.DP * p.CP}, bytes: valueBytes * w.dense, queue: dataQueue}
+	dense, experts := r.amongReplicas(op, w)
 	if interferes && r.Overlap.DP {
-		dense.interference = dataInterference
+		dense.interference, experts.interference = dataInterference, dataInterference
 	}
-	experts := dense
-	experts.kind, experts.group, experts.bytes = workload.DPEP, collectives.Group{Stride: p.ETP * p.EP, Size: r.EDP}, valueBytes*w.expert
 	return []issued{r.issue("weights"+suffix, phase, dense), r.issue("experts' weights"+suffix, phase, experts)}
 }
 
@@ -107,14 +104,14 @@ func (r *replicas) around(p pass, own chunk, writePass func()) {
 		if p.isBackward {
 			phase = workload.InputGradient
 		}
-		if gathers = r.send("", phase, collectives.AllGather, r.weightsOf(own), true); !r.Overlap.DP {
+		if gathers = r.send("", phase, collectives.AllGather, own.weights, true); !r.Overlap.DP {
 			r.wait(gathers...)
 			gathers = nil
 		}
 	}
 	reduce := func(isDue bool) {
 		if isDue && p.isBackward && !r.reducesOnce() {
-			reductions = r.send("", workload.WeightGradient, collectives.ReduceScatter, r.weightsOf(own), true)
+			reductions = r.send("", workload.WeightGradient, collectives.ReduceScatter, own.weights, true)
 		}
 	}
 	if reduce(r.Overlap.DP); p.isBackward && p.bucket != noBucket {

@@ -97,7 +97,7 @@ func (s *stage) write() {
 	}
 	s.wait(s.openSend(turns))
 	s.replicas.end()
-	s.compute("optimizer", workload.WeightGradient, s.optimizerTime(s.stageWeights(s.chunks, s.index)))
+	s.compute("optimizer", workload.WeightGradient, s.optimizerTime(s.stageWeights(s.index)))
 }
 
 // writeRun writes the turns that are like one, and returns the next.
@@ -124,11 +124,7 @@ func (s *stage) openSend(t int) issued {
 // message returns the call by which a stage sends in a direction. Its round is the sender's.
 func (s *stage) message(from, direction int) (collectives.Call, workload.Label) {
 	p := s.Parallel
-	t := transfer{op: collectives.Transfer, group: collectives.Group{Stride: s.GPUs / p.PP, Size: p.PP}, bytes: s.activations().bytes / float64(p.TP)}
-	if s.Overlap.PP {
-		t.interference = pipelineInterference
-	}
-	call, label := s.callFor(t), workload.Label{Row: -1, MicroBatch: -1, Group: workload.PP}
+	call, label := s.callFor(s.stageMessage()), workload.Label{Row: -1, MicroBatch: -1, Group: workload.PP}
 	if call.From, call.To = (from+p.PP)%p.PP, (from+direction+p.PP)%p.PP; direction < 0 {
 		label.Phase = workload.InputGradient
 	}

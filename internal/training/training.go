@@ -4,6 +4,7 @@ package training
 
 import (
 	"math"
+	"slices"
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
@@ -25,6 +26,8 @@ type Step struct {
 	// Of one GPU and one micro-batch: the tokens, those between blocks, and the experts' rows.
 	tokens, blockTokens, expertRows float64
 	kernels                         kernels
+	chunks                          []chunk // chunk c belongs to stage c modulo pp
+	memory                          Memory
 }
 
 // New returns the step of a job that fits. The scale multiplies its compute times.
@@ -36,6 +39,8 @@ func New(j *job.Job, layout job.Layout, gpus int, device gpu.GPU, scale float64)
 	}
 	s.expertRows = s.tokens / float64(p.TP) * float64(j.Model.ExpertsPerToken*p.ETP)
 	s.kernels = newKernels(device, gpus, j.Precision == job.FP8, scale*j.ComputeScale)
+	s.chunks = s.cutModel()
+	s.memory = s.fullestStage()
 	return s
 }
 
@@ -43,29 +48,58 @@ func New(j *job.Job, layout job.Layout, gpus int, device gpu.GPU, scale float64)
 type chunk struct {
 	layers                []model.Layer
 	hasEmbedding, hasHead bool
+	weights               weights
 }
+
+// LongestChunk returns its layers, where so many are cut into so many chunks.
+func LongestChunk(layers, chunks int) int { return (layers + chunks - 1) / chunks }
 
 // ChunkLayers returns how many layers a chunk has. They are cut evenly, and the excess is
 // taken back from the two ends in turn, which have the embedding and the head.
 func ChunkLayers(j *job.Job, chunk int) int {
 	layers, chunks := j.Model.Layers+j.Model.MTPLayers, j.Parallel.PP*j.Parallel.VPP
-	most := (layers + chunks - 1) / chunks
+	most := LongestChunk(layers, chunks)
 	if excess := most*chunks - layers; chunk < excess/2 || chunk >= chunks-(excess+1)/2 {
 		return most - 1
 	}
 	return most
 }
 
-// chunks returns them all. Chunk c belongs to stage c modulo pp.
-func (s *Step) chunks() []chunk {
-	chunks, next := make([]chunk, s.Parallel.PP*s.Parallel.VPP), 0
+// cutModel works out each kind of layer once, as a plan cuts the model for millions of layouts.
+func (s *Step) cutModel() []chunk {
+	m, p := s.Model, s.Parallel
+	chunks, layers := make([]chunk, p.PP*p.VPP), make([]model.Layer, m.Layers+m.MTPLayers)
+	for i := range layers {
+		layers[i] = m.Layer(i)
+	}
+	weightsOf := byKind(s.weightsOf)
 	for i := range chunks {
-		for range ChunkLayers(s.Job, i) {
-			chunks[i].layers, next = append(chunks[i].layers, s.Model.Layer(next)), next+1
+		c, count := &chunks[i], ChunkLayers(s.Job, i)
+		c.layers, layers = layers[:count], layers[count:]
+		for _, layer := range c.layers {
+			own := weightsOf(layer)
+			c.weights = c.weights.plus(own[0]).plus(own[1])
 		}
 	}
-	chunks[0].hasEmbedding, chunks[len(chunks)-1].hasHead = true, true
+	first, last, end := &chunks[0], &chunks[len(chunks)-1], float64(float64(m.Vocabulary)*float64(m.Hidden)/float64(p.TP))
+	first.hasEmbedding, last.hasHead = true, true
+	if first.weights.dense += end; !m.Tied || p.PP > 1 {
+		last.weights.dense += end
+	}
 	return chunks
+}
+
+// byKind returns a function that calls another once for each of a model's few kinds of layer.
+func byKind[T any](of func(model.Layer) T) func(model.Layer) T {
+	var kinds []model.Layer
+	var values []T
+	return func(layer model.Layer) T {
+		i := slices.Index(kinds, layer)
+		if i < 0 {
+			i, kinds, values = len(kinds), append(kinds, layer), append(values, of(layer))
+		}
+		return values[i]
+	}
 }
 
 // weights counts those of one GPU, without norms and biases.
@@ -75,7 +109,8 @@ func (w weights) plus(other weights) weights {
 	return weights{w.dense + other.dense, w.expert + other.expert}
 }
 
-func (s *Step) weightsOf(c chunk) (w weights) {
+// weightsOf returns those of a layer's blocks, and of its router and experts.
+func (s *Step) weightsOf(layer model.Layer) (parts [2]weights) {
 	m, p := s.Model, s.Parallel
 	count := func(matrices []model.Matrix) (total float64) {
 		for _, matrix := range matrices {
@@ -83,17 +118,15 @@ func (s *Step) weightsOf(c chunk) (w weights) {
 		}
 		return total
 	}
-	for _, layer := range c.layers {
-		if w.dense += count(m.AttentionMatrices(p.TP)) + count(m.MLPMatrices(s.mlpWidth(layer))); layer.IsMoE {
-			w = w.plus(weights{float64(m.Hidden * m.Experts), float64(float64(m.Experts/p.EP) * count(m.MLPMatrices(s.expertWidth())))})
-		}
+	if parts[0].dense = count(m.AttentionMatrices(p.TP)) + count(m.MLPMatrices(s.mlpWidth(layer))); layer.IsMoE {
+		parts[1] = weights{float64(m.Hidden * m.Experts), float64(float64(m.Experts/p.EP) * count(m.MLPMatrices(s.expertWidth())))}
 	}
-	end := float64(float64(m.Vocabulary) * float64(m.Hidden) / float64(p.TP))
-	if c.hasEmbedding {
-		w.dense += end
-	}
-	if c.hasHead && (!m.Tied || p.PP > 1) {
-		w.dense += end
+	return parts
+}
+
+func (s *Step) stageWeights(stage int) (w weights) {
+	for c := stage; c < len(s.chunks); c += s.Parallel.PP {
+		w = w.plus(s.chunks[c].weights)
 	}
 	return w
 }

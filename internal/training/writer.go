@@ -69,22 +69,6 @@ func (w *writer) compute(row string, phase workload.Phase, duration engine.Time)
 	}
 }
 
-// transfer describes what a call moves.
-type transfer struct {
-	op    collectives.Op
-	kind  workload.GroupKind
-	group collectives.Group
-	bytes float64
-	// The rest are as in collectives.Call.
-	queue, skew, fanout int
-	interference        float64
-}
-
-func (t transfer) as(op collectives.Op) transfer {
-	t.op = op
-	return t
-}
-
 func (w *writer) callFor(t transfer) collectives.Call {
 	bytes := t.bytes * w.options.CommScale
 	if t.op == collectives.AllGather && w.options.GathersShares {
