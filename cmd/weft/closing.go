@@ -9,6 +9,7 @@ import (
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
+	"github.com/weftsim/weft/internal/textfile"
 )
 
 // writeClosing tells a person what a run found.
@@ -23,7 +24,7 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 		closeWork(line, s)
 	}
 	if s.Spread != nil {
-		line(fmt.Sprintf("Over %d run%s", s.Spread.Runs, map[bool]string{true: "s"}[s.Spread.Runs > 1]), "%s; the other lines are of the first", readableSpread(s.Spread))
+		line("Over "+textfile.Counted(s.Spread.Runs, "run"), "%s; the other lines are of the first", readableSpread(s.Spread))
 	}
 	model := "send latency " + readableTime(result.Settings.SendLatency)
 	if result.Settings.NCCL {
@@ -91,7 +92,7 @@ func closeStep(line closingLine, s *report.Summary) {
 		if s.Passes > 1 {
 			passes = fmt.Sprintf(", for %d passes together", s.Passes)
 		}
-		line("Step time", "%s on %d GPU%s (%s)%s", readableTime(s.Finish), s.GPUs, map[bool]string{true: "s"}[s.GPUs > 1], work, passes)
+		line("Step time", "%s on %s (%s)%s", readableTime(s.Finish), textfile.Counted(s.GPUs, "GPU"), work, passes)
 	} else {
 		line("Incomplete", "the run got to %s", readableTime(s.Finish))
 	}

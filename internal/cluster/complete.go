@@ -243,7 +243,7 @@ func (c completer) warnOfRounding() {
 	for i, asked := range c.Network.Oversubscription {
 		if t := tiers[i]; t.up > 0 && float64(t.down) < notableShare*asked*float64(t.up) {
 			c.Warnf(c.line(oversubscriptionKey), "%s: a %s has %s down and its uplinks are rounded up to %d, which gives %s and not %.3g:1",
-				oversubscriptionKey, t.name, counted(t.down, "link"), t.up, ratio(t.down, t.up), asked)
+				oversubscriptionKey, t.name, textfile.Counted(t.down, "link"), t.up, ratio(t.down, t.up), asked)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/weftsim/weft/internal/census"
+	"github.com/weftsim/weft/internal/textfile"
 	"github.com/weftsim/weft/netmodel"
 )
 
@@ -23,7 +24,7 @@ func Draw(c *Cluster) []string {
 		tier(census.Core, s.Cores(), "each has a link to every pod")
 		links("%d × %s up from each spine, %s", s.SpineLinksUp, rate, ratio(s.LeavesPerPod, s.SpineLinksUp))
 		tier(census.Spine, s.Spines(), fmt.Sprintf("%s of %d, over %s each%s",
-			counted(s.Pods(), "pod"), s.LeafLinksUp, counted(s.LeavesPerPod, "leaf"), short(s.Leaves, s.LeavesPerPod)))
+			textfile.Counted(s.Pods(), "pod"), s.LeafLinksUp, textfile.Counted(s.LeavesPerPod, "leaf"), short(s.Leaves, s.LeavesPerPod)))
 	}
 	if n.Tiers == 2 {
 		note := "each has a link to every leaf"
@@ -35,7 +36,7 @@ func Draw(c *Cluster) []string {
 	if n.Tiers > 1 {
 		links("%d × %s up from each leaf, %s", s.LeafLinksUp, rate, ratio(s.LeafLinksDown, s.LeafLinksUp))
 	}
-	note := fmt.Sprintf("each has %s%s", counted(n.ServersPerLeaf, "server"), short(c.Servers, n.ServersPerLeaf))
+	note := fmt.Sprintf("each has %s%s", textfile.Counted(n.ServersPerLeaf, "server"), short(c.Servers, n.ServersPerLeaf))
 	if s.Rails > 1 {
 		note = fmt.Sprintf("%d rails; %s", s.Rails, note)
 	}
@@ -48,7 +49,7 @@ func Draw(c *Cluster) []string {
 		tier(census.NIC, s.SharedNICs(), fmt.Sprintf("each is shared by %d GPUs", s.GPUsPerNIC))
 		lines = append(lines, "    |")
 	}
-	tier(census.GPU, s.GPUs, fmt.Sprintf("%s of %d %s", counted(c.Servers, "server"), c.GPUsPerServer, c.Device.Name))
+	tier(census.GPU, s.GPUs, fmt.Sprintf("%s of %d %s", textfile.Counted(c.Servers, "server"), c.GPUsPerServer, c.Device.Name))
 	if s.NVSwitches() > 0 {
 		links("NVLink, %g GB/s each way", float64(c.Device.NVLink)/8e9)
 		last := short(s.GPUs, s.Domain)
@@ -67,13 +68,6 @@ func Draw(c *Cluster) []string {
 func readableRate(rate netmodel.Rate) string { return fmt.Sprintf("%gGbps", float64(rate)/1e9) }
 
 func ratio(down, up int) string { return fmt.Sprintf("%.3g:1", float64(down)/float64(up)) }
-
-func counted(count int, noun string) string {
-	if count != 1 {
-		noun = strings.Replace(noun, "leaf", "leave", 1) + "s"
-	}
-	return fmt.Sprint(count, " ", noun)
-}
 
 // short tells of the last of the groups into which a total is divided, if it is not full.
 func short(total, each int) string {

@@ -19,7 +19,7 @@ func (c *Cluster) Export() (t *netmodel.Topology, notes []string, err error) {
 	case s.GPUs%s.Domain != 0:
 		return nil, nil, &textfile.Problem{File: c.file, Line: c.line(domainKey, serversKey), Cause: fmt.Sprintf(
 			"no topology file is equivalent: its NVLink domains are all of one size, and the last here has %s of %d; for servers, %s",
-			counted(s.GPUs%s.Domain, "GPU"), s.Domain, nearby(c.Servers, func(servers int) bool { return servers*c.GPUsPerServer%s.Domain == 0 }))}
+			textfile.Counted(s.GPUs%s.Domain, "GPU"), s.Domain, nearby(c.Servers, func(servers int) bool { return servers*c.GPUsPerServer%s.Domain == 0 }))}
 	}
 	n, byDefault := &c.Network, netmodel.DefaultConfig()
 	var flags, keys []string

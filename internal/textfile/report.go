@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 )
 
 // maxMessages bounds a file's problems, and its warnings, to about one screen.
@@ -93,4 +94,12 @@ func Quote(text string) string {
 // every value is refused.
 func Unexpected(field, format string, args ...any) error {
 	return fmt.Errorf("found %s, expected %s", Quote(field), fmt.Sprintf(format, args...))
+}
+
+// Counted returns a count with its noun, as in "1 GPU" and "4 leaves".
+func Counted(count int, noun string) string {
+	if count != 1 {
+		noun = strings.Replace(noun, "leaf", "leave", 1) + "s"
+	}
+	return fmt.Sprint(count, " ", noun)
 }
