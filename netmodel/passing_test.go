@@ -141,3 +141,16 @@ func TestALinkThatComesBackIsPausedAgain(t *testing.T) {
 	s.config.Failures, s.config.RerouteDelay = []netmodel.Failure{{A: 0, B: 2, At: 20 * us, Until: 21 * us}}, ms
 	between(t, "the deepest queue", s.finish(t).port(2, 1).PeakQueueBytes, healthy, healthy+70_000)
 }
+
+// Only short cuts trust rank 0's one link, and it must wait like any other.
+func TestAFlowThatNeverHadARouteFailsAtTheSameTimeInBothModes(t *testing.T) {
+	topology := server(2, 1, nvlink())
+	topology.Nodes = slices.Insert(topology.Nodes, 2, netmodel.GPU, netmodel.GPU)
+	topology.Links[0].B, topology.Links[1].B = 4, 4
+	topology.Links = append(topology.Links, netmodel.Link{A: 2, B: 3, Rate: gbps, Delay: us})
+	s := newScenario(topology, send{to: 2, bytes: 1})
+	s.config.Failures = []netmodel.Failure{{A: 2, B: 3, Until: ms}}
+	for _, s.reference = range []bool{false, true} {
+		checkFailure(t, s.run(t), "at 1000000 ns node 0 has no route to node 2")
+	}
+}
