@@ -1,7 +1,7 @@
 // Package examples embeds the inputs that "weft example" writes.
 package examples
 
-import _ "embed" // for the directives below
+import "embed"
 
 // GPT128Topology holds the flags of "weft topo" that make the example's cluster.
 const GPT128Topology = "-topo Spectrum-X -g 128"
@@ -15,3 +15,8 @@ var GPT128Workload string
 //
 //go:embed gpt-128/network.conf
 var GPT128Config string
+
+// Files holds the inputs of the other examples, under their paths in this folder.
+//
+//go:embed job/job.yaml cluster/cluster.yaml several-jobs traffic
+var Files embed.FS
