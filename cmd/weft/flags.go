@@ -75,7 +75,7 @@ func networkSettings() []setting {
 // runSettings are those of every command that takes a workload.
 func runSettings() []setting {
 	return slices.Concat([]setting{
-		fileOf("workload", "w", "job or workload `FILE`, htsim's traffic matrix, or a Chakra trace", func(s *sim.Settings) *string { return &s.WorkloadFile }),
+		fileOf("workload", "w", "job or workload `FILE`, a list of jobs, htsim's traffic matrix, or a Chakra trace", func(s *sim.Settings) *string { return &s.WorkloadFile }),
 		fileOf("groups", "", "JSON `FILE` with the ranks of a Chakra trace's communicator groups", func(s *sim.Settings) *string { return &s.GroupsFile }),
 	}, networkSettings(), systemSettings(), []setting{
 		{name: "pipeline", usage: "`MODE`: simulate the stages' traffic, or use SimAI's formula", byDefault: "simulate", set: setPipeline},

@@ -60,7 +60,8 @@ func newApp() *cli.App {
 			"weft COMMAND [flags]",
 		Version: sim.Version(),
 		Commands: []*cli.Command{
-			runCommand(), checkCommand(), exampleCommand(), topoCommand(), collectiveCommand(), calibrateCommand(), sweepCommand(), planCommand(), benchCommand(), reportCommand(), completionCommand(),
+			byTopic(runCommand()), byTopic(checkCommand()), exampleCommand(), topoCommand(), byTopic(collectiveCommand()), byTopic(calibrateCommand()),
+			byTopic(sweepCommand()), byTopic(planCommand()), byTopic(benchCommand()), reportCommand(), completionCommand(),
 		},
 		Action:                    refuseCommand,
 		DisableSliceFlagSeparator: true,

@@ -18,9 +18,12 @@ func runCommand() *cli.Command {
 		Name:      "run",
 		Usage:     "simulate one training step, a traffic matrix, or several jobs",
 		UsageText: "weft [run] -w WORKLOAD -n TOPOLOGY [-c NETWORK.conf] [-s SYSTEM] [-t WORKERS] [-o DIR] [flags]",
-		Description: `Takes SimAI's files and flags, and writes its result files along with summary.json, details.json and run.json.
+		Description: `Takes a job and a cluster, or SimAI's files and flags. Writes SimAI's result files along with summary.json,
+details.json and run.json. A flag that does not apply to the given files gets a warning. For files to start
+from, see 'weft example --help'.
 
-Example:
+Examples:
+   weft -w job.yaml -n cluster.yaml -o results
    AS_SEND_LAT=3 weft -t 16 -w workload.txt -n topology -c SimAI.conf`,
 		Flags:  runFlags(),
 		Before: warnOfVariables(runSettings()),
