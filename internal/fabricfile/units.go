@@ -5,6 +5,7 @@ package fabricfile
 
 import (
 	"math/big"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -61,11 +62,14 @@ func parseRate(field string, least netmodel.Rate) (netmodel.Rate, error) {
 	return netmodel.Rate(value), nil
 }
 
+var spelledBits = regexp.MustCompile(`[Bb]its?(/s|/sec)?$`)
+
 // rateMultiplier returns the bit/s in one unit.
 func rateMultiplier(unit string) (multiplier float64, known bool) {
 	if unit == "" {
 		return 1, true
 	}
+	unit = spelledBits.ReplaceAllString(unit, "bps")
 	cut := max(0, len(unit)-len("bps"))
 	prefix, base := unit[:cut], unit[cut:]
 	if !strings.EqualFold(base, "bps") && !strings.EqualFold(base, "b/s") {

@@ -11,6 +11,7 @@ import (
 func TestParseRate(t *testing.T) {
 	for field, want := range map[string]netmodel.Rate{
 		"400Gbps": 400e9, "400gbps": 400e9, "400GbPS": 400e9, "400Gb/s": 400e9, "50GBps": 400e9, "50GB/s": 400e9, "50gB/s": 400e9,
+		"400Gbit/s": 400e9, "400GBit": 400e9, "400Gbits/sec": 400e9,
 		"1.6Tbps": 1600e9, "100mb/s": 100e6, "1Kbps": 1000, "1KiB/s": 8192, "2Gib/s": 2 << 30, "125Bps": 1000,
 		"25000000000": 25e9, "4e11": 400e9, "1e15bps": 1e15, "1000.9bps": 1000,
 		"4.1Gbps": 4_099_999_999, // SimAI's floating-point product
