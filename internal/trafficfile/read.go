@@ -42,6 +42,9 @@ func flowWords() []string {
 	return []string{"size", "start", "trigger", "id", "send_done_trigger", "recv_done_trigger", "prio", "msg"}
 }
 
+// maxSurplus is how many lines beyond the header's number are counted for the message.
+const maxSurplus = 1 << 18
+
 // count is a line of the header, and what the body has of it.
 type count struct {
 	stated, found int
@@ -73,6 +76,12 @@ func Read(name string, r io.Reader, admit func(flows, line int) error) (m *Matri
 	for ; more; more = p.Next() {
 		if err := p.readLine(); err != nil {
 			p.Errorf(p.Line(), "%v", err)
+		}
+		for word, c := range p.header {
+			if c.found > c.stated+maxSurplus {
+				p.Errorf(cmp.Or(c.line, p.Line()), "the header has %s %d, but there are more than %d", lineWords()[word], c.stated, c.stated+maxSurplus)
+				return nil, p.Warnings(), p.Err()
+			}
 		}
 	}
 	p.checkCounts()

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/internal/cluster"
+	"github.com/weftsim/weft/netmodel"
 )
 
 const sample = `# a comment
@@ -139,6 +141,14 @@ func TestTheHeaderAloneCanBeRefused(t *testing.T) {
 	}
 }
 
+func TestSurplusFlowsAreNotCountedToTheEnd(t *testing.T) {
+	r := strings.NewReader("Nodes 2\nConnections 1\n" + strings.Repeat("0->1\n", 2*maxSurplus))
+	if _, _, err := Read("m.cm", r, nil); err == nil || !strings.Contains(err.Error(), "m.cm:2: the header has Connections 1, but there are more than") || r.Len() == 0 {
+		t.Errorf("got %v with %d bytes unread", err, r.Len())
+	}
+}
+
+// FuzzRead wants each file refused with its name, or else every flow of it to finish.
 func FuzzRead(f *testing.F) {
 	f.Add(sample)
 	f.Add(strings.Replace(sample, "start 5.25", "trigger 30", 1))
@@ -151,9 +161,9 @@ func FuzzRead(f *testing.F) {
 			}
 			return
 		}
-		timed := false
+		timed, bytes := false, 0.0
 		for _, flow := range m.Traffic.Flows {
-			timed = timed || flow.Trigger == 0
+			timed, bytes = timed || flow.Trigger == 0, bytes+float64(flow.Bytes)
 			if flow.From == flow.To || int(max(flow.From, flow.To)) >= m.Nodes || flow.Bytes < 1 || flow.Start < 0 ||
 				int(max(flow.Trigger, flow.OnFinish, flow.OnArrival)) > len(m.Traffic.Triggers) {
 				t.Fatalf("got the flow %+v", flow)
@@ -162,5 +172,26 @@ func FuzzRead(f *testing.F) {
 		if !timed {
 			t.Fatal("no flow can start")
 		}
+		if m.Nodes <= 32 && bytes <= 4e6 {
+			runToTheEnd(t, m)
+		}
 	})
+}
+
+func runToTheEnd(t *testing.T, m *Matrix) {
+	c, _, err := cluster.Read("c", strings.NewReader(fmt.Sprintf("{servers: %d, gpus_per_server: 1}", m.Nodes)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	network, _, err := netmodel.NewFabric(c.Topology(), netmodel.DefaultConfig(), netmodel.FabricOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	run, _, err := collectives.New(network, m.Job(), collectives.Options{})
+	if err == nil {
+		err = run.Run(t.Context(), nil)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
 }
