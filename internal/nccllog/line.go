@@ -3,6 +3,7 @@ package nccllog
 import (
 	"regexp"
 	"strings"
+	"unicode"
 )
 
 var (
@@ -19,9 +20,15 @@ var (
 // undecorated returns a line as its program printed it, but for any prefix.
 func undecorated(line string) string {
 	if strings.Contains(line, "\x1b") || strings.Contains(line, "<std") {
-		return decoration.ReplaceAllString(line, "")
+		line = decoration.ReplaceAllString(line, "")
 	}
-	return line
+	// A page has non-breaking spaces, and an editor may have made tabs.
+	return strings.Map(func(c rune) rune {
+		if unicode.IsSpace(c) {
+			return ' '
+		}
+		return c
+	}, line)
 }
 
 // cutMessage splits a line into nccl-tests' own text and a message of NCCL, which starts
@@ -33,7 +40,7 @@ func cutMessage(line string) (own, message string, isTorn bool) {
 		return line, "", false
 	}
 	before := strings.TrimRight(line[:max(0, strings.LastIndexByte(line[:at], '['))], " ")
-	start := strings.LastIndexAny(before, " \t") + 1
+	start := strings.LastIndexByte(before, ' ') + 1
 	own, glued, message := before[:start], before[start:], line[at:]
 	if strings.TrimSpace(own) == "" {
 		return "", message, false

@@ -85,7 +85,7 @@ func (r *reader) readLine(number int, line string) (goOn bool) {
 
 // readRow takes the start of a row, or more of one that other output has interrupted.
 func (r *reader) readRow(number int, line string, isTorn bool) (isRow bool) {
-	if match := rowStart.FindStringSubmatchIndex(line); match != nil {
+	if match := findRowStart(line); match != nil {
 		r.endRow()
 		r.unfinished = &rowText{strings.Fields(line[match[2]:]), number, len(strings.Fields(line[:match[2]]))}
 	} else if more := r.continuation(line); len(more) > 0 {
@@ -173,6 +173,9 @@ func (r *reader) reportWrongData(line int) {
 
 // readRemark takes any line that is no row.
 func (r *reader) readRemark(number int, line string) {
+	if !containsAny(line, "Rank ", " count ", "Collective test ", "Out of bounds ", "nThread ", "_perf") {
+		return
+	}
 	if match := deviceLine.FindStringSubmatch(line); match != nil {
 		r.leaveRows()
 		if r.table.devices == nil {
@@ -207,6 +210,11 @@ func (r *reader) readRemark(number int, line string) {
 			r.mentions = append(r.mentions, match[1])
 		}
 	}
+}
+
+// containsAny spares most lines of a long log the patterns, which take far longer.
+func containsAny(line string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(line, word) })
 }
 
 // leaveRows is for a line that stands above a table's rows.

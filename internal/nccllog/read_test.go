@@ -70,6 +70,7 @@ func TestEveryDressOfALogGivesItsTimes(t *testing.T) {
 		"kubectl":                 behind("[pod/launcher-5/mpi] 2026-03-01T10:00:00.123Z ", plain),
 		"seconds":                 behind("1772359200 ", plain),
 		"CRLF and a mark":         "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
+		"from a page":             strings.ReplaceAll(plain, " ", "\u00a0"),
 		"UTF-16":                  utf16,
 		"colours":                 strings.ReplaceAll(behind("\x1b[32m", plain), "125.0", "\x1b[1m125.0\x1b[0m"),
 		"messages":                interrupted("node-1"),
@@ -190,6 +191,21 @@ func TestIdentify(t *testing.T) {
 		}
 		if !strings.Contains(got, c.want) || errors.Is(err, ErrNoModel) != strings.HasPrefix(c.want, "no model") {
 			t.Errorf("got %q, want %q, from\n%s", got, c.want, c.log)
+		}
+	}
+}
+
+func TestTabsKeepTheDevices(t *testing.T) {
+	tables, _ := read(t, "log", strings.ReplaceAll(deviceList("a", "b")+newHeader+threeRows, " ", "\t"))
+	if got := listedRanks(tables[0].devices); got != 2 {
+		t.Errorf("got %d ranks, want 2", got)
+	}
+}
+
+func TestEveryTypeStartsARow(t *testing.T) {
+	for name := range strings.FieldsSeq("int8 uint8 int32 uint32 int64 uint64 half float double bfloat16 f8e4m3 f8e5m2 fp8_e4m3") {
+		if findRowStart("8 2 "+name+" sum") == nil {
+			t.Errorf("%s starts no row", name)
 		}
 	}
 }

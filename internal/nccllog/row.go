@@ -32,6 +32,13 @@ var (
 	root      = regexp.MustCompile(`^(?:-1|\d+)$`)
 )
 
+func findRowStart(line string) []int {
+	if !containsAny(line, "int8", "int32", "int64", "half", "float", "double", "f8", "fp8") { // of which each type has one
+		return nil
+	}
+	return rowStart.FindStringSubmatchIndex(line)
+}
+
 // Row is one size of a test.
 type Row struct {
 	Bytes        int64

@@ -13,6 +13,7 @@ import (
 // file has begun as text. Its error is a *Problem.
 func EachLine(name string, r io.Reader, visit func(number int, line string) bool) error {
 	const openingBytes, terminalCodes = 256, "\a\b\x1b"
+	const maxLines = 1 << 22 // as short lines would take minutes to reach the limit in bytes
 	text := bufio.NewReader(decode(r, MaxFileBytes))
 	opening, _ := text.Peek(openingBytes) // the scanner meets any error again
 	for _, part := range bytes.FieldsFunc(opening, func(c rune) bool { return bytes.ContainsRune([]byte(terminalCodes), c) }) {
@@ -25,7 +26,9 @@ func EachLine(name string, r io.Reader, visit func(number int, line string) bool
 	scanner.Split(splitLines())
 	number := 1
 	for scanner.Scan() && scanner.Err() == nil && visit(number, scanner.Text()) {
-		number++
+		if number++; number > maxLines {
+			return &Problem{File: name, Cause: fmt.Sprintf("the file has reached the limit of %d lines", maxLines)}
+		}
 	}
 	switch err := scanner.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
