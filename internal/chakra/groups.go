@@ -25,16 +25,15 @@ const groupsForm = `one JSON object that gives the ranks of each group, as in {"
 
 // ReadGroups reads a file of groups, called name in messages.
 func ReadGroups(name string, r io.Reader) (Groups, error) {
-	text, err := textfile.ReadAll(name, r)
+	text, err := textfile.ReadJSON(name, r)
+	if err == nil {
+		err = textfile.CheckJSON(name, text, groupsForm)
+	}
 	if err != nil {
 		return nil, err
 	}
 	groups, report, decoder := Groups{}, textfile.Report{File: name}, json.NewDecoder(bytes.NewReader(text))
 	lineAt := func(offset int64) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
-	if syntax, isWrong := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); isWrong {
-		report.Errorf(lineAt(max(syntax.Offset-1, 0)), "not valid as JSON here: %v; expected %s", syntax, groupsForm)
-		return nil, report.Err()
-	}
 	// From here on the decoder cannot fail.
 	if opening, _ := decoder.Token(); opening != json.Delim('{') {
 		report.Errorf(0, "expected %s", groupsForm)

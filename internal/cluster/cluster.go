@@ -6,7 +6,6 @@
 package cluster
 
 import (
-	"bytes"
 	"io"
 	"regexp"
 
@@ -118,7 +117,6 @@ func Read(name string, r io.Reader) (c *Cluster, warnings []string, err error) {
 }
 
 var (
-	comment = regexp.MustCompile(`#[^\r\n]*`)
 	// Any of several keys will do, so that a file without its servers is told of that.
 	clusterKey = regexp.MustCompile(`(?i)(^|[\s{,"'])(servers|gpu|nic|(gpus|nics)[_-]per[_-]server)["']?\s*:`)
 	sweepKey   = regexp.MustCompile(`(?i)(^|[\s{,"'])(workload|job)["']?\s*:`)
@@ -126,10 +124,9 @@ var (
 
 // Recognise reports whether a file that begins with these bytes is a cluster file.
 func Recognise(head []byte) bool {
-	text, err := textfile.ReadAll("", bytes.NewReader(head))
-	text = bytes.TrimSpace(comment.ReplaceAll(text, nil))
-	isTopology := len(text) > 0 && '0' <= text[0] && text[0] <= '9'
-	return err == nil && !isTopology && clusterKey.Match(text) && !sweepKey.Match(text)
+	text := textfile.Outline(head)
+	isTopology := text != "" && '0' <= text[0] && text[0] <= '9'
+	return !isTopology && clusterKey.MatchString(text) && !sweepKey.MatchString(text)
 }
 
 // RequireGPU refuses a cluster without a GPU, which only a traffic matrix can use.

@@ -52,6 +52,7 @@ func set(k yamlkeys.Key, field any, node *yamlfile.Node) (err error) {
 	if err != nil {
 		return err
 	}
+	text = textfile.Retype(text)
 	switch to := field.(type) {
 	case *byteCount:
 		low, high := k.Bounds()
@@ -74,10 +75,8 @@ func set(k yamlkeys.Key, field any, node *yamlfile.Node) (err error) {
 	return err
 }
 
-var spaceBeforeUnit = regexp.MustCompile(`([\d.])\s+(\pL)`)
-
 func parseRate(text string) (netmodel.Rate, error) {
-	rate, err := fabricfile.ParseRate(spaceBeforeUnit.ReplaceAllString(text, "$1$2"))
+	rate, err := fabricfile.ParseRate(textfile.JoinUnit(text))
 	if err == nil && rate < minRate || err != nil && textfile.IsNumber(text) {
 		return 0, textfile.Unexpected(text, "a rate of at least 1Mbps with its unit, such as 400Gbps")
 	}
@@ -86,7 +85,7 @@ func parseRate(text string) (netmodel.Rate, error) {
 
 // parseDelay insists on a unit, as a topology file's bare number is in seconds.
 func parseDelay(text string) (engine.Time, error) {
-	delay, err := fabricfile.ParseDelay(spaceBeforeUnit.ReplaceAllString(text, "$1$2"))
+	delay, err := fabricfile.ParseDelay(textfile.JoinUnit(text))
 	if delay > maxLinkDelay || textfile.IsNumber(text) && text != "0" {
 		return 0, textfile.Unexpected(text, "a time of at most 1s with its unit, such as 500ns")
 	}
@@ -99,7 +98,7 @@ func parseRatios(node *yamlfile.Node) (r ratios, err error) {
 		return nil, fmt.Errorf("found a list of %d values, expected one for the leaves and at most one more for the pods", len(items))
 	}
 	for _, item := range items {
-		down, up, isRatio := strings.Cut(item.Text, ":")
+		down, up, isRatio := strings.Cut(textfile.Retype(item.Text), ":")
 		if !isRatio {
 			up = "1"
 		}

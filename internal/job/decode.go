@@ -59,6 +59,7 @@ func set(k yamlkeys.Key, field any, node *yamlfile.Node) (err error) {
 	if err != nil {
 		return err
 	}
+	text = textfile.Retype(text)
 	if to, isCount := field.(*int); isCount {
 		least, most := k.Bounds()
 		n, err := textfile.Count(text, int64(least), int64(most))
@@ -97,7 +98,7 @@ func ownWord(path, text string) string {
 func parseOverlap(k yamlkeys.Key, node *yamlfile.Node) (o Overlap, err error) {
 	var words []string
 	for _, item := range node.AsList() {
-		parts := strings.FieldsFunc(item.Text, func(c rune) bool { return c == ',' || c == '+' || unicode.IsSpace(c) })
+		parts := strings.FieldsFunc(textfile.Retype(item.Text), func(c rune) bool { return c == ',' || c == '+' || unicode.IsSpace(c) })
 		if item.Kind != yamlfile.Scalar || len(parts) == 0 {
 			return o, fmt.Errorf("found %s, expected none, or a list of any of %s", item.Describe(), strings.Join(k.Words(), ", "))
 		}

@@ -1,7 +1,6 @@
 package job
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"path/filepath"
@@ -16,7 +15,6 @@ import (
 )
 
 var (
-	comment = regexp.MustCompile(`(?m)(^|\s)#[^\r\n]*`)
 	// Any of several keys will do, so that a file without its model is told of that.
 	jobKey     = regexp.MustCompile(`(?i)(^|[\s{,"'])(model|sequence[_-]length|global[_-]batch)["']?\s*:`)
 	foreignKey = regexp.MustCompile(`(?i)(^|[\s{,"'])(workload|jobs?|finish_ns|wall_seconds)["']?\s*:`)
@@ -26,9 +24,8 @@ var (
 
 // Recognise reports whether a file that begins with these bytes is a job file.
 func Recognise(head []byte) bool {
-	text, err := textfile.ReadAll("", bytes.NewReader(head))
-	text = bytes.TrimSpace(comment.ReplaceAll(text, nil))
-	return err == nil && firstKey.Match(text) && jobKey.Match(text) && !foreignKey.Match(text)
+	text := textfile.Outline(head)
+	return firstKey.MatchString(text) && jobKey.MatchString(text) && !foreignKey.MatchString(text)
 }
 
 // Read reads a job file, called name in messages, and the model that it names. A

@@ -109,7 +109,7 @@ func (f fields) lacks(key, example string) {
 func (d *decoder) job(node *yamlfile.Node, number int) Job {
 	j := Job{Name: fmt.Sprint("job", number)}
 	for _, e := range node.Entries {
-		if serverRange.MatchString(e.Key) { // YAML has ended the value of servers at its comma
+		if serverRange.MatchString(textfile.Retype(e.Key)) { // YAML has ended the value of servers at its comma
 			d.Errorf(e.Line, `found %s as a key; between braces, a list of servers needs quotes, as in servers: "0-3,8-11"`, textfile.Quote(e.Key))
 			return j
 		}
@@ -135,7 +135,7 @@ func (d *decoder) job(node *yamlfile.Node, number int) Job {
 	}
 	f.read(groupsKey, d.pathInto(&j.Groups))
 	f.read(startKey, func(text string) (err error) {
-		j.Start, err = parseStart(text)
+		j.Start, err = parseStart(textfile.Retype(text))
 		return err
 	})
 	j.WorkloadLine, j.ServersLine = f.byKey[workloadKey].Line, f.byKey[serversKey].Line
@@ -161,7 +161,7 @@ func (d *decoder) pathInto(path *string) func(string) error {
 func (d *decoder) count(j *Job, e yamlfile.Entry) {
 	f := fields{d, e.Value.Fields(&d.Report, "a job's servers", countKey, placementKey), e.Line}
 	if !f.read(countKey, func(text string) error {
-		count, err := textfile.Whole(text, 1, maxServers)
+		count, err := textfile.Whole(textfile.Retype(text), 1, maxServers)
 		j.Count = int(count)
 		return err
 	}) {
@@ -169,16 +169,15 @@ func (d *decoder) count(j *Job, e yamlfile.Entry) {
 	}
 	j.Placement = Packed
 	f.read(placementKey, func(text string) (err error) {
-		j.Placement, err = ParsePlacement(text)
+		j.Placement, err = ParsePlacement(textfile.Retype(text))
 		return err
 	})
 }
 
 var (
 	// printable has the joiners too, which some scripts and emoji need.
-	printable       = append(slices.Clone(unicode.GraphicRanges), unicode.Join_Control)
-	serverRange     = regexp.MustCompile(`^\s*(\d+)\s*(?:[-–]\s*(\d+)\s*)?$`)
-	spaceBeforeUnit = regexp.MustCompile(`(\d)\s+(\pL)`)
+	printable   = append(slices.Clone(unicode.GraphicRanges), unicode.Join_Control)
+	serverRange = regexp.MustCompile(`^\s*(\d+)\s*(?:-\s*(\d+)\s*)?$`)
 )
 
 func (j *Job) list(node *yamlfile.Node) error {
@@ -187,7 +186,7 @@ func (j *Job) list(node *yamlfile.Node) error {
 		if item.Kind != yamlfile.Scalar {
 			return fmt.Errorf("found %s, expected %s", item.Describe(), expected)
 		}
-		for part := range strings.SplitSeq(item.Text, ",") {
+		for part := range strings.SplitSeq(textfile.Retype(item.Text), ",") {
 			ends := serverRange.FindStringSubmatch(part)
 			if ends == nil {
 				return textfile.Unexpected(item.Text, expected)
@@ -215,7 +214,7 @@ func (j *Job) list(node *yamlfile.Node) error {
 
 // parseStart insists on a unit, as other files' bare numbers are in several.
 func parseStart(text string) (engine.Time, error) {
-	start, err := fabricfile.ParseDelay(spaceBeforeUnit.ReplaceAllString(text, "$1$2"))
+	start, err := fabricfile.ParseDelay(textfile.JoinUnit(text))
 	if textfile.IsNumber(text) && (start != 0 || err != nil) {
 		return 0, textfile.Unexpected(text, "a time with its unit, such as 5ms")
 	}

@@ -3,7 +3,6 @@ package model
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -26,9 +25,8 @@ func parseJSON(name string, text []byte) (*yamlfile.Node, error) {
 		}
 		return fmt.Appendf(nil, `"%s"`, match)
 	})
-	if syntax, failed := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); failed {
-		line := 1 + bytes.Count(text[:max(syntax.Offset-1, 0)], []byte("\n"))
-		return nil, &textfile.Problem{File: name, Line: line, Cause: "not valid as JSON here, as a model's config.json must be: " + syntax.Error()}
+	if err := textfile.CheckJSON(name, text, "a model's config.json"); err != nil {
+		return nil, err
 	}
 	p := jsonParser{Decoder: json.NewDecoder(bytes.NewReader(text)), text: text, line: 1, names: append(keyNames(), textConfigKey)}
 	p.UseNumber()

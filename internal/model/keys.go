@@ -105,10 +105,10 @@ func (k key) parse(node *yamlfile.Node) (any, error) {
 	}
 	switch text := strings.TrimSpace(node.Text); k.kind {
 	case count:
-		n, err := textfile.Count(text, k.least, k.most)
+		n, err := textfile.Count(textfile.Retype(text), k.least, k.most)
 		return int(n), err
 	case flag:
-		return textfile.Switch(text)
+		return textfile.Switch(textfile.Retype(text))
 	default:
 		return printable(text), nil
 	}

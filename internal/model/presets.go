@@ -75,7 +75,7 @@ func presetsCalled(name string) []preset {
 	if strings.HasPrefix(name, ".") {
 		return nil
 	}
-	name = letters(decoration.ReplaceAllString(strings.ToLower(name), ""))
+	name = letters(decoration.ReplaceAllString(strings.ToLower(textfile.Retype(name)), ""))
 	return slices.DeleteFunc(presets(), func(p preset) bool {
 		return !slices.ContainsFunc(strings.Fields(p.name+" "+p.otherNames), func(own string) bool {
 			return name == letters(own) || name == letters(sizeSuffix.ReplaceAllString(own, ""))

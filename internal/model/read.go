@@ -19,7 +19,7 @@ const configName = "config.json"
 // Read reads a Hugging Face config.json, called name in messages. The error lists
 // every problem found, one to a line.
 func Read(name string, r io.Reader) (m *Model, warnings []string, err error) {
-	text, err := textfile.ReadAll(name, r)
+	text, err := textfile.ReadJSON(name, r)
 	if err != nil {
 		return nil, nil, err
 	}

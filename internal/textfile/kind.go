@@ -131,12 +131,19 @@ func outline(head string) string {
 	return text.String()
 }
 
-// Recognises reports whether a file that begins with head, in any encoding that a
-// Reader takes, is of this kind.
-func (k Kind) Recognises(head []byte) bool {
+// Outline returns what tells the kind of a file that begins with head, in any encoding that
+// a Reader takes. It passes over slips that the file's own reader can name better.
+func Outline(head []byte) string {
 	text, _ := io.ReadAll(decode(bytes.NewReader(head), int64(len(head)))) // which cannot fail
-	return k.matches(outline(string(text)))
+	straight := strings.NewReplacer("“", `"`, "”", `"`).Replace(string(Respace(text)))
+	return outline(preamble.ReplaceAllString(straight, ""))
 }
+
+// preamble is the fence around code in Markdown, or comments as JavaScript has them.
+var preamble = regexp.MustCompile("^(?:\\s*(?:```|//)[^\r\n]*)+")
+
+// Recognises reports whether a file that begins with head is of this kind.
+func (k Kind) Recognises(head []byte) bool { return k.matches(Outline(head)) }
 
 func (k Kind) matches(outline string) bool { return kinds[k].pattern.MatchString(outline) }
 
@@ -162,6 +169,9 @@ func (k Kind) check(outline string) error {
 }
 
 func (k Kind) refuse(found format) error {
+	if k == Workload && found.goesTo == "-w" || k == Topology && found.goesTo == "-n" { // whose reader would have had it
+		return fmt.Errorf("this looks like %s, but does not begin as one; expected only comments before its first key, and less than %d KiB of them", found.noun, headBytes>>10)
+	}
 	use := "Weft does not read"
 	if found.goesTo != "" {
 		use = "goes to " + found.goesTo

@@ -39,6 +39,9 @@ func TestFilesOfAnotherKindAreNamed(t *testing.T) {
 		for kind := Workload; kind <= Sweep; kind++ {
 			_, err := dump(strings.NewReader(c.text), kind)
 			want := "this looks like " + c.want + "; " + kinds[kind].takes
+			if c.own != 0 && kinds[c.own].goesTo == kinds[kind].goesTo && (kind == Workload || kind == Topology) {
+				want = "expected only comments before its first key, and less than 64 KiB of them"
+			}
 			if kind == c.own && err != nil || kind != c.own && (err == nil || !strings.HasSuffix(err.Error(), want)) {
 				t.Errorf("%.40q as %s: got %v", c.text, kinds[kind].noun, err)
 			}

@@ -57,7 +57,7 @@ func Decimal(field string) (*big.Rat, bool) {
 	return new(big.Rat).SetString(field)
 }
 
-var sizeSyntax = regexp.MustCompile(`^(.*?) ?(?:([kKMmGg])i?)?B?$`)
+var sizeSyntax = regexp.MustCompile(`^(.*?) ?(?:([kKMmGgTt])[iI]?)?[bB]?$`)
 
 // Size converts whole bytes, such as 8, 64K or 1.5GiB. Every prefix is a power of 1,024.
 func Size(field string) (bytes int64, ok bool) {
@@ -69,13 +69,13 @@ func Size(field string) (bytes int64, ok bool) {
 	if !isNumber {
 		return 0, false
 	}
-	size.Mul(size, big.NewRat(map[string]int64{"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30}[strings.ToUpper(parts[2])], 1))
+	size.Mul(size, big.NewRat(map[string]int64{"": 1, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "T": 1 << 40}[strings.ToUpper(parts[2])], 1))
 	return size.Num().Int64(), size.IsInt() && size.Num().IsInt64()
 }
 
 // Count is Whole for a number that may also have a size's prefix, such as 8k for 8,192.
 func Count(field string, least, most int64) (int64, error) {
-	if n, ok := Size(field); ok && !strings.HasSuffix(field, "B") && n >= least && n <= most {
+	if n, ok := Size(field); ok && !strings.HasSuffix(strings.ToUpper(field), "B") && n >= least && n <= most {
 		return n, nil
 	}
 	return Whole(field, least, most)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // maxMessages bounds a file's problems, and its warnings, to about one screen.
@@ -88,6 +89,20 @@ func Quote(text string) string {
 		runes++
 	}
 	return strconv.Quote(text)
+}
+
+// Plain escapes the characters that a terminal would obey, but for line ends and tabs. It is
+// for a message with names of files, which are shown without quotes.
+func Plain(text string) string {
+	var plain strings.Builder
+	for _, c := range text {
+		if unicode.IsControl(c) && c != '\n' && c != '\t' {
+			plain.WriteString(strings.Trim(strconv.QuoteRune(c), "'"))
+		} else {
+			plain.WriteRune(c)
+		}
+	}
+	return plain.String()
 }
 
 // Unexpected returns the error `found "field", expected ...`, the form in which

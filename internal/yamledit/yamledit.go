@@ -25,7 +25,8 @@ type Section struct {
 type Entry struct{ Key, Value string }
 
 // Set returns a file in which a section has these entries, beside any others that it had.
-// Keys match as in yamlfile. Anchors can defeat it, so the caller should read the result.
+// Keys match as in yamlfile, and what yamlfile.ForLibrary rewrites stays rewritten. Anchors
+// can defeat it, so the caller should read the result.
 func Set(file []byte, section Section) ([]byte, error) {
 	for mark, order := range map[string]unicode.Endianness{"\xff\xfe": unicode.LittleEndian, "\xfe\xff": unicode.BigEndian} {
 		if !bytes.HasPrefix(file, []byte(mark)) {
@@ -42,6 +43,7 @@ func Set(file []byte, section Section) ([]byte, error) {
 		return utf16.NewEncoder().Bytes(text)
 	}
 	text, hasMark := strings.CutPrefix(string(file), "\ufeff")
+	text = string(yamlfile.ForLibrary([]byte(text)))
 	for _, entry := range section.Entries {
 		d, err := parse(text)
 		if err != nil {

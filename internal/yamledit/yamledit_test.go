@@ -21,6 +21,7 @@ func TestSetChangesNothingElse(t *testing.T) {
 		{"CRLF and a mark", "\ufeffx: 1\r\n", "\ufeffx: 1\r\n" + strings.ReplaceAll(block, "\n", "\r\n") + "\r\n"},
 		{"UTF-16", utf16("x: é\n"), utf16("x: é\n" + block + "\n")},
 		{"Latin-1", "x: 1 # \xb5s\n", "x: 1 # \xb5s\n" + block + "\n"},
+		{"pasted", "fit:\n\u00a0 c:\u00a09 # a\u00a0b\n", "fit:\n  c: 2 # a\u00a0b\n  a_b: 1.5\n"},
 		{"markers", "---\nx: 1\n...\n", "---\nx: 1\n" + block + "\n...\n"},
 		{"indented", " x:\n     y: 1\n", " x:\n     y: 1\n # New.\n fit:\n     a_b: 1.5\n     c: 2\n"},
 		{"existing", "FIT: # why\n   # old\n   A-B: '9' # nine\n   d: 3\n# next\nx: 1\n", "FIT: # why\n   # old\n   A-B: 1.5 # nine\n   d: 3\n   c: 2\n# next\nx: 1\n"},

@@ -95,6 +95,11 @@ func Key(key string, known []string, what string) (int, error) {
 	if i := slices.IndexFunc(known, func(name string) bool { return Fold(name) == Fold(key) }); i >= 0 {
 		return i, nil
 	}
+	if end := strings.IndexAny(key, ":=\uff1a"); end > 0 {
+		if name := strings.TrimSpace(key[:end]); slices.ContainsFunc(known, func(k string) bool { return Fold(k) == Fold(name) }) {
+			return -1, textfile.Unexpected(key, "%s; write a colon and a space after %s", what, name)
+		}
+	}
 	if meant, found := Nearest(key, known); found {
 		return -1, textfile.Unexpected(key, "%s; did you mean %s?", what, meant)
 	}

@@ -1,8 +1,8 @@
 // Package yamlfile is the one reader of Weft's YAML files, which may also be
 // written as JSON.
 //
-// It gives a file's text to the YAML library as it is, and returns a tree of
-// Nodes in which aliases and merge keys are resolved. Values stay as typed, so
+// It gives a file's text to the YAML library, and returns a tree of Nodes in
+// which aliases and merge keys are resolved. Values stay as typed, so
 // that they mean what they would in any other file, and not what they do in YAML.
 package yamlfile
 
@@ -45,6 +45,7 @@ func Parse(name string, text []byte) (*Node, error) {
 	if len(text) > MaxFileBytes {
 		return nil, &textfile.Problem{File: name, Cause: fmt.Sprintf("the file is larger than the limit of %d KiB for YAML", MaxFileBytes>>10)}
 	}
+	text = ForLibrary(text)
 	documents, err := decode(text)
 	switch {
 	case err != nil:
@@ -76,6 +77,7 @@ func decode(text []byte) (documents []*yaml.Node, err error) {
 var (
 	libraryPrefix = regexp.MustCompile(`^(yaml: )?(line \d+: )?`)
 	lineEnd       = regexp.MustCompile(`\r\n?|\n`)
+	spacedRatio   = regexp.MustCompile(`: +[\d.]+ *: +\d`)
 	joinedKey     = regexp.MustCompile(`^\s*[A-Za-z][\w-]*:\S|^[^#'"]*\w:[\[{]`)
 )
 
@@ -91,11 +93,19 @@ func syntaxHint(cause string, lines []string) string {
 	switch {
 	case strings.HasSuffix(cause, "cannot start any token") && strings.HasPrefix(strings.TrimLeft(lines[last], " "), "\t"):
 		return " (YAML is indented with spaces, not tabs)"
+	case strings.HasPrefix(lines[last], "```"):
+		return " (remove the fence of Markdown)"
+	case strings.Contains(cause, "escape") || strings.Contains(cause, "hexdecimal"):
+		return " (between double quotes a backslash starts an escape; write a path with /)"
+	case spacedRatio.MatchString(lines[last]):
+		return " (write a ratio without spaces, as in 2:1)"
 	case joinedKey.MatchString(lines[last]):
 		return " (a key's colon needs a space after it)"
 	case strings.Contains(cause, "mapping values") && last > 0 && joinedKey.MatchString(lines[last-1]):
 		// That line is then a word, which runs on into the next.
 		return fmt.Sprintf(" (the key's colon on line %d needs a space after it)", last)
+	case slices.ContainsFunc(lines, func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "//") }):
+		return " (a comment starts with #, not //)"
 	}
 	return ""
 }

@@ -57,6 +57,9 @@ func (r *resolver) resolve(source *yaml.Node) (node *Node, err error) {
 		if node.Text = source.Value; source.ShortTag() != nullTag {
 			node.Kind = Scalar
 		}
+		if source.Style == 0 {
+			node.Text = withoutCurlyQuotes(node.Text)
+		}
 	}
 	if err != nil {
 		return nil, err

@@ -38,6 +38,13 @@ func validTexts() map[string]string {
 		"{p: 0, <<: [{p: 1, q: 1}, {q: 2, r: 2}]}":              "{p=0 q=1 r=2}",
 		"- &x {p: 1}\n- &y {<<: *x, q: 2}\n- {<<: *y, r: 3}":    "[{p=1} {p=1 q=2} {p=1 q=2 r=3}]",
 		"'<<': {p: 1}": "{<<={p=1}}",
+
+		"%YAML 1.2\n---\na: 1": "{a=1}",
+		"a:\u200b\n\u00a0\u00a0b:\u00a0[1,\u202f2]\u00a0# c\n\u3000\u3000c\u00a0: 3": "{a={b=[1 2] c=3}}",
+		"-\u00a0a：1\r\u00a0 b： x：y":                                                  "[{a=1 b=x：y}]",
+		"a: x\u3000y-\u00a0z\nb: ':\u00a0'":                                          "{a=x\u3000y-\u00a0z b=:\u00a0}",
+		"“a”: [“1”, ‘b’, „c“, '“d”', “e” or “f”]":                                    "{a=[1 b c “d” “e” or “f”]}",
+		`{"a": "x\/y\\/\ud83d\uDE00"}`:                                               `{a=x/y\/😀}`,
 	}
 }
 
@@ -79,6 +86,10 @@ func faultyTexts() map[string]string {
 		"a: &a\n  <<: *a":                          `f:2: found the alias "*a" inside`,
 		"a: 1\n<<: base":                           `f:2: <<: found "base"`,
 		"a: 1\n[b]: 2":                             "f:2: found a list before a colon",
+		"```yaml\na: 1\n```":                       "f:1: not valid as YAML here: found character that cannot start any token (remove the fence",
+		"a: 2 : 1":                                 "f:1: not valid as YAML here: mapping values are not allowed in this context (write a ratio without",
+		`a: "C:\Users"`:                            "f:1: not valid as YAML here: did not find expected hexdecimal number (between double quotes",
+		"// mine\n{\"a\": 1}":                      "f:2: not valid as YAML here: mapping values are not allowed in this context (a comment starts with #",
 		"a: \x00":                                  "f: found binary data",
 		laughs:                                     "f:6: with its aliases written out, the file is past the limit of 1048576 values",
 		"#" + strings.Repeat("x", MaxFileBytes):    "f: the file is larger than the limit of 256 KiB",
