@@ -6,6 +6,7 @@ import (
 
 	"github.com/weftsim/weft/internal/calibration"
 	"github.com/weftsim/weft/internal/nccllog"
+	"github.com/weftsim/weft/internal/textfile"
 )
 
 // describeTables says what each table was taken for, and on what evidence.
@@ -19,7 +20,7 @@ func describeTables(tables []calibration.Table) string {
 		if t.RankSource != nccllog.Stated {
 			inferred = append(inferred, "the ranks "+string(t.RankSource))
 		}
-		fmt.Fprintf(&b, "%s:%d: %s, rows: %d", t.File, t.Line, describeShape(t.Shape), t.Rows)
+		fmt.Fprintf(&b, "%s:%d: %s, rows: %d", textfile.Plain(t.File), t.Line, describeShape(t.Shape), t.Rows)
 		if len(inferred) > 0 {
 			fmt.Fprintf(&b, " (%s)", strings.Join(inferred, "; "))
 		}

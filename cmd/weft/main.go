@@ -33,7 +33,7 @@ func runApp(args []string, stdout, stderr io.Writer) int {
 	writeWarnings(stderr, warnings)
 	err := output.conclude(app.Run(args))
 	if err != nil {
-		fmt.Fprintln(stderr, "weft:", err)
+		fmt.Fprintln(stderr, "weft:", textfile.Plain(err.Error()))
 	}
 	return exitStatus(err)
 }
@@ -94,6 +94,6 @@ func warn(c *cli.Context, warnings []string) { writeWarnings(c.App.ErrWriter, wa
 
 func writeWarnings(w io.Writer, warnings []string) {
 	for _, warning := range warnings {
-		fmt.Fprintln(w, "warning:", warning)
+		fmt.Fprintln(w, "warning:", textfile.Plain(warning))
 	}
 }
