@@ -121,9 +121,10 @@ func (t *CollectiveTest) Prepare(bytes int64) (c *Collective, warnings []string,
 	var more []string
 	options := algorithmOptions(&t.inputs, &t.settings)
 	options.Record, options.CallName = []int{0}, func(int32) string { return fmt.Sprintf("%s of %d bytes", t.Op, bytes) }
-	c.runtime, more, err = collectives.New(c.setup.network, t.job(bytes), options)
+	job := t.job(bytes)
+	c.runtime, more, err = collectives.New(c.setup.network, job, options)
 	if bytes > 0 { // no option acts on a size that rounds to nothing, though it may on the others
-		warnings = append(warnings, more...)
+		warnings = slices.Concat(warnings, more, idleAlgorithm(&t.settings, job.Calls))
 	}
 	if err != nil {
 		return nil, warnings, err

@@ -34,7 +34,7 @@ func idleInFiles(in *Inputs, given *Settings, monitors bool) []string {
 // idleForFlows covers the flags that only packets can show.
 func idleForFlows(in *Inputs, given *Settings, config *netmodel.Config) []string {
 	var flags idleFlags
-	flags.add(given.seedIsOnlyForNetwork() && !in.isPlacedAtRandom(), "--seed", "nothing is random at flow fidelity; --hash-seed changes the paths")
+	flags.add(given.seedIsOnlyForNetwork() && !in.isPlacedAtRandom(), "--seed", "nothing is random at flow fidelity; --hash-seed changes the paths of ecmp")
 	flags.add(given.Monitors, "--monitors", "flow fidelity has no queues or rates to sample")
 	// idleOnFabric tells of this under DCQCN. The other controllers use a path's figures for packets alone.
 	flags.add(config.PerPairWindow && !config.Window && config.Congestion.Mode != dcqcnMode && config.Transport == netmodel.RoCE, "--per-pair-window",

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/workload"
 	"github.com/weftsim/weft/netmodel"
@@ -95,6 +96,36 @@ func idleOnFabric(config *netmodel.Config, t *netmodel.Topology) []string {
 	const noSwitches = "the topology has no network switches"
 	flags.add(config.HashSeed != 0 && !slices.Contains(t.Nodes, netmodel.Switch), "--hash-seed", noSwitches)
 	flags.add(config.Routing != netmodel.ECMP && !slices.Contains(t.Nodes, netmodel.Switch), "--routing", noSwitches)
+	return flags
+}
+
+// idleHash covers the clusters on which the switches' hash decides nothing. The config has
+// the run's faults.
+func idleHash(in *Inputs, given *Settings, config *netmodel.Config) []string {
+	if in.Cluster == nil {
+		return nil
+	}
+	var reason string
+	switch network := &in.Cluster.Network; {
+	case network.Tiers == 1:
+		reason = "a cluster of one tier has no choice of paths"
+	case given.IsFlow() && config.Routing != netmodel.ECMP && network.SlowSpines == 0 && len(config.Failures) == 0:
+		reason = "at flow fidelity, every routing but ecmp spreads a flow over all its paths"
+	default:
+		return nil
+	}
+	var flags idleFlags
+	flags.add(given.HashSeed != 0, "--hash-seed", reason)
+	flags.add(given.Repeats > 1 && given.IsFlow() && given.Jitter == 0 && !in.isPlacedAtRandom(), "--repeats", reason+", and nothing else is random without --jitter")
+	return flags
+}
+
+// idleAlgorithm covers the model of NCCL on real hardware, to which --algorithm is NCCL_ALGO.
+func idleAlgorithm(given *Settings, calls []collectives.Call) []string {
+	hasChoice := func(c collectives.Call) bool { return c.Op != collectives.AllToAll && c.Op != collectives.Transfer }
+	var flags idleFlags
+	flags.add(given.NCCL && given.Algorithm != "" && !slices.ContainsFunc(calls, hasChoice), "--algorithm",
+		"this run has no all-reduce, all-gather, reduce-scatter or broadcast")
 	return flags
 }
 

@@ -56,7 +56,7 @@ func newOneJob(s *setup, finished *finishedCalls, prepare newRuntime) (j *oneJob
 		return nil, nil, err
 	}
 	j.Runtime, warnings, err = prepare(job, options)
-	return j, warnings, err
+	return j, append(warnings, idleAlgorithm(&s.settings, job.Calls)...), err
 }
 
 func (j *oneJob) outline(o *Outline) { j.work.outline(o) }

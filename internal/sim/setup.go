@@ -151,6 +151,7 @@ func (s *setup) buildFabric() (warnings []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	idle = append(idle, idleHash(&s.inputs, &s.settings, &config)...)
 	config.SendLatency, config.Seed, config.PerPairWindow = s.settings.SendLatency, s.settings.Seed, s.settings.PerPairWindow
 	// Workers beyond the cores could only take turns at every barrier.
 	workers, recordFlows := min(s.settings.Workers, runtime.GOMAXPROCS(0)), s.inputs.Config.FCTFile != ""
