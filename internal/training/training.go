@@ -1,5 +1,5 @@
 // Package training turns a job, which is a model and a layout, into compute times, memory
-// and a program for a cluster's ranks. docs/training.md describes the model.
+// and a program for a cluster's ranks. docs/jobs.md describes the model.
 package training
 
 import (
