@@ -11,7 +11,7 @@ build:
 	$(BUILD_ENV) $(GO) build -o bin/weft ./cmd/weft
 
 run: build
-	bin/weft example out/example
+	bin/weft example simai out/example
 	bin/weft -w out/example/workload.txt -n out/example/topology.txt -c out/example/network.conf -o out/example/results
 
 test:

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"encoding/json"
+	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/urfave/cli/v2"
+
+	ct "github.com/weftsim/weft/internal/chakra/chakratest"
 )
 
 const repositoryRoot = "../.."
@@ -20,7 +25,8 @@ type manualPage struct {
 	blocks []fencedBlock
 }
 
-type fencedBlock struct{ language, text string }
+// fencedBlock has a file if its fence names one after the language.
+type fencedBlock struct{ language, file, text string }
 
 func readPage(t *testing.T, path string) manualPage {
 	t.Helper()
@@ -28,10 +34,10 @@ func readPage(t *testing.T, path string) manualPage {
 	if err != nil {
 		t.Fatal(err)
 	}
-	fence := regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
+	fence := regexp.MustCompile("(?ms)^```(\\w*) ?(\\S*)\n(.*?)^```$")
 	page := manualPage{prose: fence.ReplaceAllString(string(content), "")}
 	for _, match := range fence.FindAllStringSubmatch(string(content), -1) {
-		page.blocks = append(page.blocks, fencedBlock{match[1], match[2]})
+		page.blocks = append(page.blocks, fencedBlock{match[1], match[2], match[3]})
 	}
 	return page
 }
@@ -51,32 +57,95 @@ func forEachPage(t *testing.T, test func(t *testing.T, path string, page manualP
 	}
 }
 
-// TestDocsCommandsRun runs each page's console blocks, in one folder. A command
-// follows "$ ", and the lines below it, except "...", are lines of its output.
+// TestDocsCommandsRun follows each page as a reader would, in one folder. docs/extending.md
+// has the rules.
 func TestDocsCommandsRun(t *testing.T) {
 	if testing.Short() {
 		t.Skip("runs the manual's studies at full size")
 	}
+	isQuestion := regexp.MustCompile(`^# .*\?\n`)
 	forEachPage(t, func(t *testing.T, _ string, page manualPage) {
-		var sessions string
-		for _, block := range page.blocks {
-			if block.language == "console" {
-				sessions += block.text
-			}
-		}
-		if sessions == "" {
+		if !slices.ContainsFunc(page.blocks, func(b fencedBlock) bool { return b.language == "console" }) {
 			return
 		}
-		dir := newReaderFolder(t)
-		var output []string
-		for line := range strings.Lines(sessions) {
-			if command, isCommand := strings.CutPrefix(line, "$ "); isCommand {
-				output = slices.Collect(strings.Lines(runAsReader(t, dir, command)))
-			} else if line != "...\n" && !slices.Contains(output, line) {
-				t.Errorf("the page shows\n%sbut the output is\n%s", line, strings.Join(output, ""))
+		dir, printed := newReaderFolder(t), ""
+		for _, block := range page.blocks {
+			if block.language == "console" {
+				printed += runSession(t, dir, block.text)
+			} else if block.file != "" {
+				if err := os.WriteFile(filepath.Join(dir, block.file), []byte(block.text), 0o666); err != nil {
+					t.Fatal(err)
+				}
+			}
+		}
+		if isQuestion.MatchString(page.prose) {
+			for _, figure := range numbersIn(page.prose) {
+				if strings.Contains(figure, ".") && !slices.Contains(numbersIn(printed), figure) {
+					t.Errorf("the prose has %s, which no command of the page prints", figure)
+				}
 			}
 		}
 	})
+}
+
+// runSession returns all that the commands of a console block printed.
+func runSession(t *testing.T, dir, session string) (printed string) {
+	var output string
+	var unread []string
+	for line := range strings.Lines(session) {
+		if command, isCommand := strings.CutPrefix(line, "$ "); isCommand {
+			output = runAsReader(t, dir, command)
+			unread, printed = slices.Collect(strings.Lines(output)), printed+output
+		} else if i := slices.Index(unread, line); i >= 0 {
+			unread = unread[i+1:]
+		} else if line != "...\n" {
+			t.Errorf("the page shows\n%sbut it is not next in the output\n%s", line, output)
+		}
+	}
+	return printed
+}
+
+func numbersIn(text string) []string {
+	return regexp.MustCompile(`\d+(?:[.,]\d+)*%?`).FindAllString(text, -1)
+}
+
+func TestDocsHeadlinesAreMeasured(t *testing.T) {
+	prose := func(path string) string { return readPage(t, filepath.Join(repositoryRoot, path)).prose }
+	_, headlines, found := strings.Cut(prose("README.md"), "\n## Speed and accuracy\n")
+	if !found {
+		t.Fatal("the README has no section on speed and accuracy")
+	}
+	headlines, _, _ = strings.Cut(headlines, "\n## ")
+	measured := numbersIn(prose("docs/performance.md") + prose("docs/accuracy.md"))
+	for _, figure := range numbersIn(headlines) {
+		if !slices.Contains(measured, figure) {
+			t.Errorf("the README has %s, which neither docs/performance.md nor docs/accuracy.md has", figure)
+		}
+	}
+}
+
+// TestDocsGiveTheTimesOfSimAIsModel checks Weft's side of that table in docs/accuracy.md.
+func TestDocsGiveTheTimesOfSimAIsModel(t *testing.T) {
+	t.Parallel()
+	dir, sizes := t.TempDir(), []string{"1 KiB", "1 MiB", "8 MiB", "32 MiB", "128 MiB", "512 MiB"}
+	runAsReader(t, dir, "weft topo -g 8 -psn 1 -gt A100 -nvbw 2400Gbps -o a100.topo")
+	prose := readPage(t, filepath.Join(repositoryRoot, "docs/accuracy.md")).prose
+	for column, op := range []string{"all_reduce", "all_gather", "reduce_scatter", "alltoall"} {
+		var rows []struct {
+			TimeUs float64 `json:"time_us"`
+		}
+		output := runAsReader(t, dir, "weft collective -n a100.topo --json --sizes 1K,1M,8M,32M,128M,512M --op "+op)
+		if err := json.Unmarshal([]byte(output), &rows); err != nil || len(rows) != len(sizes) {
+			t.Fatalf("%s: %v in\n%s", op, err, output)
+		}
+		for i, row := range rows {
+			shown := fmt.Sprintf("%.1f", math.Round(math.Round(row.TimeUs*100)/10)/10) // from the two decimals that the command prints
+			cell := fmt.Sprintf(`(?m)^\| %s \|([^|]*\|){%d} %s /`, sizes[i], column, regexp.QuoteMeta(shown))
+			if !regexp.MustCompile(cell).MatchString(prose) {
+				t.Errorf("%s of %s: the table lacks %s µs", op, sizes[i], shown)
+			}
+		}
+	}
 }
 
 // newReaderFolder holds the files that a page may take for granted.
@@ -87,6 +156,13 @@ func newReaderFolder(t *testing.T) string {
 	}
 	runAsReader(t, dir, "cp examples/sweep/experts.txt workload.txt && cp examples/gpt-128/network.conf . && "+
 		"weft topo -topo Spectrum-X -g 32 -psn 8 -o topology.txt")
+	var ranks [][]ct.Node
+	for rank := range 4 {
+		ranks = append(ranks, []ct.Node{ct.Compute(1, 100), ct.Collective(2, ct.AllReduce, 1<<16).With(ct.Group(fmt.Sprint(1 + rank/2))).After(1)})
+	}
+	if err := ct.Write(filepath.Join(dir, "traces", "step"), ranks...); err != nil {
+		t.Fatal(err)
+	}
 	return dir
 }
 
@@ -101,14 +177,25 @@ func runAsReader(t *testing.T, dir, line string) string {
 	return string(output)
 }
 
-// TestDocsFlagsExist covers the commands that take too long to run, or need a
-// cluster or a fixed port.
+// TestDocsFlagsExist covers the commands in running text, and those that take too long to run
+// or need Slurm. It lets no other stand in a block that is not run; the studies in examples/
+// have their own tests.
 func TestDocsFlagsExist(t *testing.T) {
 	commandLine := regexp.MustCompile(`(?m)^(?:\w+=\S+ )*(?:bin/)?(weft [^#|\n]*)`)
-	forEachPage(t, func(t *testing.T, _ string, page manualPage) {
+	inText := regexp.MustCompile("`(?:time [^`]*)?(weft [a-z-][^`|]*)")
+	cannotRun := regexp.MustCompile(`^weft bench | --slurm`)
+	forEachPage(t, func(t *testing.T, path string, page manualPage) {
+		matches := inText.FindAllStringSubmatch(page.prose, -1)
 		for _, block := range page.blocks {
 			for _, match := range commandLine.FindAllStringSubmatch(block.text, -1) {
-				own, _, _ := strings.Cut(match[1], " -- ")
+				if block.language != "console" && !cannotRun.MatchString(match[1]) && !strings.Contains(path, "examples/") {
+					t.Errorf("%q: no test runs it; put it in a console block", match[1])
+				}
+				matches = append(matches, match)
+			}
+		}
+		for _, match := range matches {
+			if own, _, _ := strings.Cut(match[1], " -- "); own != "weft --version" {
 				checkFlagsExist(t, withCommand(strings.Fields(own)))
 			}
 		}

@@ -27,6 +27,7 @@ func sweepRoutingExample(t *testing.T, grid string) (points []examplePoint) {
 	if err := os.CopyFS(f.dir, os.DirFS("../../examples/routing")); err != nil {
 		t.Fatal(err)
 	}
+	scene{t, ""}.wantIn(f.read("README.md"), "\nweft sweep "+grid+" -o ")
 	f.sweep(0, grid, "-o", "out")
 	rows, err := csv.NewReader(strings.NewReader(f.read("out/results.csv"))).ReadAll()
 	if err != nil {
@@ -45,7 +46,7 @@ func sweepRoutingExample(t *testing.T, grid string) (points []examplePoint) {
 	return points
 }
 
-func TestRoutingExampleGivesTheManualsFigures(t *testing.T) {
+func TestRoutingExampleGivesItsFigures(t *testing.T) {
 	if testing.Short() {
 		t.Skip("runs the manual's studies at full size")
 	}
@@ -76,7 +77,7 @@ func TestRoutingExampleGivesTheManualsFigures(t *testing.T) {
 	for _, p := range slow {
 		slowTimes = append(slowTimes, p.milliseconds())
 	}
-	scene{t, ""}.wantIn(readPage(t, filepath.Join(repositoryRoot, "docs/routing.md")).prose, table+"\n",
+	scene{t, ""}.wantIn(readPage(t, filepath.Join(repositoryRoot, "examples/routing/README.md")).prose, table+"\n",
 		fmt.Sprintf("| `infiniband` | %.3f | %.3f | %.3f |\n| `uet` | %.3f | %.3f | %.3f |", slowTimes...),
 		slow[2].columns["retransmits"]+" packets are sent again",
 		fmt.Sprintf("`ecmp` takes %.3f ms and `adaptive` %.3f ms", recovery[0].milliseconds(), recovery[1].milliseconds()),
