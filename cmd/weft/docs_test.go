@@ -15,6 +15,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	ct "github.com/weftsim/weft/internal/chakra/chakratest"
+	"github.com/weftsim/weft/internal/model"
 )
 
 const repositoryRoot = "../.."
@@ -120,6 +121,19 @@ func TestDocsHeadlinesAreMeasured(t *testing.T) {
 	for _, figure := range numbersIn(headlines) {
 		if !slices.Contains(measured, figure) {
 			t.Errorf("the README has %s, which neither docs/performance.md nor docs/accuracy.md has", figure)
+		}
+	}
+}
+
+func TestDocsGiveThePresetsParameters(t *testing.T) {
+	prose := strings.ReplaceAll(readPage(t, filepath.Join(repositoryRoot, "docs/jobs.md")).prose, ",", "")
+	for _, name := range model.PresetNames() {
+		preset, err := model.Preset(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if row := fmt.Sprintf("| `%s` | %d |", name, preset.Parameters()); !strings.Contains(prose, row) {
+			t.Errorf("docs/jobs.md lacks the row %s", row)
 		}
 	}
 }
