@@ -31,6 +31,9 @@ func runApp(args []string, stdout, stderr io.Writer) int {
 	app.Writer, app.ErrWriter = output, stderr
 	args, warnings := tidyArguments(app, args)
 	writeWarnings(stderr, warnings)
+	for _, name := range commandsWithTopics() {
+		groupByTopic(app.Command(name))
+	}
 	err := output.conclude(app.Run(args))
 	if err != nil {
 		fmt.Fprintln(stderr, "weft:", textfile.Plain(err.Error()))
@@ -60,8 +63,7 @@ func newApp() *cli.App {
 			"weft COMMAND [flags]",
 		Version: sim.Version(),
 		Commands: []*cli.Command{
-			byTopic(runCommand()), byTopic(checkCommand()), exampleCommand(), topoCommand(), byTopic(collectiveCommand()), byTopic(calibrateCommand()),
-			byTopic(sweepCommand()), byTopic(planCommand()), byTopic(benchCommand()), reportCommand(), completionCommand(),
+			runCommand(), checkCommand(), exampleCommand(), topoCommand(), collectiveCommand(), calibrateCommand(), sweepCommand(), planCommand(), benchCommand(), reportCommand(), completionCommand(),
 		},
 		Action:                    refuseCommand,
 		DisableSliceFlagSeparator: true,

@@ -38,8 +38,13 @@ func topicOf(flag string) (heading string) {
 	return ""
 }
 
-// byTopic has the help group a command's flags.
-func byTopic(command *cli.Command) *cli.Command {
+// commandsWithTopics are those that share flags with run.
+func commandsWithTopics() []string {
+	return []string{"run", "check", "collective", "calibrate", "sweep", "plan", "bench"}
+}
+
+// groupByTopic has the help group a command's flags.
+func groupByTopic(command *cli.Command) {
 	for _, flag := range command.Flags {
 		switch f := flag.(type) {
 		case *cli.StringFlag:
@@ -52,5 +57,6 @@ func byTopic(command *cli.Command) *cli.Command {
 			f.Category = topicOf(f.Name)
 		}
 	}
-	return command
+	// The library would add this only after it has made the groups, and so leave it out of the help.
+	command.Flags = append(command.Flags, cli.HelpFlag)
 }

@@ -9,10 +9,13 @@ import (
 func TestHelpPutsEveryFlagUnderItsTopic(t *testing.T) {
 	headingOrFlag := regexp.MustCompile(`(?m)^   (?:([A-Z].*)|--([\w-]+))`)
 	shown := map[string]bool{}
-	for _, command := range []string{"run", "check", "collective", "calibrate", "sweep", "plan", "bench"} {
+	for _, command := range commandsWithTopics() {
 		var help strings.Builder
 		runApp([]string{"weft", command, "--help"}, &help, &help)
 		_, options, _ := strings.Cut(help.String(), "OPTIONS:")
+		if count := strings.Count(options, "--help, -h"); count != 1 {
+			t.Errorf("%s --help lists itself %d times", command, count)
+		}
 		heading := ""
 		for _, match := range headingOrFlag.FindAllStringSubmatch(options, -1) {
 			switch flag := match[2]; {
