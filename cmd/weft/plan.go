@@ -15,6 +15,7 @@ import (
 	"github.com/weftsim/weft/internal/atomicfile"
 	"github.com/weftsim/weft/internal/metrics"
 	"github.com/weftsim/weft/internal/model"
+	"github.com/weftsim/weft/internal/job"
 	"github.com/weftsim/weft/internal/plan"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
@@ -158,6 +159,9 @@ func (p *planner) readInputs() error {
 	}
 	p.space = plan.NewSpace(inputs.Job, inputs.Cluster)
 	p.space.EveryVPP = p.c.Bool("every-vpp")
+	if j := inputs.Job; p.space.EveryVPP && (j.States(job.VPPKey) || j.States(job.PPKey) && j.Parallel.PP == 1) {
+		warn(p.c, []string{"--every-vpp has no effect: the job file states vpp, or pp 1"})
+	}
 	claims := atomicfile.Claims{Inputs: []string{settings.WorkloadFile, settings.NetworkFile, inputs.Job.Model.File}}
 	return errors.Join(claims.Add(filepath.Join(p.runner.Dir, bestJobName)), claims.Add(filepath.Join(p.runner.Dir, megatronName)))
 }
