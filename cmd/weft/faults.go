@@ -32,7 +32,7 @@ func addSlowLink(s *sim.Settings, value string) error {
 	}
 	f, err := parseLinkFault(link, when)
 	var errFactor error
-	f.Factor, errFactor = textfile.Real(share, 1/maxSlowdown, 1)
+	f.Factor, errFactor = parseFraction(share, 1/maxSlowdown)
 	s.SlowLinks = append(s.SlowLinks, f)
 	return errors.Join(err, errFactor)
 }

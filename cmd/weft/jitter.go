@@ -2,6 +2,7 @@ package main
 
 import (
 	"math/big"
+	"strconv"
 	"strings"
 
 	"github.com/weftsim/weft/internal/sim"
@@ -15,20 +16,28 @@ func jitterSetting() setting {
 	}
 }
 
-// setJitter divides exactly, so that 0.7% draws what 0.007 does.
-func setJitter(s *sim.Settings, value string) error {
+func setJitter(s *sim.Settings, value string) (err error) {
+	s.Jitter, err = parseFraction(value, 0)
+	return err
+}
+
+// parseFraction takes a number from least to 1, or a percentage. It divides exactly, so
+// that 0.7% is what 0.007 is.
+func parseFraction(value string, least float64) (float64, error) {
 	number, isPercentage := strings.CutSuffix(strings.TrimSpace(value), "%")
 	number, whole := strings.TrimSpace(number), 1.0
 	if isPercentage {
 		whole = 100
 	}
+	var fraction float64
 	rounded, err := textfile.Real(number, 0, whole)
-	if err != nil {
-		return textfile.Unexpected(value, "a fraction from 0 to 1, such as 0.05, or a percentage up to 100%%, such as 5%%%s", textfile.CommaHint(number))
-	}
-	if s.Jitter = 0; rounded > 0 {
+	if rounded > 0 {
 		exact, _ := textfile.Decimal(number)
-		s.Jitter, _ = exact.Quo(exact, big.NewRat(int64(whole), 1)).Float64()
+		fraction, _ = exact.Quo(exact, big.NewRat(int64(whole), 1)).Float64()
 	}
-	return nil
+	if err != nil || fraction < least {
+		return 0, textfile.Unexpected(value, "a fraction from %s to 1, such as 0.05, or a percentage up to 100%%, such as 5%%%s",
+			strconv.FormatFloat(least, 'f', -1, 64), textfile.CommaHint(number))
+	}
+	return fraction, nil
 }
