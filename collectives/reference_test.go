@@ -83,14 +83,18 @@ func TestFastPathsEqualTheReferenceWithSeveralJobs(t *testing.T) {
 		if text := difference(got.facts, want.facts); text != "" || !reflect.DeepEqual(got.jobs, want.jobs) {
 			t.Fatalf("with the fast paths %v, got %+v, want %+v: %s", got.fastPaths, got.jobs, want.jobs, text)
 		}
-		if got.Failure != "" && tr.stopAt == 0 && tr.config.Failures == nil {
+		lasts := func(f netmodel.Failure) bool { return f.Factor == 0 && f.Until == 0 }
+		if got.Failure != "" && tr.stopAt == 0 && !slices.ContainsFunc(tr.config.Failures, lasts) {
 			t.Fatal(got.Failure)
+		}
+		for name := range tr.faultsSeen(got.Reached) {
+			taken[name]++
 		}
 		for name, times := range got.fastPaths {
 			taken[name] += int(min(times, 1))
 		}
 	})
-	taken.require(t, "replay", "stretch", "fast-forward")
+	taken.require(t, "replay", "stretch", "fast-forward", "outage", "slow spell", "late routes")
 }
 
 // crowdedJob has a few calls follow each other within nanoseconds on two servers

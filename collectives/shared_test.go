@@ -196,6 +196,39 @@ func (tr sharedTrial) randomTenant(t *rapid.T, gpus []int32) (j tenant) {
 	return j
 }
 
+// randomFault takes down or slows a link, or all those of a switch, for a while or for good.
+func randomFault(t *rapid.T, topology *netmodel.Topology) (failures []netmodel.Failure) {
+	hit, isWhole := oneOf(t, "link", topology.Links...), rapid.Bool().Draw(t, "whole switch")
+	f := netmodel.Failure{At: span(t, "fault"), Factor: oneOf(t, "factor", 0, 0.5, 0, 0.05)}
+	if length := oneOf[engine.Time](t, "length", 9000, 60_000, 0, 40); length > 0 {
+		f.Until = f.At + length
+	}
+	for _, link := range topology.Links {
+		if link == hit || isWhole && (link.A == hit.B || link.B == hit.B) {
+			f.A, f.B = link.A, link.B
+			failures = append(failures, f)
+		}
+	}
+	return failures
+}
+
+// faultsSeen returns the kinds of fault that came and went before a time.
+func (tr sharedTrial) faultsSeen(end engine.Time) map[string]bool {
+	seen := map[string]bool{}
+	for _, f := range tr.config.Failures {
+		switch {
+		case f.Until == 0 || f.Until >= end:
+		case f.Factor > 0:
+			seen["slow spell"] = true
+		case tr.config.RerouteDelay > 0:
+			seen["outage"], seen["late routes"] = true, true
+		default:
+			seen["outage"] = true
+		}
+	}
+	return seen
+}
+
 // randomSharedTrial deals out blocks of four GPUs, two of which may be one server.
 func randomSharedTrial(t *rapid.T) sharedTrial {
 	perServer := oneOf(t, "GPUs per server", 4, 8)
@@ -206,8 +239,9 @@ func randomSharedTrial(t *rapid.T) sharedTrial {
 	if tr.isFlow = oneOf(t, "flows", false, false, true); oneOf(t, "NCCL", false, false, true) {
 		collectives.ConfigureForNCCL(&tr.config)
 	}
-	if link := oneOf(t, "failing link", tr.topology.Links...); oneOf(t, "fails", false, false, false, false, true) {
-		tr.config.Failures = []netmodel.Failure{{A: link.A, B: link.B, At: span(t, "failure")}}
+	for range oneOf(t, "faults", 0, 0, 0, 1, 3) {
+		tr.config.Failures = append(tr.config.Failures, randomFault(t, tr.topology)...)
+		tr.config.RerouteDelay = oneOf(t, "reroute delay", 0, 500, 30*engine.Microsecond)
 	}
 	blocks := rapid.Permutation([]int{0, 4, 8, 12}).Draw(t, "blocks")
 	for _, count := range oneOf(t, "shares", []int{2, 2}, []int{2, 1, 1}, []int{1, 2}) {
