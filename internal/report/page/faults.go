@@ -65,16 +65,21 @@ type faultMark struct {
 // mostFaultRows keeps the ranks in sight. The last row takes all further places.
 const mostFaultRows = 16
 
-// faultRows returns the faults that began before a run ended, by time.
-func faultRows(r *run) (rows []faultRow) {
-	given := r.Execution.Settings
+// faultsOf returns the faults in a run's settings, by time.
+func faultsOf(given map[string]json.RawMessage) []fault {
 	faults := slices.Concat(
 		faultsUnder(given, "slow_links", linkFault), faultsUnder(given, "link_down", linkFault),
 		faultsUnder(given, "fail_links", linkFault), faultsUnder(given, "fail_switches", switchFault))
 	slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.at, b.at) })
-	for _, f := range faults {
-		if f.at >= r.Finish {
-			break
+	return faults
+}
+
+// faultRows returns the faults that held at some time of a run, by that run's clock.
+func faultRows(r *run) (rows []faultRow) {
+	for _, f := range r.faults {
+		from, to := max(f.at-r.start, 0), min(cmp.Or(f.until, engine.Never)-r.start, r.Finish)
+		if from >= to {
+			continue
 		}
 		i := slices.IndexFunc(rows, func(row faultRow) bool { return row.Place == f.place })
 		if i < 0 && len(rows) < mostFaultRows {
@@ -83,7 +88,10 @@ func faultRows(r *run) (rows []faultRow) {
 			i = mostFaultRows - 1
 			rows[i].Place = "other places"
 		}
-		mark := faultMark{"down", f.String(), share(f.at, r.Finish), share(min(cmp.Or(f.until, r.Finish), r.Finish)-f.at, r.Finish)}
+		mark := faultMark{"down", f.String(), share(from, r.Finish), share(to-from, r.Finish)}
+		if r.start > 0 {
+			mark.Title += ", by the clock of all jobs"
+		}
 		if f.factor > 0 {
 			mark.Class = "slow"
 		}

@@ -25,6 +25,9 @@ func jobRuns(r *run, traceOf func(name string) string) (jobs []jobRun) {
 		if len(r.Details.Jobs) == len(r.Jobs) {
 			own.Details = r.Details.Jobs[i]
 		}
+		if len(own.Details.Timelines) > 0 { // or else the timeline of all jobs says as much
+			own.faults, own.start = r.faults, j.Start
+		}
 		jobs = append(jobs, jobRun{j, own})
 	}
 	return jobs

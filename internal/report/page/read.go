@@ -24,6 +24,9 @@ type run struct {
 	JobRuns   []jobRun // of a jobs file
 	Folder    string   // of a sweep's point, as the page names it
 
+	faults []fault
+	start  engine.Time // of one of several jobs, by the clock of the faults
+
 	dir   string // that holds the result
 	found bool   // false for a point that failed and left no result
 }
@@ -180,6 +183,7 @@ func (r *run) readFiles(summaryPath string) (warnings []string, err error) {
 		}
 		return ""
 	}
+	r.faults = faultsOf(r.Execution.Settings)
 	r.Trace, r.JobRuns = traceOf(report.TraceName), jobRuns(r, traceOf)
 	return warnings, nil
 }
