@@ -18,7 +18,7 @@ func networkWarnings(s *setup, finish engine.Time, complete bool) (warnings []st
 	if s.wired == nil {
 		return warnings
 	}
-	if complete {
+	if complete && s.settings.Repeats <= 1 { // a fault may come in time for a longer repeat
 		warnings = append(warnings, lateFaults(s, finish)...)
 	}
 	if s.inputs.Topology.ExactRates {

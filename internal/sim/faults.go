@@ -111,11 +111,21 @@ func refuseFaults(f *report.Faults) (err error) {
 	return err
 }
 
-// lateFaults tells of the faults that a complete run did not live to see.
+// lateFaultsNamed bounds their warnings, as a script may give a link hundreds of flaps.
+const lateFaultsNamed = 5
+
+// lateFaults tells of the faults that a complete run, or the longest of its repeats, did not live to see.
 func lateFaults(s *setup, finish engine.Time) (warnings []string) {
+	ending, count := "the run ended at", 0
+	if s.settings.Repeats > 1 {
+		ending = "every run ended by"
+	}
 	add := func(at engine.Time, what, noun string) {
-		if at >= finish {
-			warning := fmt.Sprintf("%s at %d ns, but the run ended at %d ns, so the %s has no effect", what, at, finish, noun)
+		if at < finish {
+			return
+		}
+		if count++; count <= lateFaultsNamed {
+			warning := fmt.Sprintf("%s at %d ns, but %s %d ns, so the %s has no effect", what, at, ending, finish, noun)
 			warnings = append(warnings, warning+nodeLegend(warning, s.nodes))
 		}
 	}
@@ -127,6 +137,9 @@ func lateFaults(s *setup, finish engine.Time) (warnings []string) {
 	}
 	for _, f := range s.settings.SwitchFailures {
 		add(f.At, fmt.Sprintf("switch %d was to fail", f.Node), "failure")
+	}
+	if count > lateFaultsNamed {
+		warnings = append(warnings, fmt.Sprintf("in all, %d faults were to come after the end, and have no effect", count))
 	}
 	return warnings
 }

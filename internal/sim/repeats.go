@@ -158,6 +158,9 @@ func (r *Repeats) Run(ctx context.Context, output *Output, watch func(Progress),
 	} else {
 		addJobSpreads(result.Summary.Jobs, outcomes)
 		result.warn(idleAfterRepeats(&r.settings, result.Summary.Spread.Max)...)
+		if runs > 1 {
+			result.warn(lateFaults(&r.First.setup, result.Summary.Spread.Max)...)
+		}
 	}
 	result.Execution.PeakMemoryBytes = PeakMemoryBytes()
 	return result, output.finish(result, err)
