@@ -21,7 +21,7 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 	if s.Jobs != nil {
 		closeJobs(w, line, s)
 	} else {
-		closeWork(line, s)
+		closeWork(line, s, "the run got to")
 	}
 	if s.Spread != nil {
 		line("Over "+textfile.Counted(s.Spread.Runs, "run"), "%s; the other lines are of the first", readableSpread(s.Spread))
@@ -54,11 +54,12 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 // closingLine writes a label and its figures.
 type closingLine func(label, format string, args ...any)
 
-func closeWork(line closingLine, s *report.Summary) {
+// closeWork takes the words for how far incomplete work got.
+func closeWork(line closingLine, s *report.Summary, reached string) {
 	if s.MatrixFlows > 0 {
-		closeTraffic(line, s)
+		closeTraffic(line, s, reached)
 	} else {
-		closeStep(line, s)
+		closeStep(line, s, reached)
 	}
 }
 
@@ -75,7 +76,7 @@ func closeContention(line closingLine, share *float64) {
 	}
 }
 
-func closeStep(line closingLine, s *report.Summary) {
+func closeStep(line closingLine, s *report.Summary, reached string) {
 	part := func(label string, t engine.Time) {
 		if s.Complete {
 			line("  "+label, "%s (%.1f%%)", readableTime(t), 100*float64(t)/float64(max(s.Finish, 1)))
@@ -94,7 +95,7 @@ func closeStep(line closingLine, s *report.Summary) {
 		}
 		line("Step time", "%s on %s (%s)%s", readableTime(s.Finish), textfile.Counted(s.GPUs, "GPU"), work, passes)
 	} else {
-		line("Incomplete", "the run got to %s", readableTime(s.Finish))
+		line("Incomplete", "%s %s", reached, readableTime(s.Finish))
 	}
 	parts := s.Division()
 	part("compute", parts.Compute)
@@ -110,12 +111,12 @@ func closeStep(line closingLine, s *report.Summary) {
 	}
 }
 
-func closeTraffic(line closingLine, s *report.Summary) {
+func closeTraffic(line closingLine, s *report.Summary, reached string) {
 	label := "Completion times"
 	if s.Complete {
 		line("Last flow finished", "%s on %d hosts", readableTime(s.Finish), s.GPUs)
 	} else {
-		line("Incomplete", "the run got to %s, and finished %d of %d flows", readableTime(s.Finish), s.Flows, s.MatrixFlows)
+		line("Incomplete", "%s %s, and finished %d of %d flows", reached, readableTime(s.Finish), s.Flows, s.MatrixFlows)
 		label = "  of those"
 	}
 	if s.FCT != nil {

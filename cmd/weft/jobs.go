@@ -36,7 +36,7 @@ func closeJobs(w io.Writer, line closingLine, s *report.Summary) {
 			line("Incomplete", "it had not started")
 			continue
 		}
-		closeWork(line, new(j.Own()))
+		closeWork(line, new(j.Own()), "it ran for")
 		if j.Alone != nil {
 			line("Slow-down", "%s, against %s alone", readableSlowdown(j), readableTime(*j.Alone))
 		}

@@ -13,6 +13,18 @@ import (
 // The fabric knows its nodes by number only, and this is how its messages speak of them.
 var nodeInMessage = regexp.MustCompile(`(?:\bnode|\bswitch|\(to) (\d+)|\blink (\d+)-(\d+)`)
 
+var failedFlow = regexp.MustCompile(`^at \d+ ns (?:the flow from )?node (\d+)`)
+
+// failedSender returns the sender, if an error is that of a flow which has no route or gave up.
+func failedSender(err error) (node int32, found bool) {
+	match := failedFlow.FindStringSubmatch(fmt.Sprint(err))
+	if match == nil {
+		return 0, false
+	}
+	number, err := strconv.ParseInt(match[1], 10, 32)
+	return int32(number), err == nil
+}
+
 // nodeLegend returns the names of the nodes in a message, to go at its end.
 func nodeLegend(message string, nodes *census.Census) string {
 	var names []string

@@ -1,9 +1,11 @@
 package sim
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/weftsim/weft/collectives"
@@ -34,6 +36,19 @@ func newSeveralJobs(s *setup, finished *finishedCalls) (_ *severalJobs, warnings
 		}
 	}
 	return all, mergeWarnings(s.tenants, byTenant), err
+}
+
+// Run names the job whose flow has ended the run, as the network knows only GPUs.
+func (all *severalJobs) Run(ctx context.Context, observe func(now engine.Time) engine.Time) error {
+	err := all.Shared.Run(ctx, observe)
+	if sender, isFlows := failedSender(err); isFlows && len(all.tenants) > 1 {
+		for _, t := range all.tenants {
+			if slices.Contains(t.inputs.leased, sender) {
+				return fmt.Errorf("%s ends the run of all (numbers and times are the whole fabric's): %w", t.entry.Title(), err)
+			}
+		}
+	}
+	return err
 }
 
 func (all *severalJobs) Volume() (sum collectives.Volume) {
