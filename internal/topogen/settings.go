@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"strconv"
+	"sync"
 
 	"github.com/weftsim/weft/internal/fabricfile"
 	"github.com/weftsim/weft/internal/textfile"
@@ -95,9 +96,12 @@ func asTyped[T any](s *settings, name string, parse func(string) (T, error)) str
 }
 
 // gpuType returns a word that is safe in the file and in its name.
+// shortWord takes a millisecond to compile, which most commands need not pay.
+var shortWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\d][\pL\d._+-]{0,39}$`) })
+
 func (s *settings) gpuType() string {
 	word := s.text("gt")
-	if !regexp.MustCompile(`^[\pL\d][\pL\d._+-]{0,39}$`).MatchString(word) {
+	if !shortWord().MatchString(word) {
 		s.check("gt", textfile.Unexpected(word, "a short word such as H100"))
 	}
 	return word
