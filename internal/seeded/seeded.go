@@ -13,12 +13,12 @@ import (
 // others or -rapid.checks another number. It sets those flags until the test
 // ends, so the test must not be parallel.
 //
-// With -short it runs the first fifth and ends the test, as what follows may
-// ask what the cases have covered.
+// With -short it runs the first twenty-fifth, but at least one, and ends the test,
+// as what follows may ask what the cases have covered.
 func Check(t *testing.T, cases int, property func(*rapid.T)) {
 	t.Helper()
 	if testing.Short() {
-		cases /= 5
+		cases = max(cases/5, 5) // of which rapid runs a fifth
 	}
 	for name, value := range map[string]int{"rapid.seed": 1, "rapid.checks": cases, "rapid.nofailfile": 1} {
 		setting := flag.Lookup(name)
