@@ -57,13 +57,14 @@ func withMatrix(t rapid.TB, s scenario, nodes int, flows ...string) scenario {
 }
 
 // twoLeaves has four servers of one GPU, and one uplink at the rate of a NIC for each leaf.
-const twoLeaves = "gpu: H100\nservers: 4\ngpus_per_server: 1\nnetwork: {servers_per_leaf: 2, oversubscription: 2}\n"
+// The links are slow, so that few packets make the latencies small beside them.
+const twoLeaves = "gpu: H100\nservers: 4\ngpus_per_server: 1\nnic: 10Gbps\nnetwork: {servers_per_leaf: 2, oversubscription: 2}\n"
 
 func TestJobsSlowEachOtherOnlyOnASharedUplink(t *testing.T) {
 	for _, fidelity := range []string{report.PacketFidelity, report.FlowFidelity} {
-		s := newScenario(twoLeaves, transformer("2", forward("ALLREDUCE", 64<<20)))
+		s := newScenario(twoLeaves, transformer("2", forward("ALLREDUCE", 2<<20)))
 		s.settings.Fidelity, s.config = fidelity, ""
-		for kind, work := range map[string]scenario{"a workload": s, "a matrix": withMatrix(t, s, 2, "0->1 start 0 size 32000000")} {
+		for kind, work := range map[string]scenario{"a workload": s, "a matrix": withMatrix(t, s, 2, "0->1 start 0 size 1000000")} {
 			apart := listing(t, s, member{"servers: 0-1", work}, member{"servers: 2-3, start: 1234ns", work}).attempt(t)
 			for _, j := range apart.Summary.Jobs {
 				if apart.err != nil || j.Duration() != *j.Alone || *j.Alone != *apart.Summary.Jobs[0].Alone || apart.Summary.SharedLinks.Count > 0 {
@@ -184,7 +185,7 @@ func TestAListOfOneJobGivesThatJobsOwnResult(t *testing.T) {
 }
 
 func TestTheLiveViewShowsEachJob(t *testing.T) {
-	s := newScenario(twoLeaves, transformer("2", forward("ALLREDUCE", 64<<20)))
+	s := newScenario(twoLeaves, transformer("2", forward("ALLREDUCE", 2<<20)))
 	s = listing(t, s, member{"name: a, servers: 0-1", s}, member{"name: b, servers: 2-3, start: 1s", s})
 	s.settings.StopAt = 100 * engine.Microsecond
 	inputs, _ := s.read()
