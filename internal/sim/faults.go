@@ -28,21 +28,25 @@ func addFaults(s *setup, config *netmodel.Config) (warnings []string, err error)
 		config.Failures = append(config.Failures, fault.Failure)
 	}
 	var flags idleFlags
-	flags.add(f.RerouteDelay > 0 && outages(config) == 0, "--reroute-delay", "no link or switch is to fail")
+	flags.add(f.RerouteDelay > 0 && !slices.ContainsFunc(config.Failures, isOutage), "--reroute-delay", "no link or switch is to fail")
 	for _, slow := range f.SlowLinks {
 		flags.add(slow.Factor == 1, fmt.Sprintf("--slow-link %s-%s:1", slow.AName, slow.BName), "the factor is 1")
 	}
 	return flags, nil
 }
 
-// outages counts the failures that take links down.
-func outages(config *netmodel.Config) (count int) {
+func isOutage(f netmodel.Failure) bool { return f.Factor == 0 }
+
+// failingNetworkLinks counts the links that go down, however often, except an NVSwitch's.
+func failingNetworkLinks(config *netmodel.Config, nodes *census.Census) int {
+	isNVSwitch := func(node int) bool { return node < nodes.Len() && nodes.Role(node) == census.NVSwitch }
+	links := map[[2]int]bool{}
 	for _, f := range config.Failures {
-		if f.Factor == 0 {
-			count++
+		if isOutage(f) && !isNVSwitch(f.A) && !isNVSwitch(f.B) {
+			links[[2]int{min(f.A, f.B), max(f.A, f.B)}] = true
 		}
 	}
-	return count
+	return len(links)
 }
 
 // locator returns copies, as runs share the lists of their settings.

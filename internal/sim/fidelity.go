@@ -54,7 +54,7 @@ func doubtsOfFlows(s *setup, config *netmodel.Config) (warnings []string) {
 	doubt(hasRings && s.settings.Jitter > 0, "--jitter: the messages of a ring between servers bunch up more as packets")
 	doubt(hasRings && s.settings.PXN, "--pxn (AS_PXN_ENABLE): the messages of a relayed ring bunch up more as packets")
 	// After one failure in two tiers, the leaf that lost the link is the narrower end, and sets the pace.
-	failures := outages(config)
+	failures := failingNetworkLinks(config, s.nodes)
 	doubt(config.Routing != netmodel.ECMP && (failures > 1 || failures == 1 && s.nodes.Hardware.Cores > 0),
 		"failed links: a flow is spread over all uplinks that work, even those that no longer lead to its receiver")
 	return warnings
