@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/weftsim/weft/engine"
@@ -47,8 +48,17 @@ func writeClosing(w io.Writer, result *sim.Result, paths []string) {
 		for ; first < len(paths) && filepath.Dir(paths[first]) == folder; first++ {
 			names = append(names, filepath.Base(paths[first]))
 		}
-		line("Files in "+folder+" ", "%s", strings.Join(names, ", "))
+		line("Files in "+folder+" ", "%s", listFiles(names))
 	}
+}
+
+// listFiles leaves out the middle of a long list, as each of hundreds of jobs has its own files.
+func listFiles(names []string) string {
+	const most, atEachEnd = 16, 4
+	if last := len(names) - atEachEnd; len(names) > most {
+		names = slices.Concat(names[:atEachEnd], []string{fmt.Sprint(last-atEachEnd, " more")}, names[last:])
+	}
+	return strings.Join(names, ", ")
 }
 
 // closingLine writes a label and its figures.
