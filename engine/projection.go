@@ -18,7 +18,8 @@ type Projection struct {
 	Took time.Duration // by Run, slowed by the measuring
 	// Windows has the time of each window, and the last of a long run all the rest.
 	// Two runs have the same windows, so that a median can leave out interrupts.
-	Windows          []time.Duration
+	Windows []time.Duration
+	// Barriers and Serial, the time in which one worker ran alone, are of the whole run.
 	Barriers, Serial time.Duration
 }
 

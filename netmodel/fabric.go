@@ -13,11 +13,15 @@ type (
 	// Fabric is a Network that takes every packet and ACK through NICs, NVSwitches
 	// and shared-buffer switches, with windows, pacing, ECN, PFC and congestion
 	// control as SimAI has them. Its sites are Replayers. During a pause and after
-	// Run, its methods Ports, Flows and TakeRecords show its state.
+	// Run, its methods Ports, Flows and TakeRecords show its state, and SkippedHops the
+	// packet-hops that were replayed or fast-forwarded. PacketBytes gives a full packet's
+	// size on the wire, and Largest the longest round trip and the largest
+	// bandwidth-delay product. It is a Diagnoser.
 	Fabric = fabric.Fabric
 	// FabricOptions holds the choices that change no result: the number of
 	// Workers, which records to keep, FastForward, which skips the middle of long
-	// flows, and Reference, which turns off every short cut.
+	// flows, and Reference, which turns off every short cut. Project is as in
+	// [engine.Options].
 	FabricOptions = fabric.Options
 )
 
@@ -29,7 +33,15 @@ func NewFabric(t *Topology, config Config, options FabricOptions) (f *Fabric, wa
 
 type (
 	// Topology is the graph of a fabric. The GPUs come first in its Nodes, and
-	// each node numbers its ports from 1 in the order of the Links.
+	// each node numbers its ports from 1 in the order of the Links. These fields
+	// may be left out:
+	//
+	//   - IDs []int32 permutes the nodes' numbers for failures, records, states and
+	//     messages. Links and ranks still go by the order of Nodes.
+	//   - ExactRates bool keeps the fraction of a nanosecond that SimAI drops from each
+	//     packet's time, so that no link is faster than its rate.
+	//   - NICs []int lists the switches that stand for a NIC which several GPUs share.
+	//     Under RoCE they hold their senders back by PFC, and mark nothing.
 	Topology = topology.Topology
 	// Link is a full-duplex cable between nodes A and B, with a Rate, a Delay and
 	// a chance of Loss.
@@ -49,7 +61,14 @@ const (
 
 type (
 	// Config holds the protocol settings of a fabric, which are those of SimAI's
-	// network configuration file. Start from DefaultConfig.
+	// network configuration file. Start from DefaultConfig. SimAI has none of these:
+	//
+	//   - Routing Routing and Transport Transport are ECMP and RoCE by default.
+	//   - HashSeed uint32 salts the switches' hash. With 0 it is SimAI's.
+	//   - Lasting bool lets a [Message] name its connection and limit its rate. It also
+	//     widens the window, so that ACKs which wait behind data leave no link idle.
+	//   - RerouteDelay engine.Time lies between a link's going down or coming back and
+	//     the routes' following. An outage that lasts no longer moves no route.
 	Config = config.Config
 	// Congestion selects and tunes the congestion controller.
 	Congestion = config.Congestion

@@ -23,11 +23,11 @@ type (
 	Site = network.Site
 	// Client is the user of one site, and gets the callbacks Sent, Delivered and Wake.
 	Client = network.Client
-	// ArrivalClient is a Client of a Fabric that also gets the callback Arrived, when a
-	// receiver first has all of a message. That is not so for a replayed one.
+	// ArrivalClient is a Client of a Fabric or a Fluid that also gets the callback Arrived,
+	// when a receiver first has all of a message. That is not so for a replayed one.
 	ArrivalClient = network.ArrivalClient
-	// FinishClient is a Client of a Fabric that also gets the callback Finished, at the
-	// sender and at the instant of Delivered. That is not so for a replayed message.
+	// FinishClient is a Client of a Fabric or a Fluid that also gets the callback Finished,
+	// at the sender and at the instant of Delivered. That is not so for a replayed message.
 	FinishClient = network.FinishClient
 	// Message is the Bytes that one node sends to another. Its Tag and Note reach
 	// the receiver unchanged, and its Lane, if not negative, picks an NVSwitch. Under
@@ -36,8 +36,8 @@ type (
 	// is the most bytes in a nanosecond.
 	Message = network.Message
 	// Counters holds the totals of a run: FlowsStarted, Flows, Bytes, PacketHops,
-	// ECNMarks, PFCPauses, Drops, Retransmits, Trims and OutOfOrder, and the histograms FlowTimes and
-	// Slowdowns. A flow is one message.
+	// ECNMarks, PFCPauses, Drops, Retransmits, Trims and OutOfOrder, and the histograms
+	// FlowTimes and Slowdowns. A flow is one message.
 	Counters = network.Counters
 	// Recording is the outcome of a Replayer's rehearsal. It never changes.
 	Recording = replay.Recording

@@ -44,7 +44,7 @@ type Config struct {
 	Loss     float64   // ERROR_RATE_PER_LINK
 	Failures []Failure // LINK_DOWN, at absolute times
 	// RerouteDelay lies between a link's going down or coming back and the routes' following.
-	// An outage that is no longer moves no route.
+	// An outage that lasts no longer moves no route.
 	RerouteDelay engine.Time
 }
 

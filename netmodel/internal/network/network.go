@@ -95,14 +95,14 @@ type Client interface {
 	Wake(node int32, tag uint64)
 }
 
-// ArrivalClient is a Client of a Fabric that also hears when a receiver first has all
-// of a message, which is before the sender knows and so before Delivered.
+// ArrivalClient is a Client of a Fabric or a Fluid that also hears when a receiver first
+// has all of a message, which is before the sender knows and so before Delivered.
 type ArrivalClient interface {
 	Arrived(m Message)
 }
 
-// FinishClient is a Client of a Fabric that also hears, at the sender, when a message's
-// last ACK has come. That is the instant of Delivered.
+// FinishClient is a Client of a Fabric or a Fluid that also hears, at the sender, when a
+// message's last ACK has come. That is the instant of Delivered.
 type FinishClient interface {
 	Finished(node int32, tag uint64)
 }
