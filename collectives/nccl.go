@@ -46,7 +46,7 @@ func ConfigureForNCCL(config *netmodel.Config) {
 
 // Tuning is how NCCL runs an operation.
 type Tuning struct {
-	Algorithm, Protocol string
+	Algorithm, Protocol string // such as "ring" and "LL128"
 	Channels            int
 	// IdleMicroseconds is the closed form by which it was chosen. A run's time comes from flows.
 	IdleMicroseconds float64

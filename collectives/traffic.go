@@ -30,8 +30,8 @@ type Flow = program.Flow
 // its flows. If that is 0, each activation starts one, in the order of the flows.
 type Trigger = program.Trigger
 
-// FlowTimes is the history of a [Flow], in the fields Start, Arrival and Finish, all
-// engine.Time. Those not reached are engine.Never, as is an Arrival that starts no flow.
+// FlowTimes is the history of a [Flow], in the fields Start and Finish, both
+// engine.Time. One that was not reached is engine.Never.
 type FlowTimes = traffic.Times
 
 // FlowTimes returns the times of each flow of the job's Traffic, after Run. The

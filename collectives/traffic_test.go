@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/weftsim/weft/collectives"
+	flows "github.com/weftsim/weft/collectives/internal/traffic"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/seeded"
 	"github.com/weftsim/weft/netmodel"
@@ -70,7 +71,7 @@ func TestTriggersFireAtOnceUnlessTheyCrossSites(t *testing.T) {
 	for from, late := range []engine.Time{1, 1, 0, 0, 1} {
 		f, _ := run(collectives.Flow{OnArrival: 1}, int32(from))
 		// The last ACK crosses two links of 500 ns, and takes 1 ns to send on each.
-		if first := f.Times[0]; first.Arrival != first.Finish-1002 || f.Times[1].Start != first.Arrival+late {
+		if first := f.Times[0]; flows.ArrivalOf(first) != first.Finish-1002 || f.Times[1].Start != flows.ArrivalOf(first)+late {
 			t.Errorf("after an arrival, from rank %d: got %+v", from, f.Times)
 		}
 	}
@@ -132,7 +133,7 @@ func checkStarts(t *rapid.T, traffic collectives.Traffic, times []collectives.Fl
 	activations, waited := make([][]engine.Time, 1+len(traffic.Triggers)), map[int32]int32{}
 	for i, f := range traffic.Flows {
 		activations[f.OnFinish] = append(activations[f.OnFinish], times[i].Finish)
-		activations[f.OnArrival] = append(activations[f.OnArrival], times[i].Arrival)
+		activations[f.OnArrival] = append(activations[f.OnArrival], flows.ArrivalOf(times[i]))
 	}
 	for i, f := range traffic.Flows {
 		due, allowed := f.Start, engine.Time(0)

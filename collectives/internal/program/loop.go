@@ -11,9 +11,9 @@ import (
 type Loop struct{ First, End, Times, Rounds int }
 
 const (
-	// MaxDepth is how deep loops can nest. It is fixed, so that a copy of a Cursor
+	// maxDepth is how deep loops can nest. It is fixed, so that a copy of a Cursor
 	// allocates nothing.
-	MaxDepth = 4
+	maxDepth = 4
 	// maxRunSteps bounds a script with its loops written out, and so the time that
 	// a walk through it takes.
 	maxRunSteps = 1 << 30
@@ -48,7 +48,7 @@ type Cursor struct {
 	loops []Loop
 	ahead int32 // index of the next loop to begin
 	depth int32
-	turns [MaxDepth]turn // of the loops under way, outermost first
+	turns [maxDepth]turn // of the loops under way, outermost first
 }
 
 type turn struct{ loop, done int32 }
@@ -116,7 +116,7 @@ func (c *Cursor) Index() int { return int(c.at) }
 // Position tells a place in a script from any other.
 type Position struct {
 	at    int32
-	turns [MaxDepth]int32
+	turns [maxDepth]int32
 }
 
 // Position returns the cursor's.
@@ -228,8 +228,8 @@ func checkNesting(loops []Loop, steps, rounds int) error {
 			return fmt.Errorf("loop %d is empty, out of order, or not within its script and the loop around it", i)
 		case loop.Times < 1 || loop.Rounds < 0 || inner.lastRound >= float64(rounds):
 			return fmt.Errorf("loop %d has no turn, or leaves the job's %d rounds", i, rounds)
-		case len(around) > MaxDepth:
-			return fmt.Errorf("loop %d lies within %d others, which is too deep", i, MaxDepth)
+		case len(around) > maxDepth:
+			return fmt.Errorf("loop %d lies within %d others, which is too deep", i, maxDepth)
 		}
 		first, around = loop.First, append(around, inner)
 		runSteps += (inner.turns - outer.turns) * float64(loop.End-loop.First)

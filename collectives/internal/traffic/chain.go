@@ -33,7 +33,7 @@ func (r *Run) Chain() (flows []int32) {
 	for flows = append(flows, last); r.flows[last].Trigger != 0; flows = append(flows, last) {
 		firing := activation{trigger: r.flows[last].Trigger, at: r.Times[last].Start}
 		if r.triggers[firing.trigger].home == shared {
-			firing.at -= SignalDelay
+			firing.at -= signalDelay
 		}
 		place, _ := slices.BinarySearchFunc(all, firing, compareActivations)
 		cause := all[place].flow
@@ -52,7 +52,7 @@ func (r *Run) activations() (all []activation) {
 			all = append(all, activation{f.OnFinish, int32(flow), r.Times[flow].Finish})
 		}
 		if f.OnArrival != 0 {
-			all = append(all, activation{f.OnArrival, int32(flow), r.Times[flow].Arrival})
+			all = append(all, activation{f.OnArrival, int32(flow), r.Times[flow].arrival})
 		}
 	}
 	slices.SortFunc(all, func(a, b activation) int {

@@ -4,7 +4,7 @@
 // Both ends of a flow hear of its finish at the same instant. So a trigger whose
 // flows all start in one site, and whose activations all have an end there, has
 // that site as its home and fires at once. Any other is shared, and fires by
-// signals, which take SignalDelay.
+// signals, which take signalDelay.
 package traffic
 
 import (
@@ -19,15 +19,19 @@ import (
 	"github.com/weftsim/weft/netmodel"
 )
 
-// SignalDelay is the least that the engine allows between sites.
-const SignalDelay = engine.Nanosecond
+// signalDelay is the least that the engine allows between sites.
+const signalDelay = engine.Nanosecond
 
 // Times is the history of one flow. Times not reached are engine.Never.
 type Times struct {
 	Start   engine.Time // written by the sender's site, and the others by the receiver's
-	Arrival engine.Time // kept only if it activates a trigger
+	arrival engine.Time // kept only if it activates a trigger
 	Finish  engine.Time
 }
+
+// ArrivalOf lets tests see when a flow activated its OnArrival. It is no method, as package
+// collectives would export that.
+func ArrivalOf(t Times) engine.Time { return t.arrival }
 
 // Run is the state of a job's flows and triggers.
 type Run struct {
@@ -138,7 +142,7 @@ func (r *Run) SignalLead() engine.Time {
 	if r == nil || !r.signals {
 		return engine.Never
 	}
-	return SignalDelay
+	return signalDelay
 }
 
 // Watches reports whether a site must be given Arrived and Finished.
@@ -198,7 +202,7 @@ func (r *Run) Finished(site netmodel.Site, flow int32) {
 // Arrived is for the site of a flow's receiver.
 func (r *Run) Arrived(site netmodel.Site, flow int32) {
 	if number := r.flows[flow].OnArrival; r.triggers[number].home != nowhere {
-		r.Times[flow].Arrival = site.Now()
+		r.Times[flow].arrival = site.Now()
 		r.activate(site, number)
 	}
 }
@@ -221,6 +225,6 @@ func (r *Run) activate(site netmodel.Site, number int32) {
 		}
 		// The signal comes from the sender itself, so its order does not tell who fired.
 		gpu := r.hosts[r.flows[flow].From].gpu
-		site.Signal(site.Now()+SignalDelay, netmodel.Message{From: gpu, To: gpu, Tag: tag.OfFlow(flow)})
+		site.Signal(site.Now()+signalDelay, netmodel.Message{From: gpu, To: gpu, Tag: tag.OfFlow(flow)})
 	}
 }

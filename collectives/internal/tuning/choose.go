@@ -37,7 +37,7 @@ func (t *Tuner) channels(s *Set) int {
 	count := t.gpu.channels
 	if s.Domains() > 1 && t.Domain <= t.GPUsPerServer {
 		// As many on each NIC, or the busiest would hold up the rest.
-		count = min(mostServerChannels, t.gpu.perRank*s.fewest)
+		count = min(maxServerChannels, t.gpu.perRank*s.fewest)
 		count -= count % min(count, s.NICs)
 	}
 	return max(min(count, cmp.Or(t.Env.mostChannels, count)), t.Env.leastChannels)

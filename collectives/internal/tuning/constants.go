@@ -93,9 +93,9 @@ func protocolOf(p Protocol) protocol {
 
 // Channels.
 const (
-	MostChannels       = 64  // [N]
-	MostQueuePairs     = 128 // [N] of one connection
-	mostServerChannels = 16  // [W] where a server is a domain
+	maxChannels       = 64  // [N]
+	maxQueuePairs     = 128 // [N] of one connection
+	maxServerChannels = 16  // [W] where a server is a domain
 )
 
 // Trees.

@@ -64,16 +64,16 @@ func (e *Env) Set(name, value string) (hasEffect bool, err error) {
 		e.noPXN = number == 1
 	case "NCCL_MAX_NCHANNELS":
 		number, err = parseNumber(value, 1, mostBytes)
-		e.mostChannels = min(number, MostChannels)
+		e.mostChannels = min(number, maxChannels)
 	case "NCCL_MIN_NCHANNELS":
 		number, err = parseNumber(value, 0, mostBytes)
-		e.leastChannels = min(number, MostChannels)
+		e.leastChannels = min(number, maxChannels)
 	case "NCCL_BUFFSIZE":
 		e.bufferBytes, err = parseNumber(value, leastBytes, mostBytes)
 	case "NCCL_P2P_NET_CHUNKSIZE":
 		e.netChunkBytes, err = parseNumber(value, leastBytes, mostBytes)
 	case "NCCL_IB_QPS_PER_CONNECTION":
-		e.queuePairs, err = parseNumber(value, 1, MostQueuePairs)
+		e.queuePairs, err = parseNumber(value, 1, maxQueuePairs)
 	default:
 		return false, nil
 	}
