@@ -21,13 +21,9 @@ func clusterKeyAdder(r *reader, section string) func(yamlfile.Entry) error {
 			r.eachEntry(e.Value, path, clusterKeyAdder(r, path))
 			return nil
 		}
-		path = strings.TrimSuffix(path, ".preset")
-		return r.addAxis(axis{kind: clusterAxis, name: axisName(path), column: clusterKey + "." + path}, e)
+		return r.addAxis(keyAxis(clusterAxis, clusterKey, strings.TrimSuffix(path, ".preset")), e)
 	}
 }
-
-// axisName returns the last part of a column's name.
-func axisName(column string) string { return column[strings.LastIndex(column, ".")+1:] }
 
 // clusterPath returns the key of a clusterAxis.
 func clusterPath(a axis) string { return strings.TrimPrefix(a.column, clusterKey+".") }

@@ -51,6 +51,14 @@ type axis struct {
 	values []value
 }
 
+// keyAxis returns the axis, without values, of the key at a path in a cluster or a job.
+func keyAxis(kind axisKind, section, path string) axis {
+	return axis{kind: kind, name: axisName(path), column: section + "." + path}
+}
+
+// axisName returns the last part of a column's name.
+func axisName(column string) string { return column[strings.LastIndex(column, ".")+1:] }
+
 // value has no words if it leaves the default, and several only for a flag that
 // may be repeated or a key that takes a list.
 type value struct {

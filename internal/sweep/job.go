@@ -33,7 +33,7 @@ func jobKeyAdder(r *reader, section string) func(yamlfile.Entry) error {
 			r.eachEntry(e.Value, path, jobKeyAdder(r, path))
 			return nil
 		}
-		return r.addAxis(axis{kind: jobAxis, name: axisName(path), column: jobKey + "." + path}, e)
+		return r.addAxis(keyAxis(jobAxis, jobKey, path), e)
 	}
 }
 

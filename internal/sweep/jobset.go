@@ -4,13 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"github.com/weftsim/weft/internal/jobset"
-	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/textfile"
 )
 
@@ -76,39 +73,4 @@ func (p *preparer) storeJobs(base input, placement string) (in input, err error)
 	in, err = p.store.add("jobs "+base.origin+"\n"+set.Text(), base.origin, text(set.Text()))
 	in.amendedName, in.parts = base.origin, parts
 	return in, err
-}
-
-// sharedLinksName is the first of the last columns, in a sweep in which a point has several jobs.
-const sharedLinksName = "shared_links"
-
-// jobNames then follow for each job. They are whole cells, as a name is the user's text.
-func jobNames(j *report.Job) (time, slowdown string) {
-	return report.TextCell("jobs." + j.Name + ".time_ns"), report.TextCell("jobs." + j.Name + ".slowdown")
-}
-
-func jobColumns(outcomes []outcome) (columns []string) {
-	seen := map[string]bool{}
-	for _, o := range outcomes {
-		for i := range o.jobs {
-			if columns == nil {
-				columns = []string{sharedLinksName}
-			}
-			if time, slowdown := jobNames(&o.jobs[i]); !seen[time] {
-				seen[time], columns = true, append(columns, time, slowdown)
-			}
-		}
-	}
-	return columns
-}
-
-func putJobs(cells map[string]string, o outcome) {
-	if o.sharedLinks != nil {
-		cells[sharedLinksName] = fmt.Sprint(o.sharedLinks.Count)
-	}
-	for _, j := range o.jobs {
-		time, slowdown := jobNames(&j)
-		if cells[time] = fmt.Sprint(int64(j.Duration())); j.Slowdown != nil {
-			cells[slowdown] = strconv.FormatFloat(*j.Slowdown, 'f', -1, 64)
-		}
-	}
 }

@@ -12,13 +12,10 @@ import (
 	"strings"
 
 	"github.com/weftsim/weft/internal/atomicfile"
-	"github.com/weftsim/weft/internal/cluster"
-	"github.com/weftsim/weft/internal/job"
 	"github.com/weftsim/weft/internal/model"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
 	"github.com/weftsim/weft/internal/textfile"
-	"github.com/weftsim/weft/internal/topogen"
 )
 
 // Options says where and how a grid's points run.
@@ -166,13 +163,6 @@ func (p *preparer) spareInputs() (err error) {
 	return err
 }
 
-// recipe is all that a point's result depends on.
-type recipe struct {
-	inputs   map[string]input // by the name of run's flag
-	flags    []string
-	settings sim.Settings // without the files
-}
-
 func (p *preparer) addPoint(values []value) error {
 	r, err := p.recipeOf(values)
 	if err != nil {
@@ -199,9 +189,15 @@ func (p *preparer) addPoint(values []value) error {
 		p.board.set(point.folder, succeeded)
 		return nil
 	}
-	misfit, err := p.check(r)
-	if err != nil {
-		return err
+	var favoursFlows bool
+	var misfit error
+	if !p.trusts {
+		if favoursFlows, misfit, err = r.check(&p.options, p.warn); err != nil {
+			return err
+		}
+	}
+	if favoursFlows {
+		p.long++
 	}
 	if misfit != nil {
 		p.unfit = append(p.unfit, fmt.Errorf("%s: %w", point.label, misfit))
@@ -210,121 +206,4 @@ func (p *preparer) addPoint(values []value) error {
 	}
 	p.pending = append(p.pending, point)
 	return errors.Join(recordFailure(folder, nil), writeFile(filepath.Join(folder, taskName), func(w io.Writer) error { return report.WriteJSON(w, task) }))
-}
-
-// recipeOf gives the same recipe for any order of the file's keys.
-func (p *preparer) recipeOf(values []value) (r recipe, err error) {
-	r = recipe{inputs: map[string]input{}, settings: p.options.Settings}
-	topology, generated := topogen.Options{}, true
-	clusterValues := map[string][]string{}
-	var configFile string
-	var configLines []string
-	for i, a := range p.grid.axes {
-		switch v := values[i]; {
-		case len(v.words) == 0, a.kind == jobAxis, a.kind == placementAxis:
-		case a.kind == topologyAxis:
-			topology[a.name] = v.String()
-		case a.kind == clusterAxis:
-			clusterValues[clusterPath(a)] = v.words
-		case a.kind == configAxis:
-			configLines = append(configLines, a.name+" "+v.String()+"\n")
-		case a.kind == flagAxis:
-			for _, word := range v.words {
-				r.flags = append(r.flags, "--"+a.name+"="+word)
-			}
-			err = a.apply(&r.settings, v)
-		case a.name == configKey:
-			configFile = p.pathOf(v)
-		default:
-			r.inputs[a.name], err = storeInput(&p.store, a.name, p.pathOf(v))
-			generated = generated && a.name != networkKey
-		}
-		if err != nil {
-			return r, err
-		}
-	}
-	if r.inputs[workloadKey], err = p.storeWork(r.inputs[workloadKey], values); err != nil {
-		return r, err
-	}
-	flagName := func(flag string) string { return strings.Split(flag, "=")[0] }
-	slices.SortStableFunc(r.flags, func(a, b string) int { return strings.Compare(flagName(a), flagName(b)) })
-	if slices.Sort(configLines); configFile != "" || len(configLines) > 0 {
-		r.inputs[configKey], err = p.store.addConfig(configFile, strings.Join(configLines, ""), &r.settings)
-	}
-	if err == nil && slices.ContainsFunc(p.grid.axes, func(a axis) bool { return a.kind == clusterAxis }) {
-		r.inputs[networkKey], err = storeCluster(&p.store, r.inputs[networkKey].origin, clusterValues)
-	} else if generated && err == nil {
-		r.inputs[networkKey], err = p.generate(topology, values)
-	}
-	return r, err
-}
-
-// generate places the generator's problems on the lines of the flags they name.
-func (p *preparer) generate(options topogen.Options, values []value) (input, error) {
-	in, warnings, err := p.store.addTopology(options)
-	if p.warn(warnings...); err == nil {
-		return in, nil
-	}
-	problems := textfile.Report{File: p.grid.file}
-	for _, cause := range strings.Split(err.Error(), "\n") {
-		line := 0
-		for i, a := range p.grid.axes {
-			if a.kind == topologyAxis && (line == 0 || strings.HasPrefix(cause, "-"+a.name+":")) {
-				line = values[i].line
-			}
-		}
-		problems.Errorf(line, "topology: %s", cause)
-	}
-	return in, problems.Err()
-}
-
-// check sets a run up as its process will. It returns a fault in one file as
-// err, and one in how the inputs fit together as misfit. Whether the flows fit
-// the memory is left to that process, which may be on another machine.
-func (p *preparer) check(r recipe) (misfit, err error) {
-	if p.trusts {
-		return nil, nil
-	}
-	dir, workload, network := p.options.Dir, r.inputs[workloadKey], r.inputs[networkKey]
-	if workload.parts == nil {
-		misfit = amendedMisfit(dir, workload, job.Read)
-	}
-	if misfit = errors.Join(misfit, amendedMisfit(dir, network, cluster.Read)); misfit != nil {
-		return misfit, nil
-	}
-	settings := r.settings
-	settings.Workers = p.options.Workers
-	var names []string
-	for flag, field := range map[string]*string{
-		workloadKey: &settings.WorkloadFile, networkKey: &settings.NetworkFile, configKey: &settings.ConfigFile, systemKey: &settings.SystemFile,
-		groupsKey: &settings.GroupsFile,
-	} {
-		if in, given := r.inputs[flag]; given {
-			*field = filepath.Join(p.options.Dir, in.path)
-			names = append(names, *field, in.origin)
-		}
-	}
-	for _, part := range workload.parts {
-		names = append(names, filepath.Join(dir, part.path), part.origin)
-	}
-	asTheUserNamesThem := func(message string) string {
-		return strings.NewReplacer(names...).Replace(withoutAmendedLines(dir, message, append([]input{workload, network}, workload.parts...)...))
-	}
-	inputs, warnings, err := sim.Load(settings)
-	if _, tooLarge := errors.AsType[sim.TooLargeError](err); tooLarge {
-		return errors.New(asTheUserNamesThem(err.Error())), nil
-	} else if err != nil {
-		return nil, errors.New(asTheUserNamesThem(err.Error()))
-	}
-	simulation, more, misfit := sim.New(inputs, settings)
-	for _, warning := range append(warnings, more...) {
-		p.warn(asTheUserNamesThem(warning))
-	}
-	if misfit != nil {
-		return errors.New(asTheUserNamesThem(misfit.Error())), nil
-	}
-	if simulation.Estimate().FavoursFlows() {
-		p.long++
-	}
-	return nil, nil
 }

@@ -32,7 +32,7 @@ func NewSeries(options Options, keys []string) (*Series, error) {
 		share(axis{kind: flagAxis, name: "fidelity", column: flagsKey + ".fidelity", flag: Flag{Set: isSet}}, fidelity)
 	}
 	for _, path := range keys { // without values, which makes each a part of the labels
-		grid.axes = append(grid.axes, axis{kind: jobAxis, name: axisName(path), column: jobKey + "." + path})
+		grid.axes = append(grid.axes, keyAxis(jobAxis, jobKey, path))
 	}
 	var err error
 	if s.preparer, err = newPreparer(grid, options); err != nil {
