@@ -161,10 +161,12 @@ func layerTotals(rows []workload.LayerAccount, waitsByRow map[int32]engine.Time)
 	}
 	totals = largestOf(totals, maxLayers, func(l *LayerTotal) float64 { return float64(l.Compute + l.Exposed) })
 	for i := range totals {
-		totals[i].Name = fmt.Sprintf("%.*s", maxNameRunes, totals[i].Name)
+		totals[i].Name = cutOff(totals[i].Name, maxNameRunes)
 	}
 	return totals
 }
+
+func cutOff(text string, runes int) string { return fmt.Sprintf("%.*s", runes, text) }
 
 func ranksOf(call *collectives.Call) int {
 	if call.Op == collectives.Transfer {

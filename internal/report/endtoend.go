@@ -6,7 +6,6 @@ import (
 	"io"
 	"math"
 	"strconv"
-	"strings"
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/workload"
@@ -153,26 +152,3 @@ func appendCFloat(text []byte, x float64, decimals int) []byte {
 	}
 	return strconv.AppendFloat(text, x, 'f', decimals, 64)
 }
-
-// TextCell makes a user's text one CSV cell that no spreadsheet evaluates.
-// encoding/csv cannot write this file: it would quote the cells of the first
-// two lines for their leading spaces.
-func TextCell(text string) string {
-	if looksLikeFormula(text) {
-		text = "'" + text
-	}
-	if strings.ContainsAny(text, "\",;\r\n") {
-		return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
-	}
-	return text
-}
-
-// CellText takes the apostrophe that TextCell added off a cell that encoding/csv has read.
-func CellText(cell string) string {
-	if text, guarded := strings.CutPrefix(cell, "'"); guarded && looksLikeFormula(text) {
-		return text
-	}
-	return cell
-}
-
-func looksLikeFormula(text string) bool { return strings.IndexAny(text, "=+-@\t\r") == 0 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -151,7 +150,7 @@ func (g Graphs) nameTotals() []LayerTotal {
 	add := func(r *nodeRun, rows int, compute, exposed engine.Time) {
 		name := g.Program.Name(0, r.Index)
 		t := byName[name]
-		byName[name] = LayerTotal{fmt.Sprintf("%.*s", maxNameRunes, name), t.Rows + rows, t.Compute + compute, t.Exposed + exposed}
+		byName[name] = LayerTotal{cutOff(name, maxNameRunes), t.Rows + rows, t.Compute + compute, t.Exposed + exposed}
 	}
 	for r := range g.runs(0) {
 		add(&r, 1, 0, 0)

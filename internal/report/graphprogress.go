@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -24,7 +23,7 @@ func (g Graphs) Progress(ranks []int) *Progress {
 			}
 			listed[id] = true
 			p.add(UnfinishedCall{
-				Name: fmt.Sprintf("%.*s", maxLabelRunes, g.Program.CallName(id)), CollectiveShape: shapeOf(g.Accounts.program, int(id)),
+				Name: cutOff(g.Program.CallName(id), maxLabelRunes), CollectiveShape: shapeOf(g.Accounts.program, int(id)),
 				Algorithm: g.Run.Algorithm(id), Rank: rank, State: CallRunning, Since: issued[id],
 			})
 		}
@@ -48,7 +47,7 @@ func (g Graphs) rankProgress(rank int, finish engine.Time) RankProgress {
 			p.Compute += max(min(step.End, g.End)-step.Start, 0)
 		}
 		if step.End > g.End {
-			p.Doing, p.Since = fmt.Sprintf("%.*s", maxLabelRunes, g.Program.Label(rank, step.Index)), step.Start
+			p.Doing, p.Since = cutOff(g.Program.Label(rank, step.Index), maxLabelRunes), step.Start
 		} else if step.Kind == collectives.Issue && movesData(&job.Calls[step.Call]) {
 			p.Calls++
 		}

@@ -3,10 +3,8 @@ package report
 import (
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/weftsim/weft/collectives"
-	"github.com/weftsim/weft/engine"
 )
 
 // WriteTrace writes the nodes of some ranks in the Trace Event format. Each rank is a
@@ -23,18 +21,14 @@ func (g Graphs) WriteTrace(w io.Writer, ranks []int, complete bool) error {
 func (g Graphs) traceNodes(file *traceFile, rank int) {
 	threadNames := [lanes]string{gpuLane: "GPU", collectiveLane: "collectives", cpuLane: "CPU", receiveLane: "receives"}
 	categories := [...]string{collectives.Compute: "compute", collectives.Idle: "recorded", collectives.Issue: "collective"}
-	var freeAt [lanes][]engine.Time // by a lane's thread
+	var used [lanes]threads
 	for r := range g.runs(rank) {
 		if r.End == r.Start {
 			continue
 		}
-		nth := slices.IndexFunc(freeAt[r.lane], func(free engine.Time) bool { return free <= r.Start })
-		isNew := nth < 0
-		if isNew {
-			nth, freeAt[r.lane] = len(freeAt[r.lane]), append(freeAt[r.lane], 0)
-		}
+		nth, isNew := used[r.lane].take(r.Span)
 		thread := 1 + int(r.lane) + nth*int(lanes)
-		if freeAt[r.lane][nth] = r.End; isNew {
+		if isNew {
 			file.nameThread(thread, threadNames[r.lane])
 		}
 		line := append(file.out.AvailableBuffer(), eventHead(g.Program.Name(rank, r.Index), categories[r.Kind])...)

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -133,7 +132,7 @@ func (p *RankProgress) countCalls(job *collectives.Job) {
 func (p *RankProgress) follow(h History, t *collectives.History, open func(*collectives.StepTimes)) {
 	for step := range t.Steps {
 		if step.End > h.End {
-			p.Doing, p.Since = fmt.Sprintf("%.*s", maxLabelRunes, h.Program.StepName(p.Stage, step.Index)), step.Start
+			p.Doing, p.Since = cutOff(h.Program.StepName(p.Stage, step.Index), maxLabelRunes), step.Start
 		} else {
 			p.Doing, p.Since = "wait for its last calls", step.End
 		}
@@ -162,7 +161,7 @@ func (p *RankProgress) follow(h History, t *collectives.History, open func(*coll
 func unfinishedCall(h History, rank int, id int32, times collectives.CallTimes) UnfinishedCall {
 	call := h.Program.Call(id)
 	u := UnfinishedCall{
-		Name:            fmt.Sprintf("%.*s", maxLabelRunes, h.Program.CallName(id)),
+		Name:            cutOff(h.Program.CallName(id), maxLabelRunes),
 		CollectiveShape: CollectiveShape{call.Op.String(), h.Program.GroupName(id), ranksOf(call), call.Bytes},
 		Algorithm:       times.Algorithm, Rank: rank, State: CallRunning, Since: times.Started,
 	}

@@ -1,17 +1,13 @@
 package report
 
 import (
-	"bufio"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
 
 	"github.com/weftsim/weft/collectives"
-	"github.com/weftsim/weft/engine"
-	"github.com/weftsim/weft/internal/census"
 )
 
 // TraceName is the name of the file that WriteTrace writes.
@@ -26,37 +22,6 @@ func WriteTrace(w io.Writer, h History, complete bool) error {
 		t.writeRank(&h.Ranks[i])
 	}
 	return t.end()
-}
-
-// traceFile is the syntax of a trace.
-type traceFile struct {
-	out     *bufio.Writer
-	process int     // the rank plus 1, as process 0 is special to Perfetto
-	gpus    []int32 // by rank; nil if each is on the GPU of its number
-}
-
-func beginTrace(w io.Writer, complete bool, gpus []int32) *traceFile {
-	t := &traceFile{out: bufio.NewWriter(w), gpus: gpus}
-	fmt.Fprintf(t.out, `{"displayTimeUnit":"ns","otherData":{"format":%d,"complete":%t},"traceEvents":[`, Format, complete)
-	return t
-}
-
-func (t *traceFile) beginProcess(rank int, name string) {
-	if t.process != 0 {
-		fmt.Fprint(t.out, ",")
-	}
-	t.process = rank + 1
-	gpu := rank
-	if t.gpus != nil {
-		gpu = int(t.gpus[rank])
-	}
-	fmt.Fprintf(t.out, "\n"+`{"name":"process_name","ph":"M","pid":%d,"args":{"name":%q}}`, t.process, name)
-	fmt.Fprintf(t.out, ",\n"+`{"name":"process_labels","ph":"M","pid":%d,"args":{"labels":%q}}`, t.process, census.Name(census.GPU, gpu))
-}
-
-func (t *traceFile) end() error {
-	fmt.Fprint(t.out, "\n]}\n")
-	return t.out.Flush()
 }
 
 type trace struct {
@@ -82,10 +47,6 @@ func (t *trace) writeRank(timeline *collectives.History) {
 	t.nameThread(1, "training loop")
 	t.writeLoop(timeline)
 	t.writeCalls(timeline)
-}
-
-func (t *traceFile) nameThread(thread int, name string) {
-	fmt.Fprintf(t.out, ",\n"+`{"name":"thread_name","ph":"M","pid":%d,"tid":%d,"args":{"name":%q}}`, t.process, thread, name)
 }
 
 func (t *trace) writeLoop(timeline *collectives.History) {
@@ -117,15 +78,13 @@ func (t *trace) writeCalls(timeline *collectives.History) {
 		}
 	}
 	slices.SortStableFunc(calls, func(a, b started) int { return cmp.Compare(a.Started, b.Started) })
-	var freeAt []engine.Time // by thread
+	var used threads
 	for _, c := range calls {
 		span := collectives.Span{Start: c.Started, End: min(c.Done, t.End)}
-		thread := slices.IndexFunc(freeAt, func(free engine.Time) bool { return free <= span.Start })
-		if thread < 0 {
-			thread, freeAt = len(freeAt), append(freeAt, 0)
+		thread, isNew := used.take(span)
+		if isNew {
 			t.nameThread(thread+2, "collectives")
 		}
-		freeAt[thread] = span.End
 		line := append(t.out.AvailableBuffer(), t.callHead(c.call)...)
 		line = append(append(line, c.Algorithm...), `","queued_ns":`...)
 		line = append(strconv.AppendInt(line, int64(c.Started-c.Issued), 10), '}')
@@ -140,25 +99,4 @@ func (t *trace) callHead(id int32) string {
 			fmt.Sprintf(`,"args":{"bytes":%d,"ranks":%d,"algorithm":"`, call.Bytes, ranksOf(call))
 	}
 	return t.callHeads[id]
-}
-
-func eventHead(name, category string) string {
-	quoted, _ := json.Marshal(name) // which no string fails
-	return ",\n" + `{"name":` + string(quoted) + `,"cat":"` + category + `","ph":"X"`
-}
-
-// writeEvent ends a line. It avoids fmt, as a stopped run has a second for its trace.
-func (t *traceFile) writeEvent(line []byte, thread int, span collectives.Span) {
-	line = strconv.AppendInt(append(line, `,"pid":`...), int64(t.process), 10)
-	line = strconv.AppendInt(append(line, `,"tid":`...), int64(thread), 10)
-	line = appendMicroseconds(append(line, `,"ts":`...), span.Start)
-	line = appendMicroseconds(append(line, `,"dur":`...), span.End-span.Start)
-	_, _ = t.out.Write(append(line, '}'))
-}
-
-// appendMicroseconds appends a time exactly, with three decimals.
-func appendMicroseconds(line []byte, t engine.Time) []byte {
-	ns := t % engine.Microsecond
-	line = strconv.AppendInt(line, int64(t/engine.Microsecond), 10)
-	return append(line, '.', byte('0'+ns/100), byte('0'+ns/10%10), byte('0'+ns%10))
 }
