@@ -53,12 +53,9 @@ func prepareChakra(s *setup) (warnings []string, err error) {
 	if err != nil {
 		return warnings, err
 	}
-	options := chakra.Options{Groups: in.Groups, ComputeScale: given.ComputeScale, CommScale: given.CommScale, ReplayOnly: system.ReplayOnly}
+	options := chakra.Options{Groups: in.Groups, Dims: s.dimensionSizes(), ComputeScale: given.ComputeScale, CommScale: given.CommScale, ReplayOnly: system.ReplayOnly}
 	if _, options.ClassicGather = system.Classic[collectives.AllGather]; system.Roofline {
 		options.OperationsPerNs, options.MemoryBytesPerNs = 1000*system.PeakTFLOPS, system.MemoryBandwidth
-	}
-	for _, d := range s.dims {
-		options.Dims = append(options.Dims, d.Size)
 	}
 	if in.Topology != nil {
 		options.GPUsPerServer = in.ranksPerDomain()

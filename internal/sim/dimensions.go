@@ -41,6 +41,13 @@ func (s *setup) chooseDimensions() error {
 	return nil
 }
 
+func (s *setup) dimensionSizes() (sizes []int) {
+	for _, d := range s.dims {
+		sizes = append(sizes, d.Size)
+	}
+	return sizes
+}
+
 // rankBandwidth sums the links by which rank 0 reaches its group in a dimension:
 // those straight to members, or else those to its NVSwitches if the group lies in
 // one server, or else those to network switches. Failing these, it takes any.

@@ -130,12 +130,9 @@ func (s *setup) workloadOptions() workload.Options {
 	// To a workload 0 means 1, and the least factor above it rounds everything to 0.
 	const least = math.SmallestNonzeroFloat64
 	options := workload.Options{
-		GPUs: s.inputs.GPUs(), Passes: s.settings.Passes,
+		GPUs: s.inputs.GPUs(), Dims: s.dimensionSizes(), Passes: s.settings.Passes,
 		ComputeScale: max(s.settings.ComputeScale, least), CommScale: max(s.settings.CommScale, least),
 		PipelineFormula: s.settings.PipelineFormula, Classic: len(s.system.Classic) > 0,
-	}
-	for _, d := range s.dims {
-		options.Dims = append(options.Dims, d.Size)
 	}
 	if topology := s.inputs.Topology; topology != nil {
 		// One of several jobs counts those of its own servers.

@@ -17,11 +17,10 @@ const maxScriptTime engine.Time = 1 << 60
 
 // Options describes the cluster and the run that a workload is compiled for.
 type Options struct {
-	GPUs          int
-	GPUsPerServer int
-	NVSwitches    int
+	GPUs       int
+	NVSwitches int
 	// Dims holds the sizes of the physical dimensions, whose product is GPUs.
-	// It defaults to GPUs per server by servers.
+	// The default is one dimension.
 	Dims []int
 
 	Passes                  int     // zero means 1
@@ -81,7 +80,7 @@ func (o Options) withDefaults() (Options, error) {
 	o.Passes = cmp.Or(o.Passes, 1)
 	o.ComputeScale, o.CommScale = cmp.Or(o.ComputeScale, 1), cmp.Or(o.CommScale, 1)
 	if len(o.Dims) == 0 {
-		o.Dims = DefaultDims(o.GPUs, o.GPUsPerServer)
+		o.Dims = []int{o.GPUs}
 	}
 	ranks := 1.0
 	for _, size := range o.Dims {

@@ -28,7 +28,8 @@ func FuzzWorkload(f *testing.F) {
 			wantError(t, err, "w.txt")
 			return
 		}
-		p, _, err := w.Compile(Options{GPUs: int(lastGPU) + 1, GPUsPerServer: 4, Passes: 2, Classic: classic, PipelineFormula: formula})
+		gpus := int(lastGPU) + 1
+		p, _, err := w.Compile(Options{GPUs: gpus, Dims: DefaultDims(gpus, 4), Passes: 2, Classic: classic, PipelineFormula: formula})
 		if err != nil {
 			wantError(t, err, "w.txt")
 			return

@@ -17,7 +17,7 @@ const (
 	tp2Again = "HYBRID_TRANSFORMER_FWD_IN_BCKWD model_parallel_NPU_group: 2"
 )
 
-func sixteenGPUs() Options { return Options{GPUs: 16, GPUsPerServer: 8, NVSwitches: 2} }
+func sixteenGPUs() Options { return Options{GPUs: 16, Dims: []int{8, 2}, NVSwitches: 2} }
 
 func TestRowWithoutCollectivesTakesItsComputeAndThreeNanoseconds(t *testing.T) {
 	for _, header := range []string{tp2, tp2Again} {
