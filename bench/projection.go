@@ -22,6 +22,8 @@ type projection struct {
 	SpeedUpOfRun float64 `json:"speed_up_without_set_up"`
 }
 
+func projectedWorkers() []int { return []int{8, 16, 64} }
+
 // projections collects the runs that projections are made from. They use the most
 // workers that are measured, so that with two or more, mail crosses between cores. That number is
 // projected too, as a check against its measurement.
@@ -35,7 +37,7 @@ func newProjections(options *Options, t trial) *projections {
 	p := &projections{from: min(slices.Max(options.Workers), runtime.GOMAXPROCS(0))}
 	// A barrier needs two cores, a profile would show the measuring, and a network of flows times no LPs.
 	if runtime.GOMAXPROCS(0) > 1 && options.Weft != "" && t.Settings.Fidelity != report.FlowFidelity {
-		p.workers = slices.Compact(slices.Sorted(slices.Values([]int{p.from, 8, 16, 64})))
+		p.workers = slices.Compact(slices.Sorted(slices.Values(append(projectedWorkers(), p.from))))
 	}
 	p.samples = make([][]sample, len(p.workers))
 	return p

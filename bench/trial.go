@@ -67,10 +67,13 @@ func sampleOf(stats engine.Stats) sample {
 	for _, worker := range stats.Workers {
 		total, waiting = total+worker.Busy+worker.Waiting, waiting+worker.Waiting
 	}
+	best := map[int]float64{}
+	for _, workers := range projectedWorkers() {
+		best[workers] = stats.BestSpeedUp(workers)
+	}
 	return sample{
 		work: work{Events: stats.Events, Windows: stats.Windows}, Projection: stats.Projection,
-		BestSpeedUps: map[int]float64{8: stats.BestSpeedUp(8), 16: stats.BestSpeedUp(16), 64: stats.BestSpeedUp(64)},
-		Threads:      len(stats.Workers), BarrierShare: float64(waiting) / float64(max(total, 1)),
+		BestSpeedUps: best, Threads: len(stats.Workers), BarrierShare: float64(waiting) / float64(max(total, 1)),
 	}
 }
 

@@ -70,7 +70,7 @@ func Issues(j *Job) []int64 {
 	for script := range j.Scripts {
 		for step, turns := range Turns(j, script) {
 			if step.Kind == Issue {
-				counts[CallIndex(j, step.Call)] += ranks * int64(turns)
+				counts[step.Call] += ranks * int64(turns)
 			}
 		}
 	}
