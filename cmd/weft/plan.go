@@ -13,9 +13,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/weftsim/weft/internal/atomicfile"
+	"github.com/weftsim/weft/internal/job"
 	"github.com/weftsim/weft/internal/metrics"
 	"github.com/weftsim/weft/internal/model"
-	"github.com/weftsim/weft/internal/job"
 	"github.com/weftsim/weft/internal/plan"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/sim"
