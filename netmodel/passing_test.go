@@ -98,6 +98,13 @@ func TestAFlowWithoutARouteWaitsForItsLink(t *testing.T) {
 	}
 }
 
+// A packet takes 8 ms on the slow link, and Ultra Ethernet would give up on a dead one after 74 ms.
+func TestAFlowOutlastsASpellInWhichItGetsNothingThrough(t *testing.T) {
+	s := newScenario(twoTiers(2, 1), send{to: 2, bytes: 16_000_000}).over(netmodel.Spray, netmodel.UET)
+	s.config.Failures = []netmodel.Failure{{A: leafOfSenders, B: firstSpine, At: 10 * us, Until: engine.Second, Factor: 1e-5}}
+	between(t, "the end", s.finish(t).last(), engine.Second, engine.Second+50*ms)
+}
+
 func TestAFlowThatIsStillCutOffAfterTheLastReturnFails(t *testing.T) {
 	atBothFidelities(t, newScenario(star(3, ethernet()), send{to: 1, bytes: 5_000_000}), func(t *testing.T, s *scenario) {
 		for _, at := range []engine.Time{0, 20 * us} {

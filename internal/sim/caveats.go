@@ -21,7 +21,7 @@ func networkWarnings(s *setup, finish engine.Time, complete bool) (warnings []st
 	if complete && s.settings.Repeats <= 1 { // a fault may come in time for a longer repeat
 		warnings = append(warnings, lateFaults(s, finish)...)
 	}
-	if s.inputs.Topology.ExactRates {
+	if warnings = append(warnings, spellWarning(s)...); s.inputs.Topology.ExactRates {
 		return warnings
 	}
 	return append(warnings, roundingWarnings(s.wired)...)

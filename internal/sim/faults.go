@@ -35,6 +35,24 @@ func addFaults(s *setup, config *netmodel.Config) (warnings []string, err error)
 	return flags, nil
 }
 
+// spellWarning tells of the first slow spell that one packet can outlast by a tenth, as a
+// packet keeps the rate at which it began.
+func spellWarning(s *setup) []string {
+	if s.fabric == nil || len(s.settings.SlowLinks) == 0 {
+		return nil
+	}
+	for port := range s.fabric.Ports() {
+		for _, f := range s.settings.SlowLinks {
+			packetNs := float64(8e9*s.fabric.PacketBytes()) / (float64(port.Rate) * f.Factor)
+			if f.Until > 0 && f.Factor < 1 && int(port.Node) == f.A && int(port.Peer) == f.B && 10*packetNs > float64(f.Until-f.At) && port.SentBytes > 0 {
+				return []string{fmt.Sprintf("--slow-link %s-%s: a packet takes %.0f ns at that rate, and keeps it past the end of the spell, so the result can be too slow by that much; use --fail-link for a link that all but stops",
+					f.AName, f.BName, packetNs)}
+			}
+		}
+	}
+	return nil
+}
+
 func isOutage(f netmodel.Failure) bool { return f.Factor == 0 }
 
 // failingNetworkLinks counts the links that go down, however often, except an NVSwitch's.

@@ -123,6 +123,11 @@ func (h history) at(now engine.Time) Condition {
 	return c
 }
 
+// mends holds for a link, a route or a rate that comes back, and for routes that leave a dead link.
+func mends(was, is Condition) bool {
+	return was.IsDown && (!is.IsDown || is.Unrouted && !was.Unrouted) || was.Unrouted && !is.Unrouted || is.Factor > was.Factor
+}
+
 func (h history) changes(pair Pair) (changes []Change) {
 	var times []engine.Time
 	for _, f := range slices.Concat(h.slow, h.down, h.unrouted) {
@@ -135,8 +140,7 @@ func (h history) changes(pair Pair) (changes []Change) {
 		if is == was || now == engine.Never {
 			continue
 		}
-		// Routes that leave a dead link mend as much as a link or a route that comes back.
-		change := Change{Pair: pair, Condition: is, At: now, FailAt: engine.Never, Mends: was.IsDown && (!is.IsDown || is.Unrouted && !was.Unrouted) || was.Unrouted && !is.Unrouted}
+		change := Change{Pair: pair, Condition: is, At: now, FailAt: engine.Never, Mends: mends(was, is)}
 		if len(outages) > 0 && outages[0].Until <= now {
 			outages = outages[1:]
 		}

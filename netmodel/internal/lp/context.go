@@ -33,7 +33,7 @@ type Directory struct {
 	HoldBack engine.Time
 	// Horizon is the time from which a failed link may end the run.
 	Horizon engine.Time
-	// MendAt is when a link or a route next comes back, or engine.Never.
+	// MendAt is when a link, a route or a rate next comes back, or engine.Never.
 	MendAt engine.Time
 	Seed   uint64
 	// Fast-forward hears of each flow of more than LongFlowBytes as it starts, and of
