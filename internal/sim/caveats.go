@@ -27,6 +27,11 @@ func networkWarnings(s *setup, finish engine.Time, complete bool) (warnings []st
 	return append(warnings, roundingWarnings(s.wired)...)
 }
 
+// packetNanoseconds returns the time of a whole packet at a rate in bit/s.
+func packetNanoseconds(fabric wiredNetwork, rate float64) float64 {
+	return float64(8e9*fabric.PacketBytes()) / rate
+}
+
 // toleratedGain is how far a link may beat its rate without a warning.
 const toleratedGain = 0.03
 
@@ -40,7 +45,7 @@ func roundingWarnings(fabric wiredNetwork) (warnings []string) {
 		}
 	}
 	for _, rate := range slices.Sorted(maps.Keys(used)) {
-		exactNs := float64(8e9*fabric.PacketBytes()) / float64(rate)
+		exactNs := packetNanoseconds(fabric, float64(rate))
 		roundedNs := math.Floor(exactNs)
 		if exactNs <= (1+toleratedGain)*roundedNs {
 			continue

@@ -43,8 +43,10 @@ func spellWarning(s *setup) []string {
 	}
 	for port := range s.fabric.Ports() {
 		for _, f := range s.settings.SlowLinks {
-			packetNs := float64(8e9*s.fabric.PacketBytes()) / (float64(port.Rate) * f.Factor)
-			if f.Until > 0 && f.Factor < 1 && int(port.Node) == f.A && int(port.Peer) == f.B && 10*packetNs > float64(f.Until-f.At) && port.SentBytes > 0 {
+			if int(port.Node) != f.A || int(port.Peer) != f.B || port.SentBytes == 0 || f.Until == 0 || f.Factor == 1 {
+				continue
+			}
+			if packetNs := packetNanoseconds(s.wired, float64(port.Rate)*f.Factor); 10*packetNs > float64(f.Until-f.At) {
 				return []string{fmt.Sprintf("--slow-link %s-%s: a packet takes %.0f ns at that rate, and keeps it past the end of the spell, so the result can be too slow by that much; use --fail-link for a link that all but stops",
 					f.AName, f.BName, packetNs)}
 			}
