@@ -31,9 +31,9 @@ func IsSection(path string) bool {
 	return path == variablesKey || format().IsSection(path)
 }
 
-// ValuePath returns the key that a value at a path is for: the preset for gpu, and
+// valuePath returns the key that a value at a path is for: the preset for gpu, and
 // otherwise the path itself.
-func ValuePath(path string) string {
+func valuePath(path string) string {
 	if path == gpuKey {
 		return gpuKey + ".preset"
 	}
@@ -50,7 +50,7 @@ func CheckValue(path string, value *yamlfile.Node) error {
 		}
 		return err
 	}
-	return format().CheckValue(ValuePath(path), value)
+	return format().CheckValue(valuePath(path), value)
 }
 
 // Amend returns a cluster file with other values. The text may be empty, and need not
@@ -69,7 +69,7 @@ func Amend(name string, text []byte, values map[string][]string) (string, error)
 		}
 	}
 	for path, value := range values {
-		words[ValuePath(path)] = value
+		words[valuePath(path)] = value
 	}
 	return yamlkeys.Write(words), err
 }

@@ -96,7 +96,7 @@ func TestFaultsAreRefusedWithTheirLines(t *testing.T) {
 		{listing(`0, name: "a\nb"`), "one line of at most 60"},
 		{listing("0, name: a", "1, name: a"), `jobs.yaml:3: found the name "a" again after line 2`},
 		{listing(`"` + strings.Repeat("0,", maxRanges) + `0"`), "more than 16384 ranges"},
-		{listing(slices.Repeat([]string{"0"}, MaxJobs+1)...), "jobs.yaml:1: jobs: found 257, expected 1 to 256"},
+		{listing(slices.Repeat([]string{"0"}, maxJobs+1)...), "jobs.yaml:1: jobs: found 257, expected 1 to 256"},
 		{"jobs: []", "found 0, expected 1 to 256"},
 		{"jobs:\n  name: a", "expected a list, with a dash"},
 		{"jobs:\n  - a.txt", `jobs.yaml:2: found "a.txt", expected an entry of jobs`},

@@ -20,7 +20,7 @@ import (
 
 // Limits on a jobs file, besides yamlfile.MaxFileBytes.
 const (
-	MaxJobs      = 256
+	maxJobs      = 256
 	maxNameRunes = 60
 	maxServers   = 1 << 20
 	// maxRanges is for one job. Through aliases, a small file can repeat a long list.
@@ -59,8 +59,8 @@ func Read(name string, r io.Reader) (s *Set, warnings []string, err error) {
 		d.Errorf(0, "found no %s key, expected a list of jobs under it", jobsKey)
 	case list.Value.Kind != yamlfile.List:
 		d.Errorf(list.Line, "%s: found %s, expected a list, with a dash before each job", jobsKey, list.Value.Describe())
-	case len(list.Value.Items) == 0 || len(list.Value.Items) > MaxJobs:
-		d.Errorf(list.Line, "%s: found %d, expected 1 to %d", jobsKey, len(list.Value.Items), MaxJobs)
+	case len(list.Value.Items) == 0 || len(list.Value.Items) > maxJobs:
+		d.Errorf(list.Line, "%s: found %d, expected 1 to %d", jobsKey, len(list.Value.Items), maxJobs)
 	default:
 		for i, item := range list.Value.Items {
 			s.Jobs = append(s.Jobs, d.job(item, i+1))

@@ -9,7 +9,7 @@ import (
 
 // Limits on a matrix. Together they keep its bytes countable.
 const (
-	MaxFlows     = 8_000_000 // and as many triggers
+	maxFlows     = 8_000_000 // and as many triggers
 	maxFlowBytes = 1 << 40
 	maxNodes     = 1 << 24
 	maxStartUs   = 1e12 // which a float64 still holds to the nanosecond

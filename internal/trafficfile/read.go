@@ -137,7 +137,7 @@ func (p *parser) readCount(word int, fields []string) error {
 	if c.line = p.Line(); len(fields) != 2 {
 		return textfile.Unexpected(strings.Join(fields, " "), "%s and one number", name)
 	}
-	limits := [...][2]int64{nodesWord: {2, maxNodes}, connectionsWord: {1, MaxFlows}, triggersWord: {0, MaxFlows}}[word]
+	limits := [...][2]int64{nodesWord: {2, maxNodes}, connectionsWord: {1, maxFlows}, triggersWord: {0, maxFlows}}[word]
 	stated, err := textfile.Whole(fields[1], limits[0], limits[1])
 	c.stated = int(stated)
 	return about(name, err)

@@ -103,7 +103,7 @@ func (t *trigger) define(kind uint8, count string, line int) error {
 	case kind == barrier && count == "":
 		return errors.New(`a barrier needs the activation at which it fires, as in "barrier count 4"`)
 	case kind == barrier:
-		n, err := textfile.Whole(count, 1, 2*MaxFlows)
+		n, err := textfile.Whole(count, 1, 2*maxFlows)
 		t.count = int32(n)
 		return about("count", err)
 	case count != "":

@@ -8,9 +8,9 @@ import (
 	"github.com/weftsim/weft/internal/textfile"
 )
 
-// MaxValues bounds a file with its aliases written out. Aliases of aliases let a
+// maxValues bounds a file with its aliases written out. Aliases of aliases let a
 // few lines stand for more values than any reader could visit.
-const MaxValues = 1 << 20
+const maxValues = 1 << 20
 
 const (
 	nullTag  = "!!null"
@@ -76,8 +76,8 @@ func (r *resolver) follow(alias *yaml.Node) (*Node, error) {
 	if !ended {
 		return nil, r.problem(alias.Line, "found the alias %s inside the value that it names", textfile.Quote("*"+alias.Value))
 	}
-	if r.values += a.values; r.values > MaxValues {
-		return nil, r.problem(alias.Line, "with its aliases written out, the file is past the limit of %d values", MaxValues)
+	if r.values += a.values; r.values > maxValues {
+		return nil, r.problem(alias.Line, "with its aliases written out, the file is past the limit of %d values", maxValues)
 	}
 	a.node.aliased = true
 	node := *a.node
