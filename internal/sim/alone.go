@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"sync"
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/report"
@@ -13,7 +12,6 @@ import (
 
 // aloneOutcome is what became of one job with the fabric to itself.
 type aloneOutcome struct {
-	job      int
 	duration engine.Time
 	ports    report.PortUse
 	err      error
@@ -58,30 +56,11 @@ func compareWithAlone(ctx context.Context, s *Simulation, result *Result, runErr
 }
 
 func runEachAlone(ctx context.Context, s *Simulation, count func(ended, runs int)) []aloneOutcome {
-	jobs := len(s.tenants)
-	waiting, ended := make(chan int, jobs), make(chan aloneOutcome, jobs)
-	for job := range jobs {
-		waiting <- job
-	}
-	close(waiting)
-	var lanes sync.WaitGroup
-	defer lanes.Wait()
-	atOnce := max(s.Footprint().runsAtOnce(s.settings.Memory, jobs+1)-1, 1)
-	for _, workers := range shareOut(min(s.settings.Workers, runtime.GOMAXPROCS(0)), atOnce) {
-		lanes.Go(func() {
-			for job := range waiting {
-				ended <- runAlone(ctx, s, job, workers)
-			}
-		})
-	}
-	outcomes := make([]aloneOutcome, jobs)
-	for done := range jobs {
-		if count != nil {
-			count(1+done, 1+jobs)
-		}
-		o := <-ended
-		outcomes[o.job] = o
-	}
+	outcomes := make([]aloneOutcome, len(s.tenants))
+	queue := newRunQueue(len(outcomes), func(job, workers int) { outcomes[job] = runAlone(ctx, s, job, workers) })
+	atOnce := max(s.Footprint().runsAtOnce(s.settings.Memory, len(outcomes)+1)-1, 1)
+	queue.open(shareOut(min(s.settings.Workers, runtime.GOMAXPROCS(0)), atOnce)...)
+	queue.wait(count)
 	return outcomes
 }
 
@@ -89,7 +68,7 @@ func runEachAlone(ctx context.Context, s *Simulation, count func(ended, runs int
 // protocols that the whole list has settled.
 func runAlone(ctx context.Context, all *Simulation, job, workers int) aloneOutcome {
 	if ctx.Err() != nil {
-		return aloneOutcome{job: job, err: context.Cause(ctx)}
+		return aloneOutcome{err: context.Cause(ctx)}
 	}
 	inputs, settings := all.given.inputs, all.given.settings
 	inputs.Jobs = &Jobs{Set: inputs.Jobs.Set, Work: inputs.Jobs.Work, only: &job}
@@ -97,10 +76,10 @@ func runAlone(ctx context.Context, all *Simulation, job, workers int) aloneOutco
 	settings.Workers, settings.Repeats, settings.StopAt, settings.Observation = workers, 0, 0, Observation{}
 	s, _, err := New(inputs, settings) // the run of all has given the warnings
 	if err != nil {
-		return aloneOutcome{job: job, err: err}
+		return aloneOutcome{err: err}
 	}
 	all.tenants[job].alone.Store(s)
 	defer all.tenants[job].alone.Store(nil)
 	result, err := s.simulate(ctx, nil, nil)
-	return aloneOutcome{job, result.Summary.Jobs[0].Duration(), report.UseOf(s.wired.Ports()), err}
+	return aloneOutcome{result.Summary.Jobs[0].Duration(), report.UseOf(s.wired.Ports()), err}
 }

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
-	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
 	"github.com/weftsim/weft/engine"
@@ -23,8 +21,7 @@ const MaxRepeats = 1000
 // one each time. Only the first is watched and writes files. It stays in memory
 // until the last has ended, as its files appear together with the spread.
 //
-// The runs share the inputs, which none changes, and nothing else. Each outcome is
-// kept under its run's number, so the order in which they end shows nowhere.
+// The runs share the inputs, which none changes, and nothing else.
 type Repeats struct {
 	First *Simulation
 
@@ -64,15 +61,6 @@ func distinctRuns(in *Inputs, settings *Settings) int {
 	return max(settings.Repeats, 1)
 }
 
-// shareOut divides the cores among as many of the runs as can have one.
-func shareOut(cores, runs int) []int {
-	lanes := make([]int, min(cores, runs))
-	for core := range cores {
-		lanes[core%len(lanes)]++
-	}
-	return lanes
-}
-
 // checkRepeats refuses seeds that would rise beyond what their flags take, as such
 // a repeat could not be run again alone.
 func checkRepeats(s *Settings) error {
@@ -104,7 +92,6 @@ func (r *Repeats) seedsOf(run int) string {
 
 // repeatOutcome is what became of one run.
 type repeatOutcome struct {
-	run    int
 	finish engine.Time
 	jobs   []engine.Time // the duration of each of several
 	err    error
@@ -120,38 +107,24 @@ func (r *Repeats) Run(ctx context.Context, output *Output, watch func(Progress),
 	ctx, release := r.settings.WithinMaxTime(ctx, r.First.created)
 	defer release()
 	runs := distinctRuns(&r.inputs, &r.settings)
-	waiting, ended := make(chan int, runs), make(chan repeatOutcome, runs)
-	for run := 1; run < runs; run++ {
-		waiting <- run
-	}
-	close(waiting)
-	var lanes sync.WaitGroup
-	openLane := func(workers int) {
-		lanes.Go(func() {
-			for run := range waiting {
-				ended <- r.runOther(ctx, run, workers)
-			}
-		})
-	}
-	for _, workers := range r.lanes[1:] {
-		openLane(workers)
-	}
+	outcomes := make([]repeatOutcome, r.settings.Repeats)
+	others := newRunQueue(runs-1, func(other, workers int) { outcomes[1+other] = r.runOther(ctx, 1+other, workers) })
+	others.open(r.lanes[1:]...)
 	result, err := r.First.simulate(ctx, output, watch)
 	result.Execution.Workers, err = r.settings.Workers, compareWithAlone(ctx, r.First, result, err, nil)
 	if err != nil {
 		release()
-		lanes.Wait()
+		others.wait(nil)
 		if runs > 1 {
 			result.warn(fmt.Sprintf("the first of %d runs (%s) did not finish, so the others were given up", runs, r.seedsOf(0)))
 		}
 		return result, output.finish(result, err)
 	}
-	openLane(r.lanes[0])
-	outcomes := slices.Repeat([]repeatOutcome{outcomeOf(0, result, nil)}, r.settings.Repeats)
-	for done := 1; done < runs; done++ {
-		count(done, runs)
-		o := <-ended
-		outcomes[o.run] = o
+	others.open(r.lanes[0])
+	others.wait(count)
+	outcomes[0] = outcomeOf(result, nil)
+	for run := runs; run < len(outcomes); run++ { // those for which the first stands
+		outcomes[run] = outcomes[0]
 	}
 	if result.Summary.Spread, err = r.spreadOf(outcomes, context.Cause(ctx)); err != nil {
 		result.Execution.Error = err.Error()
@@ -168,20 +141,20 @@ func (r *Repeats) Run(ctx context.Context, output *Output, watch func(Progress),
 
 func (r *Repeats) runOther(ctx context.Context, run, workers int) repeatOutcome {
 	if ctx.Err() != nil {
-		return repeatOutcome{run: run, err: context.Cause(ctx)}
+		return repeatOutcome{err: context.Cause(ctx)}
 	}
 	s, _, err := New(r.inputs, r.settingsOf(run, workers)) // the first has given the warnings
 	if err != nil {
-		return repeatOutcome{run: run, err: err}
+		return repeatOutcome{err: err}
 	}
 	r.others[run-1].Store(s)
 	defer r.others[run-1].Store(nil)
 	result, err := s.simulate(ctx, nil, nil)
-	return outcomeOf(run, result, err)
+	return outcomeOf(result, err)
 }
 
-func outcomeOf(run int, result *Result, err error) repeatOutcome {
-	o := repeatOutcome{run: run, finish: result.Summary.Finish, err: err}
+func outcomeOf(result *Result, err error) repeatOutcome {
+	o := repeatOutcome{finish: result.Summary.Finish, err: err}
 	for i := range result.Summary.Jobs {
 		o.jobs = append(o.jobs, result.Summary.Jobs[i].Duration())
 	}
@@ -204,14 +177,14 @@ func (r *Repeats) spreadOf(outcomes []repeatOutcome, stopped error) (*report.Spr
 	var finishes []engine.Time
 	var failures []error
 	cutShort := false
-	for _, o := range outcomes {
+	for run, o := range outcomes {
 		switch {
 		case o.err == nil:
 			finishes = append(finishes, o.finish)
 		case stopped != nil && errors.Is(o.err, stopped):
 			cutShort = true
 		default:
-			failures = append(failures, fmt.Errorf("the repeat with %s: %w", r.seedsOf(o.run), firstLineOf(o.err, r.First.nodes)))
+			failures = append(failures, fmt.Errorf("the repeat with %s: %w", r.seedsOf(run), firstLineOf(o.err, r.First.nodes)))
 		}
 	}
 	if len(finishes) == len(outcomes) {
