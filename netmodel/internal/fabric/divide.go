@@ -159,7 +159,7 @@ func (d *divider) around(rest engine.Interlude) engine.Interlude {
 // update divides and joins ToRs, or reports that it needs the mail delivered for that.
 func (d *divider) update(s engine.Standing) (deliver bool) {
 	for i := 0; s.Asked && i < len(d.fabric.tallies); i++ {
-		tally := &d.fabric.tallies[i]
+		tally := d.fabric.tallies[i]
 		d.toJoin, tally.ToJoin = append(d.toJoin, tally.ToJoin...), tally.ToJoin[:0]
 	}
 	if invariant.Enabled && d.windows%7 < 2 { // so that tests divide and join at all kinds of moments

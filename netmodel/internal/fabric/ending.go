@@ -2,20 +2,12 @@ package fabric
 
 import (
 	"github.com/weftsim/weft/engine"
-	"github.com/weftsim/weft/netmodel/internal/lp"
 	"github.com/weftsim/weft/netmodel/internal/switching"
 )
 
-func firstFatal(f *Fabric) (first lp.Fatal) {
-	for i := range f.tallies {
-		first.KeepFirst(f.tallies[i].Fatal)
-	}
-	return first
-}
-
 // Diagnose implements network.Diagnoser.
 func (f *Fabric) Diagnose() (at engine.Time, cause string) {
-	if fatal := firstFatal(f); fatal.Err != nil {
+	if fatal := f.tallies.FirstFatal(); fatal.Err != nil {
 		return fatal.At, ""
 	}
 	for i := range f.sites {

@@ -46,7 +46,7 @@ type Fabric struct {
 	sites     []site // those of the layout, and then the slices of ToRs
 	divider   divider
 	project   int
-	tallies   []lp.Tally // by worker
+	tallies   lp.Tallies
 	failures  blueprint.Failures
 	skips     bool // by fast-forward
 	engine    *engine.Engine[packet.Packet]
@@ -132,18 +132,12 @@ func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
 		Spread:         partition.Spreader(siteTiers),
 		Project:        f.project,
 	}
-	if pause == nil {
-		pause = func(engine.Time) (engine.Time, bool) { return engine.Never, true }
-	}
 	everyPause := func(next engine.Time) (engine.Time, bool) {
-		fatal := firstFatal(f)
+		fatal := f.tallies.FirstFatal()
 		if invariant.Enabled {
 			checkAccounts(f, next == engine.Never && fatal.Err == nil && !faults{f}.Waits())
 		}
-		if fatal.Err != nil {
-			return f.failures.Pause(next, fatal.RunOut)
-		}
-		return f.failures.Pause(next, pause)
+		return f.failures.Pause(next, fatal.Or(pause))
 	}
 	if f.skips {
 		options.Interlude, everyPause = withFastForward(f, everyPause)
@@ -151,5 +145,5 @@ func (f *Fabric) Run(signalLead engine.Time, pause engine.Pause) error {
 	options.Interlude = f.divider.around(options.Interlude)
 	f.engine = engine.New(processes, options)
 	err := f.engine.Run(everyPause)
-	return errors.Join(err, firstFatal(f).Err, f.failures.Err)
+	return errors.Join(err, f.tallies.FirstFatal().Err, f.failures.Err)
 }

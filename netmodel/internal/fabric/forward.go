@@ -19,7 +19,7 @@ func withFastForward(f *Fabric, pause engine.Pause) (engine.Interlude, engine.Pa
 	}
 	forwarder := fastforward.New(parts)
 	return forwarder.Interlude, func(next engine.Time) (until engine.Time, proceed bool) {
-		if fatal := firstFatal(f); fatal.Err != nil { // the rest of the run hears of no newcomer
+		if fatal := f.tallies.FirstFatal(); fatal.Err != nil { // the rest of the run hears of no newcomer
 			next = min(next, forwarder.Stop(min(next, fatal.End())))
 		}
 		forwarder.Settle(next)

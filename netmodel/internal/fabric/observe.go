@@ -2,20 +2,13 @@ package fabric
 
 import (
 	"iter"
-	"slices"
 
 	"github.com/weftsim/weft/netmodel/internal/network"
 	"github.com/weftsim/weft/netmodel/internal/topology"
 )
 
 // Counters implements Network.
-func (f *Fabric) Counters() network.Counters {
-	var total network.Counters
-	for i := range f.tallies {
-		network.Add(&total, &f.tallies[i].Counters)
-	}
-	return total
-}
+func (f *Fabric) Counters() network.Counters { return f.tallies.Counters() }
 
 // SkippedHops returns how many of the packet-hops were replayed or fast-forwarded,
 // and not simulated. It may be called when Counters may.
@@ -34,15 +27,8 @@ func (f *Fabric) PacketBytes() int64 { return f.params.FullHead.Bytes() }
 // nanosecond keep theirs. A replay records its flows as it starts, so some may
 // finish in the future; none that is still to be recorded finishes in the past.
 func (f *Fabric) TakeRecords(flows []network.FlowRecord, pauses []network.PauseRecord) ([]network.FlowRecord, []network.PauseRecord) {
-	count := 0
-	for i := range f.tallies {
-		count += f.tallies[i].FlowsKept()
-	}
-	flows = slices.Grow(flows, count)
 	oldFlows, oldPauses := len(flows), len(pauses)
-	for i := range f.tallies {
-		flows, pauses = f.tallies[i].Take(flows, pauses)
-	}
+	flows, pauses = f.tallies.Take(flows, pauses)
 	f.blueprint.PutIDs(flows[oldFlows:], pauses[oldPauses:])
 	return flows, pauses
 }

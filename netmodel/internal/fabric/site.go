@@ -38,14 +38,14 @@ type site struct {
 	switches switching.Switches
 	hosts    nic.Hosts
 	client   network.Client
-	tallies  []lp.Tally // by worker
+	tallies  lp.Tallies
 	replay   replay.Server
 }
 
 // Run implements engine.Process.
 func (s *site) Run(c *engine.Context[packet.Packet]) {
 	if s.Engine != c {
-		s.Engine, s.Tally = c, &s.tallies[c.Worker()]
+		s.Engine, s.Tally = c, s.tallies[c.Worker()]
 	}
 	if s.Now = c.Now(); c.WindowEnd()-s.Now > s.Lookahead {
 		if s.hosts.Flows.Remote > 0 {

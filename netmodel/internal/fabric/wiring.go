@@ -51,7 +51,7 @@ func build(b *blueprint.Blueprint, options Options) (*Fabric, []string) {
 		},
 		blueprint: b, layout: b.Layout(),
 		params: transport.NewParams(b.Config, b.Largest, mayLose, options.Reference), tiers: b.Tiers,
-		sites: make([]site, parts.Count, parts.Count+allSlices), tallies: make([]lp.Tally, max(1, min(options.Workers, parts.Count+allSlices))),
+		sites: make([]site, parts.Count, parts.Count+allSlices), tallies: lp.NewTallies(max(1, min(options.Workers, parts.Count+allSlices))),
 	}
 	// After a failure, a pair's own window may be larger than any that fast-forward allows for.
 	f.skips = options.FastForward && f.params.Repeats && (!b.Config.PerPairWindow || len(b.Config.Failures) == 0)

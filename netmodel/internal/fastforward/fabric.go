@@ -23,7 +23,7 @@ type Fabric struct {
 	*lp.Directory
 	Params  *transport.Params
 	Sites   []Site
-	Tallies []lp.Tally
+	Tallies lp.Tallies
 	// NextEvent is engine.Engine.NextEvent, and Wake makes a site run at a time.
 	NextEvent func(site int32) engine.Time
 	Wake      func(site int32, at engine.Time)

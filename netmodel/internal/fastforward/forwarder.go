@@ -100,7 +100,7 @@ func (f *Forwarder) recallDisturbed(s engine.Standing) (landed engine.Time) {
 	// Which worker met a newcomer must not matter, so it is all of them or none.
 	allClear := f.budget.allowsNewcomers(count)
 	for i := range f.fabric.Tallies {
-		tally := &f.fabric.Tallies[i]
+		tally := f.fabric.Tallies[i]
 		for n := 0; n < len(tally.Newcomers) && allClear; n++ {
 			var at engine.Time
 			at, allClear = f.meet(tally.Newcomers[n])

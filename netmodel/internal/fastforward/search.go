@@ -132,7 +132,7 @@ func (s *search) recall(by engine.Time) (landed engine.Time) {
 // settle counts the skipped hops. That waits until none can be taken back, so that
 // counters only rise.
 func (s *search) settle() {
-	if tally := &s.fabric.Tallies[0]; s.skippedHops > 0 {
+	if tally := s.fabric.Tallies[0]; s.skippedHops > 0 {
 		tally.PacketHops += s.skippedHops
 		tally.SkippedHops += s.skippedHops
 		tally.Took[lp.FastForward], s.skippedHops = true, 0

@@ -162,10 +162,3 @@ func (n *Fluid) waitOrFail(t *tally, f movedFlow, at engine.Time) (failed bool) 
 	t.Fatal.KeepFirst(lp.Fatal{Err: n.links.Routes.NoRoute(at, conn.Sender(), conn.Receiver()), At: at, Conn: conn})
 	return true
 }
-
-func (n *Fluid) firstFatal() (first lp.Fatal) {
-	for i := range n.tallies {
-		first.KeepFirst(n.tallies[i].Fatal)
-	}
-	return first
-}

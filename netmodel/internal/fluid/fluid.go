@@ -43,7 +43,8 @@ type Fluid struct {
 	epoch             uint32
 	sites             []site
 	regions           regions
-	tallies           []tally // by worker
+	tallies           []tally    // by worker
+	counted           lp.Tallies // the parts of tallies that a fabric has too
 	failures          blueprint.Failures
 	engine            *engine.Engine[event]
 }
@@ -72,6 +73,9 @@ func build(b *blueprint.Blueprint, options Options) *Fluid {
 		n.olderMemos = make([]memo, len(n.memos))
 	}
 	n.tallies = make([]tally, max(1, min(options.Workers, len(n.sites)+len(n.regions.all))))
+	for i := range n.tallies {
+		n.counted = append(n.counted, &n.tallies[i].Tally)
+	}
 	nodes, hostsOfSite, shortest := make([]lp.Node, len(n.hosts)), make([]int, len(n.sites)), engine.Never
 	for node, ports := range b.Graph.Ports {
 		n.hosts[node].region = inSite
@@ -148,16 +152,11 @@ func (n *Fluid) Run(signalLead engine.Time, pause engine.Pause) error {
 			return engine.Never, false
 		},
 	})
-	if pause == nil {
-		pause = func(engine.Time) (engine.Time, bool) { return engine.Never, true }
-	}
 	err := n.engine.Run(func(next engine.Time) (engine.Time, bool) {
 		n.regions.settleStrays()
 		n.regions.part()
-		if fatal := n.firstFatal(); fatal.Err != nil {
-			return n.failures.Pause(next, fatal.RunOut)
-		}
-		return n.failures.Pause(next, pause)
+		fatal := n.counted.FirstFatal()
+		return n.failures.Pause(next, fatal.Or(pause))
 	})
-	return errors.Join(err, n.firstFatal().Err, n.failures.Err)
+	return errors.Join(err, n.counted.FirstFatal().Err, n.failures.Err)
 }

@@ -8,13 +8,7 @@ import (
 )
 
 // Counters implements Network. There are no packets to count.
-func (n *Fluid) Counters() network.Counters {
-	var total network.Counters
-	for i := range n.tallies {
-		network.Add(&total, &n.tallies[i].Counters)
-	}
-	return total
-}
+func (n *Fluid) Counters() network.Counters { return n.counted.Counters() }
 
 // Stats implements Network. An event is a callback, or a new rate for a flow between servers.
 func (n *Fluid) Stats() engine.Stats { return n.engine.Stats() }
@@ -31,7 +25,7 @@ func (n *Fluid) ContendedShare() float64 {
 
 // Diagnose implements network.Diagnoser. Flows are never stuck, so a stall is at the last callback.
 func (n *Fluid) Diagnose() (at engine.Time, cause string) {
-	if fatal := n.firstFatal(); fatal.Err != nil {
+	if fatal := n.counted.FirstFatal(); fatal.Err != nil {
 		return fatal.At, ""
 	}
 	for i := range n.sites {
@@ -53,9 +47,7 @@ func (n *Fluid) PacketBytes() int64 {
 // TakeRecords is as that of a Fabric. There are no pauses.
 func (n *Fluid) TakeRecords(flows []network.FlowRecord, pauses []network.PauseRecord) ([]network.FlowRecord, []network.PauseRecord) {
 	old := len(flows)
-	for i := range n.tallies {
-		flows, _ = n.tallies[i].Take(flows, nil)
-	}
+	flows, _ = n.counted.Take(flows, nil)
 	n.links.PutIDs(flows[old:], nil)
 	return flows, pauses
 }

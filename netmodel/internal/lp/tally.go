@@ -40,9 +40,6 @@ func (t *Tally) Keep(flow network.FlowRecord) {
 	t.flowCount++
 }
 
-// FlowsKept returns how many flows Take will append.
-func (t *Tally) FlowsKept() int { return t.flowCount }
-
 // Take appends the records and forgets them.
 func (t *Tally) Take(flows []network.FlowRecord, pauses []network.PauseRecord) ([]network.FlowRecord, []network.PauseRecord) {
 	for first := 0; first < t.flowCount; first += flowsPerBlock {
