@@ -160,6 +160,7 @@ func TestRefusals(t *testing.T) {
 		base + "nic:":                                                        "c.yaml:3: nic: found nothing",
 		base + "tiers: 2":                                                    "c.yaml:3: found \"tiers\" here, expected it under network",
 		base + "network:\n  nic: 1Gbps":                                      "c.yaml:4: found \"nic\" here, expected it at the top",
+		base + "Num-Nodes: 4":                                                "c.yaml:3: found \"Num-Nodes\", expected a key of a cluster; the key is servers",
 		base + "network:\n  rail: no":                                        "c.yaml:4: found \"rail\", expected a key of a cluster's network; did you mean rails?",
 		base + "network: {link_delay: 1}":                                    "with its unit",
 		base + "network: {oversubscription: 0}":                              "from 1:1024 to 1024:1",

@@ -24,7 +24,16 @@ const (
 )
 
 func format() yamlkeys.Format {
-	return yamlkeys.Format{Noun: "a cluster", Root: yamlkeys.RootOf[Keys](), Shorthand: gpuKey, Set: set}
+	return yamlkeys.Format{Noun: "a cluster", Root: yamlkeys.RootOf[Keys](), Shorthand: gpuKey, Set: set, Advice: advice()}
+}
+
+// advice covers the names that Slurm and the launchers use.
+func advice() map[string]string {
+	const servers, gpus = "the key is servers", "the key gpu names their type, and servers times gpus_per_server is their number"
+	return map[string]string{
+		"nodes": servers, "num_nodes": servers, "nnodes": servers, "hosts": servers, "gpus": gpus, "num_gpus": gpus, "world_size": gpus,
+		"gpus_per_node": "the key is gpus_per_server", "nics_per_node": "the key is nics_per_server",
+	}
 }
 
 // decode checks each value by itself, and stores it.

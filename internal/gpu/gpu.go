@@ -78,6 +78,9 @@ func (g GPU) isCalled(name string) bool {
 	letters := strings.Join(strings.FieldsFunc(strings.ToLower(name), func(c rune) bool { return c == '-' || c == '_' || unicode.IsSpace(c) }), "")
 	model, _, _ := strings.Cut(strings.ToLower(g.Name), "-")
 	rest, found := strings.CutPrefix(strings.TrimPrefix(letters, "nvidia"), model)
+	if g.Generation == Hopper { // nvidia-smi's name for the SXM board is "NVIDIA H100 80GB HBM3"
+		rest = strings.TrimSuffix(rest, "hbm3")
+	}
 	memory := fmt.Sprint(g.MemoryBytes >> 30)
 	words := []string{"", memory, memory + "g", memory + "gb", fmt.Sprint("nvl", g.Domain)}
 	return found && slices.ContainsFunc([]string{"", "sxm", "sxm4", "sxm5", "sxm6"}, func(socket string) bool {

@@ -55,11 +55,11 @@ var kinds = [...]struct {
 	limitBytes int64
 }{
 	Workload: {
-		format{"a workload", "-w", regexp.MustCompile(`^(?i:HYBRID_\w+|MICRO|DATA|MODEL|DISTRIBUTED_INFERENCE)\s`)},
+		format{"a workload", "-w", regexp.MustCompile(`^(?i:HYBRID_\w+|MICRO|DATA|MODEL|DISTRIBUTED_INFERENCE)\s([^=]|$)`)},
 		workloadFlagTakes, maxWorkloadBytes,
 	},
 	Traffic: {
-		format{"a traffic matrix", "-w", regexp.MustCompile(`^(?i:Nodes|Connections|Triggers)\s[^:]|^\d+ ?-> ?\d`)},
+		format{"a traffic matrix", "-w", regexp.MustCompile(`^(?i:Nodes|Connections|Triggers)\s[^:]|^\d+ ?-> ?\d|^(?i:Nodes ?[:=] ?\d+\nConnections)`)},
 		workloadFlagTakes, MaxFileBytes,
 	},
 	Topology: {
@@ -109,6 +109,7 @@ var lookAlikes = []format{
 	{"a logical topology of ASTRA-sim", "--dims, as in --dims 8x4", regexp.MustCompile(jsonWith("logical-dims"))},
 	{"a flow file of HPCC", "", regexp.MustCompile(`^\d+\n(\d+ ){5}[\d.]+\n`)},
 	{"the output of nccl-tests", "weft calibrate", regexp.MustCompile(`(?m)^(\d+: )?\d+ \d+ [a-z]\w+ (none|sum|prod|min|max|avg|\d+ \d+\.\d+) `)},
+	{`a cluster or a job with "=" for YAML's ":"`, "", regexp.MustCompile(`^(\[\w+\]\n)?(?i:gpu|servers|model|sequence_length|global_batch) ?=`)},
 	{"a web page", "", regexp.MustCompile(`^<(?i:!doctype|html)`)},
 	{"a pointer of Git LFS to a file that was not fetched", "", regexp.MustCompile(`^version https://git-lfs`)},
 }

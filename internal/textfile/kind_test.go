@@ -33,6 +33,9 @@ func TestFilesOfAnotherKindAreNamed(t *testing.T) {
 		{"1\n2 1 3 100 200000 2.5\n", "a flow file of HPCC, which Weft does not read", 0},
 		{"# nThread 1\nhost: ready\n   8   2  float  sum  -1  33.1 0.00 0.00", "the output of nccl-tests, which goes to weft calibrate", 0},
 		{"0b000001 0b000101 10000 100 9 5 3 2", "a record of flows' completion times, which Weft does not read", 0},
+		{"Nodes: 2\nConnections: 1", "a traffic matrix, which goes to -w", Traffic},
+		{"model = gpt-3", `a cluster or a job with "=" for YAML's ":", which Weft does not read`, 0},
+		{"[cluster]\ngpu=H100", `a cluster or a job with "=" for YAML's ":", which Weft does not read`, 0},
 		{"<!DOCTYPE html>", "a web page, which Weft does not read", 0},
 		{"4;2;1;1;4;H100", "a table with commas or semicolons between its values, which Weft does not read", 0},
 	} {
