@@ -11,6 +11,22 @@ import (
 	"github.com/weftsim/weft/internal/textfile"
 )
 
+// refuseSize names the keys that would make a space smaller.
+func refuseSize(s *Space) error {
+	free := slices.DeleteFunc(Keys(s.Job), s.Job.States)
+	cause := fmt.Sprintf("found more than %d million layouts on %d GPUs, which is the limit; state some of %s", maxLayouts/1_000_000, s.GPUs, strings.Join(free, ", "))
+	var example []string
+	for _, key := range free {
+		if key == job.CPKey || key == job.ETPKey { // which multiply the layouts, and are seldom above 1
+			example = append(example, job.ShortName(key)+": 1")
+		}
+	}
+	if len(example) > 0 {
+		cause += ", as in parallel: {" + strings.Join(example, ", ") + "}"
+	}
+	return &textfile.Problem{File: s.Job.File, Cause: cause}
+}
+
 // refuse says why no layout fits, and what comes nearest.
 func refuse(s *Space, v *Survey) error {
 	keys := Keys(s.Job)

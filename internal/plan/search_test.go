@@ -168,11 +168,11 @@ func TestNoLayoutBeatsItsBound(t *testing.T) {
 			s.fidelity = pick(t, "fidelity", "flow", "flow", "packet")
 		}
 		splits := slices.Collect(s.splits())
-		steps := slices.Collect(s.steps(splits[rapid.IntRange(0, len(splits)-1).Draw(t, "split")]))
-		if len(steps) == 0 {
+		layouts := slices.Collect(s.layouts(splits[rapid.IntRange(0, len(splits)-1).Draw(t, "split")]))
+		if len(layouts) == 0 {
 			t.Skip("no layout")
 		}
-		step := steps[rapid.IntRange(0, len(steps)-1).Draw(t, "layout")]
+		step, _ := s.Step(layouts[rapid.IntRange(0, len(layouts)-1).Draw(t, "layout")])
 		least, got := training.LeastTime(step, training.NewIdleCluster(s.nccl, s.GPUs)), s.simulate(t, layoutOf(step.Job))
 		if got < least {
 			t.Fatalf("%+v takes %d ns, and its bound is %d", layoutOf(step.Job), got, least)

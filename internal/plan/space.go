@@ -4,7 +4,9 @@
 package plan
 
 import (
+	"io"
 	"iter"
+	"time"
 
 	"github.com/weftsim/weft/collectives"
 	"github.com/weftsim/weft/internal/cluster"
@@ -21,15 +23,23 @@ type Space struct {
 	Device gpu.GPU
 	// EveryVPP also tries the values of vpp that leave the longest chunk as it is.
 	EveryVPP bool
+	// Log is told now and then how far a long survey has got.
+	Log io.Writer
 
-	nccl *collectives.NCCL
+	logInterval time.Duration
+	nccl        *collectives.NCCL
+	batches     []int // the sizes of a micro-batch to try
 }
 
 // NewSpace is for a cluster that names its GPU.
 func NewSpace(j *job.Job, c *cluster.Cluster) *Space {
 	config := fabricfile.DefaultConfig()
 	_, _ = c.Configure(&config, nil) // of which a run reports any problem
-	return &Space{Job: j, GPUs: c.Servers * c.GPUsPerServer, Device: c.Device, nccl: cluster.ForNCCL(c, &config.Network)}
+	return &Space{
+		Job: j, GPUs: c.Servers * c.GPUsPerServer, Device: c.Device, Log: io.Discard, logInterval: 10 * time.Second,
+		nccl:    cluster.ForNCCL(c, &config.Network),
+		batches: choices(j, job.MicroBatchKey, j.MicroBatch, divisors(j.GlobalBatch, job.Most(job.MicroBatchKey))),
+	}
 }
 
 // Step returns the job's step in a layout, unless that breaks a rule.
@@ -106,21 +116,25 @@ func (s *Space) interleavings(pp int) []int {
 	return all
 }
 
-// steps yields the layouts of a split that keep the rules, the plainer ones first.
-func (s *Space) steps(split job.Parallel) iter.Seq[*training.Step] {
+// layouts yields those of a split that keep the rules, the plainer ones first.
+func (s *Space) layouts(split job.Parallel) iter.Seq[Layout] {
 	j, interleavings := s.Job, s.interleavings(split.PP)
-	batches := choices(j, job.MicroBatchKey, j.MicroBatch, divisors(j.GlobalBatch, job.Most(job.MicroBatchKey)))
 	recomputations := choices(j, job.RecomputeKey, j.Recompute, []string{job.RecomputeNone, job.Selective, job.Full})
 	shardings := choices(j, job.ShardingKey, j.Sharding, []string{job.ShardOptimizer, job.ShardNone, job.ShardGradients, job.ShardParameters})
 	if isAlone := split.TP*split.PP == s.GPUs && (j.Model.Experts == 0 || split.EP*split.ETP == split.TP); isAlone {
 		shardings = shardings[:1] // as no weight has a replica, they are all the same
 	}
-	return func(yield func(*training.Step) bool) {
-		for _, split.VPP = range choices(j, job.VPPKey, j.Parallel.VPP, interleavings) {
-			for _, batch := range batches {
+	return func(yield func(Layout) bool) {
+		trial := *j
+		trial.Parallel = split
+		for _, trial.Parallel.VPP = range choices(j, job.VPPKey, j.Parallel.VPP, interleavings) {
+			for _, trial.MicroBatch = range s.batches {
+				if _, keepsRules := trial.Fits(s.GPUs, s.Device); !keepsRules { // none of which concerns the two keys below
+					continue
+				}
 				for _, sharding := range shardings {
 					for _, recompute := range recomputations {
-						if step, keepsRules := s.Step(Layout{split, batch, recompute, sharding}); keepsRules && !yield(step) {
+						if !yield(Layout{trial.Parallel, trial.MicroBatch, recompute, sharding}) {
 							return
 						}
 					}

@@ -96,3 +96,23 @@ func TestAnInterruptedSurveyGivesItsCauseAndNoRefusal(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTooManyLayoutsAreRefusedWithTheKeysToState(t *testing.T) {
+	s := newTestSpace(t, "model: deepseek-v3\nsequence_length: 4096\nglobal_batch: 15360", "gpu: H100\nservers: 256")
+	const want = "job.yaml: found more than 10 million layouts on 2048 GPUs, which is the limit; state some of parallel.tp, parallel.pp, parallel.vpp, " +
+		"parallel.cp, parallel.ep, parallel.etp, micro_batch, recompute, sharding, as in parallel: {cp: 1, etp: 1}"
+	if _, err := s.Survey(t.Context()); fmt.Sprint(err) != want {
+		t.Errorf("got %v\nwant %s", err, want)
+	}
+}
+
+func TestALongSurveyTellsHowFarItHasGot(t *testing.T) {
+	// Each of pp 1, 2 and 4 has one layout.
+	s := newTestSpace(t, smallJob+"parallel: {tp: 1, vpp: 1, cp: 1, ep: 1, etp: 1}\nmicro_batch: 1\nsharding: none\nrecompute: full", "gpu: H100\nservers: 1\ngpus_per_server: 4")
+	var log strings.Builder
+	s.Log, s.logInterval = &log, 0
+	s.survey(t)
+	if want := "progress: 0% of 3 layouts listed\nprogress: 33% of 3 layouts listed\nprogress: 66% of 3 layouts listed\n"; log.String() != want {
+		t.Errorf("got\n%swant\n%s", &log, want)
+	}
+}
