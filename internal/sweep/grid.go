@@ -94,10 +94,6 @@ func (g *Grid) design(values []value) string {
 
 func (a axis) varies() bool { return len(a.values) != 1 }
 
-func (a axis) isSeed() bool {
-	return slices.Contains([]string{"seed", flagsKey + ".seed", flagsKey + ".hash-seed"}, a.column)
-}
-
 func (g *Grid) describe(values []value, names func(axis) bool) string {
 	var parts []string
 	for i, a := range g.axes {

@@ -71,6 +71,8 @@ func (r *reader) readGrid(root *yamlfile.Node) {
 		r.Errorf(r.lines[networkKey], "found both network and topology, expected one of them")
 	case r.lines[topologyKey] != 0 && r.lines[clusterKey] != 0:
 		r.Errorf(r.lines[clusterKey], "found both cluster and topology, expected one of them")
+	default:
+		r.warnOfSharedSeeds()
 	}
 }
 
