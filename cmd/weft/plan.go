@@ -158,7 +158,7 @@ func (p *planner) readInputs() error {
 		return err
 	}
 	p.space = plan.NewSpace(inputs.Job, inputs.Cluster)
-	p.space.EveryVPP = p.c.Bool("every-vpp")
+	p.space.EveryVPP, p.space.Log = p.c.Bool("every-vpp"), p.c.App.ErrWriter
 	if j := inputs.Job; p.space.EveryVPP && (j.States(job.VPPKey) || j.States(job.PPKey) && j.Parallel.PP == 1) {
 		warn(p.c, []string{"--every-vpp has no effect: the job file states vpp, or pp 1"})
 	}
