@@ -128,7 +128,7 @@ func TestDocsHeadlinesAreMeasured(t *testing.T) {
 func TestDocsGiveThePresetsParameters(t *testing.T) {
 	prose := strings.ReplaceAll(readPage(t, filepath.Join(repositoryRoot, "docs/jobs.md")).prose, ",", "")
 	for _, name := range model.PresetNames() {
-		preset, err := model.Preset(name)
+		preset, _, err := model.Load(t.TempDir(), name)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -135,7 +135,7 @@ func TestPresetsHaveTheirPublishedSizes(t *testing.T) {
 		"deepseek-v3": 671_026_404_352,
 	}
 	for _, name := range PresetNames() {
-		if m, err := Preset(name); err != nil || m.Parameters() != want[name] {
+		if m, err := loadPreset(name); err != nil || m.Parameters() != want[name] {
 			t.Errorf("%s: got %+v, %v; want %d parameters", name, m, err, want[name])
 		}
 	}
@@ -147,7 +147,7 @@ func TestLooseSpellingsOfPresets(t *testing.T) {
 		"mistralai/Mixtral-8x7B-Instruct-v0.1": "mixtral-8x7b", "Qwen/Qwen3-235B-A22B": "qwen3-235b", "deepseek_v3": "deepseek-v3",
 		"llama-3.1": "", "mixtral": "", "llama-2-70b": "", "qwen3-8b": "", "deepseek-v2": "", ".gpt3": "", "": "",
 	} {
-		if m, err := Preset(name); (err != nil) != (want == "") || err == nil && m.Name != want {
+		if m, err := loadPreset(name); (err != nil) != (want == "") || err == nil && m.Name != want {
 			t.Errorf("%q: got %+v, %v; want %q", name, m, err, want)
 		}
 	}

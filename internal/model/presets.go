@@ -46,8 +46,8 @@ func PresetNames() (names []string) {
 // IsPreset reports whether the model's Name is all that a file needs to say of it.
 func (m *Model) IsPreset() bool { return m.isPreset }
 
-// Preset returns the one preset that a name fits, such as llama3-70b or Qwen/Qwen3-235B-A22B.
-func Preset(name string) (*Model, error) {
+// loadPreset returns the one preset that a name fits, such as llama3-70b or Qwen/Qwen3-235B-A22B.
+func loadPreset(name string) (*Model, error) {
 	fitting := presetsCalled(name)
 	switch len(fitting) {
 	case 0:

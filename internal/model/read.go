@@ -90,7 +90,7 @@ func Load(dir, word string) (m *Model, warnings []string, err error) {
 		warnings = []string{fmt.Sprintf("%s: not read, as %s names a preset; write ./%[2]s for this file", path, word)}
 		fallthrough
 	case err != nil && len(presetsCalled(word)) > 0:
-		m, err = Preset(word)
+		m, err = loadPreset(word)
 		return m, warnings, err
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil, textfile.Unexpected(word, "a preset (%s) or a config.json; there is no file %q", strings.Join(PresetNames(), ", "), path)
