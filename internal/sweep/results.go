@@ -68,7 +68,7 @@ func (s *Sweep) CollectWith(others []*atomicfile.File, path string, stale ...str
 	columns := columnsOf(outcomes)
 	fmt.Fprintln(table, strings.Join(append(header, columns...), ","))
 	for i, p := range s.points {
-		rows = append(rows, s.rowOf(p, outcomes[i]))
+		rows = append(rows, s.grid.rowOf(p.values, filepath.Join(s.options.Dir, p.folder), outcomes[i]))
 		fmt.Fprintln(table, strings.Join(cellsOf(p, outcomes[i], columns), ","))
 	}
 	return rows, atomicfile.Replace(s.options.Dir, append(slices.Clone(others), table), func() []string {
@@ -79,9 +79,9 @@ func (s *Sweep) CollectWith(others []*atomicfile.File, path string, stale ...str
 	})
 }
 
-func (s *Sweep) rowOf(p point, o outcome) Row {
+func (g *Grid) rowOf(values []value, folder string, o outcome) Row {
 	row := Row{
-		Label: p.label, Design: s.grid.design(p.values), Folder: filepath.Join(s.options.Dir, p.folder),
+		Label: g.label(values), Design: g.design(values), Folder: folder,
 		FCT: o.fct, Hardware: o.hardware, ContendedShare: o.contended, Training: o.training, Spread: o.spread, Jobs: o.jobs,
 	}
 	if o.status == statusOK {

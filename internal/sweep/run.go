@@ -34,6 +34,10 @@ type task struct {
 // Pending returns the number of runs that are still to be made, and of points.
 func (s *Sweep) Pending() (pending, points int) { return len(s.pending), len(s.points) }
 
+// LongPoints counts the pending points whose packets are estimated to take longer than
+// sim.LongRun, and for which flows would be quicker.
+func (s *Sweep) LongPoints() int { return s.long }
+
 // Run runs the pending points on this machine, jobs at a time, and tells log as
 // each ends. A point that fails is no error; Collect reports it.
 func (s *Sweep) Run(ctx context.Context, jobs int, log io.Writer) error {
@@ -119,7 +123,3 @@ func readJSON(path string, into any) error {
 	}
 	return json.Unmarshal(content, into)
 }
-
-// LongPoints counts the pending points whose packets are estimated to take longer than
-// sim.LongRun, and for which flows would be quicker.
-func (s *Sweep) LongPoints() int { return s.long }

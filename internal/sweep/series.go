@@ -63,7 +63,8 @@ func (s *Series) Add(ctx context.Context, points [][]string) (warnings []string,
 // Rows returns what has become of the points, from the one with this index on.
 func (s *Series) Rows(first int) (rows []Row) {
 	for _, p := range s.points[first:] {
-		rows = append(rows, s.rowOf(p, outcomeOf(filepath.Join(s.options.Dir, p.folder))))
+		folder := filepath.Join(s.options.Dir, p.folder)
+		rows = append(rows, s.grid.rowOf(p.values, folder, outcomeOf(folder)))
 	}
 	return rows
 }

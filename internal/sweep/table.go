@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/report"
 	"github.com/weftsim/weft/internal/textfile"
 )
@@ -62,15 +61,14 @@ func ReadTable(path string) ([]Row, error) {
 		for column := range values {
 			values[column] = cellValue(cells[firstAxisColumn+column])
 		}
-		rows[i] = Row{Label: grid.label(values), Design: grid.design(values), Folder: filepath.Join(filepath.Dir(path), cells[0])}
-		switch o := outcomeOf(rows[i].Folder); {
-		case o.status == statusOK:
-			rows[i].Finish, rows[i].FCT = engine.Time(o.figures[0]), o.fct
-		case cells[1] == statusOK:
-			rows[i].Failure = "its folder no longer holds a readable " + report.SummaryName
-		default:
-			rows[i].Failure = cmp.Or(o.failure, cellValue(cells[errorColumn]).String(), o.status)
+		folder := filepath.Join(filepath.Dir(path), cells[0])
+		o := outcomeOf(folder)
+		if cells[1] == statusOK { // a failure counts only for a point without a result
+			o.failure = "its folder no longer holds a readable " + report.SummaryName
+		} else {
+			o.failure = cmp.Or(o.failure, cellValue(cells[errorColumn]).String())
 		}
+		rows[i] = grid.rowOf(values, folder, o)
 	}
 	return rows, nil
 }
