@@ -5,8 +5,8 @@ import (
 	"github.com/weftsim/weft/internal/textfile"
 )
 
-// maxLayerPasses bounds micro-batches times layers, and so the length of a step.
-const maxLayerPasses = 1 << 22
+// MaxLayerPasses bounds micro-batches times layers, over all the steps of a run, and so its calls.
+const MaxLayerPasses = 1 << 22
 
 // Layout is what follows from a job's keys on a number of GPUs.
 type Layout struct {
@@ -95,7 +95,7 @@ func (j *Job) check(gpus int, generation gpu.Generation) (l Layout, broken rules
 	l.MicroBatches = j.GlobalBatch / (l.DP * j.MicroBatch)
 	if keeps(microBatchesAreWhole, l.MicroBatches*l.DP*j.MicroBatch == j.GlobalBatch) {
 		keeps(roundsAreWhole, p.VPP == 1 || l.MicroBatches%p.PP == 0)
-		keeps(stepIsBounded, l.MicroBatches*layers <= maxLayerPasses)
+		keeps(stepIsBounded, l.MicroBatches*layers <= MaxLayerPasses)
 	}
 	return l, broken
 }

@@ -71,7 +71,7 @@ func (r refuser) explain(rule rules) (cause string, paths []string) {
 			r.GlobalBatch, l.MicroBatches, l.DP, r.MicroBatch, p.PP), []string{batchKey, MicroBatchKey, VPPKey}
 	default:
 		return fmt.Sprintf("found %d sequences (not tokens), which makes %d micro-batches of %d layers; the limit of their product is %d",
-			r.GlobalBatch, l.MicroBatches, layers, maxLayerPasses), []string{batchKey, MicroBatchKey}
+			r.GlobalBatch, l.MicroBatches, layers, MaxLayerPasses), []string{batchKey, MicroBatchKey}
 	}
 }
 

@@ -64,7 +64,7 @@ func (b *bound) chunk(c chunk) (p passTimes) {
 	if c.hasHead {
 		p = passTimes{p.forward + float64(b.headTime(false)), p.backward + float64(b.headTime(true))}
 	}
-	if b.Sharding == job.ShardGradients || b.Sharding == job.ShardParameters {
+	if !b.reducesOnce() {
 		once, gather := b.replicas(collectives.AllGather, c.weights), 0.0
 		if b.Sharding == job.ShardParameters {
 			gather = once
@@ -140,11 +140,11 @@ func (b *bound) oncePerStep(firstPasses passTimes) (atEnds, between float64) {
 		later = weights{max(all.dense-first.dense, 0), max(all.expert-first.expert, 0)}
 	}
 	atEnds = float64(b.optimizerTime(all))
-	if b.Sharding == job.ShardOptimizer || b.Sharding == job.ShardGradients {
+	if b.gathersOnce() {
 		atEnds += together(firstPasses.forward, b.replicas(collectives.AllGather, first), b.Overlap.DP, dataInterference) - firstPasses.forward
 		between = dataInterference * b.replicas(collectives.AllGather, later)
 	}
-	if op, reduces := map[string]collectives.Op{job.ShardNone: collectives.AllReduce, job.ShardOptimizer: collectives.ReduceScatter}[b.Sharding]; reduces {
+	if op := b.reduction(); b.reducesOnce() {
 		cover := sum(firstPasses.backward, dataInterference*b.replicas(op, later))
 		atEnds += together(cover, b.replicas(op, first), b.Overlap.DP, dataInterference) - firstPasses.backward
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weftsim/weft/collectives"
+	"github.com/weftsim/weft/internal/job"
 	"github.com/weftsim/weft/internal/model"
 	"github.com/weftsim/weft/internal/workload"
 )
@@ -17,9 +18,6 @@ type Options struct {
 	GathersShares bool
 }
 
-// mostLayerPasses bounds micro-batches x layers x passes, and so the numbers of calls.
-const mostLayerPasses = 1 << 22
-
 // compiler writes a step's scripts. A pass through a chunk has a round for each layer.
 type compiler struct {
 	*Step
@@ -29,8 +27,8 @@ type compiler struct {
 
 // Compile returns the program of the step, with a script for each stage.
 func Compile(s *Step, options Options) (*workload.Program, error) {
-	if passes := float64(s.MicroBatches) * float64(s.Model.Layers) * float64(options.Passes); passes > mostLayerPasses {
-		return nil, fmt.Errorf("--passes: %d steps of %s have %.0f passes through a layer, and the limit is %d", options.Passes, s.File, passes, mostLayerPasses)
+	if passes := float64(s.MicroBatches) * float64(s.Model.Layers) * float64(options.Passes); passes > job.MaxLayerPasses {
+		return nil, fmt.Errorf("--passes: %d steps of %s have %.0f passes through a layer, and the limit is %d", options.Passes, s.File, passes, job.MaxLayerPasses)
 	}
 	w := &writer{options: options, rowOf: map[string]int32{}, callOf: map[labelledCall]int32{}}
 	c := &compiler{Step: s, writer: w, roundsPerPass: 1}

@@ -35,14 +35,6 @@ func newReplicas(s *stage) replicas {
 	return r
 }
 
-func (r *replicas) gathersOnce() bool {
-	return r.Sharding == job.ShardOptimizer || r.Sharding == job.ShardGradients
-}
-
-func (r *replicas) reducesOnce() bool {
-	return r.Sharding == job.ShardNone || r.Sharding == job.ShardOptimizer
-}
-
 // bucketAt returns the one whose gathering a forward pass waits for, or whose reduction
 // a backward pass begins. Those are passes of the first and of the last micro-batch.
 func (r *replicas) bucketAt(number int, isBackward bool) bucket {
@@ -70,13 +62,6 @@ func (r *replicas) send(suffix string, phase workload.Phase, op collectives.Op, 
 
 func (r *replicas) sendBucket(b bucket, phase workload.Phase, op collectives.Op, interferes bool) {
 	r.open[b] = r.send(map[bucket]string{laterChunks: " of later chunks"}[b], phase, op, r.buckets[b], interferes)
-}
-
-func (r *replicas) reduction() collectives.Op {
-	if r.Sharding == job.ShardNone {
-		return collectives.AllReduce
-	}
-	return collectives.ReduceScatter
 }
 
 // begin gathers the weights that the last step's optimizer has changed. The later stages do

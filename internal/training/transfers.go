@@ -82,3 +82,20 @@ func (s *Step) amongReplicas(op collectives.Op, w weights) (dense, experts trans
 	return transfer{op: op, kind: workload.DP, group: collectives.Group{Stride: p.TP, Size: s.DP * p.CP}, bytes: valueBytes * w.dense, queue: dataQueue},
 		transfer{op: op, kind: workload.DPEP, group: collectives.Group{Stride: p.ETP * p.EP, Size: s.EDP}, bytes: valueBytes * w.expert, queue: dataQueue}
 }
+
+// gathersOnce reports whether weights are gathered once in a step, and not for each pass or never.
+func (s *Step) gathersOnce() bool {
+	return s.Sharding == job.ShardOptimizer || s.Sharding == job.ShardGradients
+}
+
+// reducesOnce reports whether gradients are reduced once in a step, and not after each backward pass.
+func (s *Step) reducesOnce() bool {
+	return s.Sharding == job.ShardNone || s.Sharding == job.ShardOptimizer
+}
+
+func (s *Step) reduction() collectives.Op {
+	if s.Sharding == job.ShardNone {
+		return collectives.AllReduce
+	}
+	return collectives.ReduceScatter
+}
