@@ -46,22 +46,22 @@ func NewAccounts(p *workload.Program) *Accounts {
 	}
 	a.groups = make([]workload.GroupKind, len(a.shapes))
 	for call := range a.ofCall {
-		account := accountOf[shapeOf(p, call)]
+		account := accountOf[shapeOf(p, int32(call))]
 		a.ofCall[call], a.groups[account] = account, p.CallLabels[call].Group
 	}
 	a.waitsByAccount = make([]engine.Time, len(a.shapes))
 	return a
 }
 
-func shapeOf(p *workload.Program, call int) CollectiveShape {
-	c := &p.Job.Calls[call]
-	return CollectiveShape{c.Op.String(), p.GroupName(int32(call)), ranksOf(c), c.Bytes}
+func shapeOf(p *workload.Program, call int32) CollectiveShape {
+	c := p.Call(call)
+	return CollectiveShape{c.Op.String(), p.GroupName(call), ranksOf(c), c.Bytes}
 }
 
 func shapesByCost(p *workload.Program) (shapes []CollectiveShape) {
 	cost := map[CollectiveShape]float64{}
 	for call := range p.Job.Calls {
-		shape := shapeOf(p, call)
+		shape := shapeOf(p, int32(call))
 		if cost[shape] == 0 {
 			shapes = append(shapes, shape)
 		}

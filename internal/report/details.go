@@ -118,33 +118,6 @@ func (d *Details) AddTraining(summary *Summary, h History, accounts *Accounts, r
 // WriteDetails does not indent, which would take longer than all the rest.
 func WriteDetails(w io.Writer, d Details) error { return json.NewEncoder(w).Encode(d) }
 
-// largest keeps the items with the greatest keys, greatest first, and the
-// earlier of equal ones.
-type largest[T any] struct {
-	limit int
-	key   func(*T) float64
-	items []T
-}
-
-func (l *largest[T]) offer(item *T) {
-	place, key := len(l.items), l.key(item)
-	for place > 0 && l.key(&l.items[place-1]) < key {
-		place--
-	}
-	if place < l.limit && key > 0 {
-		l.items = slices.Insert(l.items[:min(len(l.items), l.limit-1)], place, *item)
-	}
-}
-
-// largestOf returns up to limit items whose keys are above 0.
-func largestOf[T any](items []T, limit int, key func(*T) float64) []T {
-	l := largest[T]{limit, key, []T{}}
-	for i := range items {
-		l.offer(&items[i])
-	}
-	return l.items
-}
-
 func layerTotals(rows []workload.LayerAccount, waitsByRow map[int32]engine.Time) []LayerTotal {
 	var totals []LayerTotal
 	index := map[string]int{}
@@ -159,6 +132,11 @@ func layerTotals(rows []workload.LayerAccount, waitsByRow map[int32]engine.Time)
 		totals[at].Compute += row.Fwd.Compute + row.IG.Compute + row.WG.Compute
 		totals[at].Exposed += waitsByRow[int32(i)]
 	}
+	return longestLayers(totals)
+}
+
+// longestLayers returns those that Details has room for.
+func longestLayers(totals []LayerTotal) []LayerTotal {
 	totals = largestOf(totals, maxLayers, func(l *LayerTotal) float64 { return float64(l.Compute + l.Exposed) })
 	for i := range totals {
 		totals[i].Name = cutOff(totals[i].Name, maxNameRunes)

@@ -150,7 +150,7 @@ func (g Graphs) nameTotals() []LayerTotal {
 	add := func(r *nodeRun, rows int, compute, exposed engine.Time) {
 		name := g.Program.Name(0, r.Index)
 		t := byName[name]
-		byName[name] = LayerTotal{cutOff(name, maxNameRunes), t.Rows + rows, t.Compute + compute, t.Exposed + exposed}
+		byName[name] = LayerTotal{name, t.Rows + rows, t.Compute + compute, t.Exposed + exposed}
 	}
 	for r := range g.runs(0) {
 		add(&r, 1, 0, 0)
@@ -167,5 +167,5 @@ func (g Graphs) nameTotals() []LayerTotal {
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		totals = append(totals, byName[name])
 	}
-	return largestOf(totals, maxLayers, func(l *LayerTotal) float64 { return float64(l.Compute + l.Exposed) })
+	return longestLayers(totals)
 }

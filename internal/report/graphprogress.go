@@ -23,7 +23,7 @@ func (g Graphs) Progress(ranks []int) *Progress {
 			}
 			listed[id] = true
 			p.add(UnfinishedCall{
-				Name: cutOff(g.Program.CallName(id), maxLabelRunes), CollectiveShape: shapeOf(g.Accounts.program, int(id)),
+				Name: cutOff(g.Program.CallName(id), maxLabelRunes), CollectiveShape: shapeOf(g.Accounts.program, id),
 				Algorithm: g.Run.Algorithm(id), Rank: rank, State: CallRunning, Since: issued[id],
 			})
 		}

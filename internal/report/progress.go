@@ -64,7 +64,7 @@ const (
 	CallIssued  CallState = "issued" // queued or running, on a rank whose history is not kept
 )
 
-// NewProgress takes the history that NewDetails does.
+// NewProgress takes the history that Details.AddTraining does.
 func NewProgress(h History, run *collectives.Runtime) *Progress {
 	p := &Progress{UnfinishedRanks: []int{}, Unfinished: []UnfinishedCall{}}
 	listed := map[int32]bool{}
@@ -159,11 +159,9 @@ func (p *RankProgress) follow(h History, t *collectives.History, open func(*coll
 }
 
 func unfinishedCall(h History, rank int, id int32, times collectives.CallTimes) UnfinishedCall {
-	call := h.Program.Call(id)
 	u := UnfinishedCall{
-		Name:            cutOff(h.Program.CallName(id), maxLabelRunes),
-		CollectiveShape: CollectiveShape{call.Op.String(), h.Program.GroupName(id), ranksOf(call), call.Bytes},
-		Algorithm:       times.Algorithm, Rank: rank, State: CallRunning, Since: times.Started,
+		Name: cutOff(h.Program.CallName(id), maxLabelRunes), CollectiveShape: shapeOf(h.Program, id),
+		Algorithm: times.Algorithm, Rank: rank, State: CallRunning, Since: times.Started,
 	}
 	if times.Started > h.End {
 		u.State, u.Since = CallQueued, times.Issued
