@@ -34,10 +34,7 @@ func groupActivities() []activity {
 }
 
 // Title returns the name as it stands in a table.
-func (a activity) Title() string {
-	name := strings.TrimPrefix(a.Name, "the ")
-	return strings.ToUpper(name[:1]) + name[1:]
-}
+func (a activity) Title() string { return capitalised(strings.TrimPrefix(a.Name, "the ")) }
 
 // part is a share of the step.
 type part struct {
@@ -46,7 +43,6 @@ type part struct {
 }
 
 const (
-	computeKey   = "compute"
 	stragglerKey = "straggler"
 	tailKey      = "tail"
 )
@@ -55,7 +51,7 @@ const (
 // a critical path has a tail, and does not say what that was for.
 func (r *run) allParts() []part {
 	d := r.Division()
-	parts, by := []part{{activity{computeKey, "compute"}, d.Compute}}, d.ByGroup
+	parts, by := []part{{activity{report.Compute, "compute"}, d.Compute}}, d.ByGroup
 	for i, time := range []engine.Time{by.TP, by.CP, by.DP, by.EP, by.ETP, by.DPEP, by.PP, by.World, by.Subgroup, by.Pair, by.Recorded, by.CPU, d.Bubble} {
 		parts = append(parts, part{groupActivities()[i], time})
 	}

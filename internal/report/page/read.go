@@ -10,83 +10,14 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/internal/report"
 )
-
-// run is one result. Its exported methods and fields are the template's.
-type run struct {
-	Source
-	report.Summary
-	Details   report.Details // empty if its file is missing
-	Execution execution
-	Trace     string   // the file, if this very run wrote one
-	JobRuns   []jobRun // of a jobs file
-	Folder    string   // of a sweep's point, as the page names it
-
-	faults []fault
-	start  engine.Time // of one of several jobs, by the clock of the faults
-
-	dir   string // that holds the result
-	found bool   // false for a point that failed and left no result
-}
-
-type execution struct {
-	report.Execution
-	Settings map[string]json.RawMessage `json:"settings"`
-}
-
-// StepTime returns the mean time of a pass, by which runs are ranked.
-func (r *run) StepTime() engine.Time { return r.perPass(r.Finish) }
-
-func (r *run) perPass(t engine.Time) engine.Time { return t / engine.Time(max(r.Passes, 1)) }
-
-// Whole names what the run was to simulate.
-func (r *run) Whole() string {
-	if r.MatrixFlows > 0 || r.Jobs != nil {
-		return "the run"
-	}
-	if r.Passes > 1 {
-		return fmt.Sprintf("the %s passes", count(r.Passes))
-	}
-	return "the step"
-}
-
-func (r *run) cluster() string {
-	if r.Jobs != nil {
-		return counted(r.GPUs, "GPU")
-	}
-	if r.MatrixFlows > 0 {
-		return counted(r.GPUs, "host")
-	}
-	if r.TraceNodes != nil {
-		return fmt.Sprintf("%s (a Chakra trace of %s)", counted(r.GPUs, "GPU"), counted(*r.TraceNodes, "node"))
-	}
-	l := r.Layout
-	text := fmt.Sprintf("%s GPU%s (%s", count(r.GPUs), plural(int64(r.GPUs)), l)
-	if l.EP > 1 && r.Training == nil { // a job's layout names it
-		text += fmt.Sprintf(", ep %d", l.EP)
-	}
-	return text + ")"
-}
-
-// Settings returns those of run.json in words.
-func (r *run) Settings() []setting { return readableSettings(r.Execution.Settings) }
-
-// Stopped returns what the page says of an incomplete run.
-func (r *run) Stopped() stopped { return stopped{r} }
-
-// Traffic returns what the page says of a traffic matrix.
-func (r *run) Traffic() traffic { return traffic{r} }
-
-// Several returns what the page says of a jobs file.
-func (r *run) Several() several { return several{r} }
 
 func readRuns(sources []Source) (runs []*run, warnings []string, err error) {
 	sweep := commonSweep(sources)
 	for _, source := range sources {
 		r := newRun(source, sweep)
-		notes, readErr := r.read()
+		notes, readErr := readResult(r)
 		if !r.found && r.Failure != "" { // which is all that there is to say
 			notes, readErr = nil, nil
 		}
@@ -129,8 +60,8 @@ func exists(path string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// read prefers a folder's complete result to its partial one.
-func (r *run) read() (warnings []string, err error) {
+// readResult prefers a folder's complete result to its partial one.
+func readResult(r *run) (warnings []string, err error) {
 	info, err := os.Stat(r.Path)
 	if err != nil {
 		return nil, err
@@ -147,13 +78,13 @@ func (r *run) read() (warnings []string, err error) {
 	case exists(partial):
 		warnings = append(warnings, fmt.Sprintf("%s also holds a later run that did not finish; name %s to see that one", r.Path, partial))
 	}
-	more, err := r.readFiles(summary)
+	more, err := readFiles(r, summary)
 	r.found = err == nil
 	return append(warnings, more...), err
 }
 
 // readFiles needs the summary, and does without the files beside it.
-func (r *run) readFiles(summaryPath string) (warnings []string, err error) {
+func readFiles(r *run, summaryPath string) (warnings []string, err error) {
 	summary := struct {
 		*report.Summary
 		Layers skipped `json:"layers"` // of which there may be a million
@@ -209,14 +140,3 @@ func readJSON(path string, value any, format *int) error {
 type skipped struct{}
 
 func (skipped) UnmarshalJSON([]byte) error { return nil }
-
-// TrainingFigures returns a label and a text for each of a job's figures.
-func (r *run) TrainingFigures() (figures [][2]string) {
-	if t := r.Training; t != nil {
-		figures = append(figures, [2]string{"Model", fmt.Sprintf("%s, of %.4g billion parameters", t.Model, float64(t.Parameters)/1e9)})
-		t.Describe(r.GPUs, func(label, format string, args ...any) {
-			figures = append(figures, [2]string{label, fmt.Sprintf(format, args...)})
-		})
-	}
-	return figures
-}

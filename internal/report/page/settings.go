@@ -129,16 +129,6 @@ func plainWords(value any) string {
 	}
 }
 
-func joined[T any](items []T, between string, word func(T) string) string {
-	words := make([]string, len(items))
-	for i, item := range items {
-		words[i] = word(item)
-	}
-	return strings.Join(words, between)
-}
-
-func factor(f float64) string { return fmt.Sprintf("%g×", f) }
-
 func slowRanks(factors map[int]float64) string {
 	return joined(slices.Sorted(maps.Keys(factors)), ", ", func(rank int) string { return fmt.Sprintf("rank %d at %s", rank, factor(factors[rank])) })
 }

@@ -71,3 +71,20 @@ func capitalised(text string) string {
 	first, size := utf8.DecodeRuneInString(text)
 	return strings.ToUpper(string(first)) + text[size:]
 }
+
+func plural(n int64) string {
+	if n == 1 {
+		return ""
+	}
+	return "s"
+}
+
+func joined[T any](items []T, between string, word func(T) string) string {
+	words := make([]string, len(items))
+	for i, item := range items {
+		words[i] = word(item)
+	}
+	return strings.Join(words, between)
+}
+
+func factor(f float64) string { return fmt.Sprintf("%g×", f) }

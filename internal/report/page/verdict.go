@@ -193,10 +193,3 @@ func (r *run) formula() string {
 func linkName(l report.Link) string {
 	return l.Ends()[0] + " to " + l.Ends()[1]
 }
-
-func plural(n int64) string {
-	if n == 1 {
-		return ""
-	}
-	return "s"
-}
