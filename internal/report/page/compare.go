@@ -93,9 +93,12 @@ func (c *comparison) HasSeveralJobs() bool {
 // HasSpread reports whether the seeds move a ranked step.
 func (c *comparison) HasSpread() bool { return anyVaries(c.Ranked) }
 
+// RanksWholeRuns reports whether a ranked time is that until some work finishes, and no step's.
+func (c *comparison) RanksWholeRuns() bool { return c.HasTraffic() || c.HasSeveralJobs() }
+
 // span names the time by which runs are ranked.
 func (c *comparison) span() string {
-	if c.HasTraffic() || c.HasSeveralJobs() {
+	if c.RanksWholeRuns() {
 		return "run"
 	}
 	return "step"

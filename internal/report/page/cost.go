@@ -59,7 +59,7 @@ func (c *comparison) Costs() *costs {
 		}
 		front := m.front(runs)
 		if found == nil {
-			found = &costs{Time: map[bool]string{false: "step time", true: "time to finish"}[c.HasTraffic()], Sentence: m.tradeOff(front)}
+			found = &costs{Time: map[bool]string{false: "step time", true: "time to finish"}[c.RanksWholeRuns()], Sentence: m.tradeOff(front)}
 			if found.HasSpread = anyVaries(runs); found.HasSpread {
 				found.Sentence = m.medianTradeOff(runs)
 			}

@@ -47,3 +47,13 @@ func TestCostsGoByPacketsWhereBothFidelitiesRan(t *testing.T) {
 		t.Errorf("%d dots and %q, want two and %q", len(costs.Plots[0].Dots), costs.Sentence, want)
 	}
 }
+
+func TestCostsOfSeveralJobsAreNotAgainstAStep(t *testing.T) {
+	var runs []*run
+	for switches := 1; switches <= 2; switches++ {
+		runs = append(runs, &run{Summary: report.Summary{Complete: true, Finish: 1000, Jobs: make([]report.Job, 2), Hardware: &census.Hardware{Switches: switches}}})
+	}
+	if got := compare(runs, "point").Costs().Time; got != "time to finish" {
+		t.Errorf("hardware is plotted against %s", got)
+	}
+}
