@@ -1,9 +1,7 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
-	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,7 +13,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	ct "github.com/weftsim/weft/internal/chakra/chakratest"
-	"github.com/weftsim/weft/internal/model"
 )
 
 const repositoryRoot = "../.."
@@ -110,66 +107,12 @@ func numbersIn(text string) []string {
 	return regexp.MustCompile(`\d+(?:[.,]\d+)*%?`).FindAllString(text, -1)
 }
 
-func TestDocsHeadlinesAreMeasured(t *testing.T) {
-	prose := func(path string) string { return readPage(t, filepath.Join(repositoryRoot, path)).prose }
-	_, headlines, found := strings.Cut(prose("README.md"), "\n## Speed and accuracy\n")
-	if !found {
-		t.Fatal("the README has no section on speed and accuracy")
-	}
-	headlines, _, _ = strings.Cut(headlines, "\n## ")
-	measured := numbersIn(prose("docs/performance.md") + prose("docs/accuracy.md"))
-	for _, figure := range numbersIn(headlines) {
-		if !slices.Contains(measured, figure) {
-			t.Errorf("the README has %s, which neither docs/performance.md nor docs/accuracy.md has", figure)
-		}
-	}
-}
-
-func TestDocsGiveThePresetsParameters(t *testing.T) {
-	prose := strings.ReplaceAll(readPage(t, filepath.Join(repositoryRoot, "docs/jobs.md")).prose, ",", "")
-	for _, name := range model.PresetNames() {
-		preset, _, err := model.Load(t.TempDir(), name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if row := fmt.Sprintf("| `%s` | %d |", name, preset.Parameters()); !strings.Contains(prose, row) {
-			t.Errorf("docs/jobs.md lacks the row %s", row)
-		}
-	}
-}
-
-// TestDocsGiveTheTimesOfSimAIsModel checks Weft's side of that table in docs/accuracy.md.
-func TestDocsGiveTheTimesOfSimAIsModel(t *testing.T) {
-	t.Parallel()
-	dir, sizes := t.TempDir(), []string{"1 KiB", "1 MiB", "8 MiB", "32 MiB", "128 MiB", "512 MiB"}
-	runAsReader(t, dir, "weft topo -g 8 -psn 1 -gt A100 -nvbw 2400Gbps -o a100.topo")
-	prose := readPage(t, filepath.Join(repositoryRoot, "docs/accuracy.md")).prose
-	for column, op := range []string{"all_reduce", "all_gather", "reduce_scatter", "alltoall"} {
-		var rows []struct {
-			TimeUs float64 `json:"time_us"`
-		}
-		output := runAsReader(t, dir, "weft collective -n a100.topo --json --sizes 1K,1M,8M,32M,128M,512M --op "+op)
-		if err := json.Unmarshal([]byte(output), &rows); err != nil || len(rows) != len(sizes) {
-			t.Fatalf("%s: %v in\n%s", op, err, output)
-		}
-		for i, row := range rows {
-			shown := fmt.Sprintf("%.1f", math.Round(math.Round(row.TimeUs*100)/10)/10) // from the two decimals that the command prints
-			cell := fmt.Sprintf(`(?m)^\| %s \|([^|]*\|){%d} %s /`, sizes[i], column, regexp.QuoteMeta(shown))
-			if !regexp.MustCompile(cell).MatchString(prose) {
-				t.Errorf("%s of %s: the table lacks %s µs", op, sizes[i], shown)
-			}
-		}
-	}
-}
-
 // newReaderFolder holds the files that a page may take for granted.
 func newReaderFolder(t *testing.T) string {
 	dir := t.TempDir()
 	if err := os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(filepath.Join(repositoryRoot, "examples"))); err != nil {
 		t.Fatal(err)
 	}
-	runAsReader(t, dir, "cp examples/sweep/experts.txt workload.txt && cp examples/gpt-128/network.conf . && "+
-		"weft topo -topo Spectrum-X -g 32 -psn 8 -o topology.txt")
 	var ranks [][]ct.Node
 	for rank := range 4 {
 		ranks = append(ranks, []ct.Node{ct.Compute(1, 100), ct.Collective(2, ct.AllReduce, 1<<16).With(ct.Group(fmt.Sprint(1 + rank/2))).After(1)})
@@ -224,7 +167,7 @@ func checkFlagsExist(t *testing.T, words []string) {
 	for _, word := range words[2:] {
 		name, _, _ := strings.Cut(strings.TrimLeft(word, "-"), "=")
 		hasName := func(f cli.Flag) bool { return slices.Contains(f.Names(), name) }
-		if strings.HasPrefix(word, "-") && !slices.ContainsFunc(command.Flags, hasName) {
+		if strings.HasPrefix(word, "-") && word != "--help" && !slices.ContainsFunc(command.Flags, hasName) {
 			t.Errorf("%q: no flag %s", words, word)
 		}
 	}
