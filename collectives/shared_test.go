@@ -337,3 +337,23 @@ func TestAJobDoesNotRelayThroughItsNeighbour(t *testing.T) {
 		t.Errorf("got %v, want no route, as only GPU 1 joins the two", err)
 	}
 }
+
+func TestNCCLDoesNotRelayThroughAGPUOutsideTheJob(t *testing.T) {
+	tr := sharedTrial{topology: railTrial(t, "-g 8 -gps 4").topology, config: netmodel.DefaultConfig(), isFlow: true}
+	collectives.ConfigureForNCCL(&tr.config)
+	send := collectives.Call{Op: collectives.Transfer, Bytes: 1 << 20, Group: consecutive(2), To: 1}
+	job := collectives.Job{Ranks: 2, Calls: []collectives.Call{send}, Scripts: [][]collectives.Step{{issue(0), await(0)}}}
+	network := tr.network(t)
+	shared := collectives.NewShared(network, 0)
+	if _, _, err := shared.Add(job, collectives.Options{NCCL: hoppers(t, 4, "")}, collectives.Lease{GPUs: []int32{0, 5}}); err != nil {
+		t.Fatal(err)
+	}
+	if err := shared.Run(t.Context(), nil); err != nil {
+		t.Fatal(err)
+	}
+	for port := range network.Ports() {
+		if port.Kind == netmodel.GPU && port.Node != 0 && port.SentBytes > 0 {
+			t.Errorf("GPU %d sent %d bytes, want only GPU 0 to send", port.Node, port.SentBytes)
+		}
+	}
+}

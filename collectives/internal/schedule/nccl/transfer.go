@@ -9,8 +9,8 @@ import (
 func (m *Model) chooseMessage(spec plan.Spec, g *plan.Group) (choice tuning.Choice, origin int32) {
 	origin, to, perServer := g.GPU(spec.From), g.GPU(spec.To), int32(m.GPUsPerServer)
 	crosses := int(origin)/m.Domain != int(to)/m.Domain
-	if crosses && m.usesPXN() {
-		origin += to%perServer - origin%perServer
+	if relay := origin + to%perServer - origin%perServer; crosses && m.usesPXN() && m.cluster.Placement.MayRelayThrough(relay) {
+		origin = relay
 	}
 	delay, _ := m.Path(origin, to)
 	choice = m.Message(m.setOf(g), spec.Bytes, crosses, float64(delay))
