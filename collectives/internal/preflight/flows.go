@@ -3,6 +3,7 @@
 package preflight
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/weftsim/weft/collectives/internal/plan"
@@ -15,14 +16,18 @@ import (
 // made in one instant of simulated time, during which a run cannot be stopped.
 const maxFlowsAtOnce = 1 << 24
 
+// maxFabricBytes leaves room, within the 56 bits in which a fabric keeps a message's size,
+// for a ring's merged steps and its protocol's flags.
+const maxFabricBytes = 1 << 53
+
 // Options holds those of collectives.Options that bear on the checks.
 type Options struct{ PXN, Reference bool }
 
-// Check refuses a schedule whose flows are too many, or cannot arrive, and returns
-// the forwarding without which some would not. The first check is quick. The second
+// Check refuses a schedule whose flows are too large, too many, or cannot arrive, and
+// returns the forwarding without which some would not. Only the last check takes time: it
 // looks at each pattern of flows once, or in reference mode at every flow.
 func Check(s *schedule.Schedule, network netmodel.Network, options Options) (schedule.Forwarding, error) {
-	if err := checkFlowsAtOnce(s); err != nil || network.Layout().FullyConnected {
+	if err := cmp.Or(checkSizes(s, network), checkFlowsAtOnce(s)); err != nil || network.Layout().FullyConnected {
 		return schedule.Forwarding{}, err
 	}
 	if s.Job.Traffic != nil {
@@ -44,6 +49,18 @@ func endsOf(p *schedule.Phase) pattern {
 		key.shape.Spec.Bytes = 0
 	}
 	return key
+}
+
+func checkSizes(s *schedule.Schedule, network netmodel.Network) error {
+	if _, isAnalytical := network.(*netmodel.Analytical); isAnalytical {
+		return nil
+	}
+	for i := range s.Phases {
+		if p := &s.Phases[i]; p.LargestBytes > maxFabricBytes {
+			return fmt.Errorf("%s: a chunk of its buffer has %.3g bytes, over the limit of 2^53 on a fabric", s.CallName(p.Call), float64(p.LargestBytes))
+		}
+	}
+	return nil
 }
 
 func checkFlowsAtOnce(s *schedule.Schedule) error {

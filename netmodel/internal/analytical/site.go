@@ -88,7 +88,7 @@ func (s *site) call(c *callback) {
 	case sent:
 		s.client.Sent(m.From, m.Tag)
 	case arrived:
-		network.AddFlow(&s.counters, min(m.Bytes, math.MaxInt64-s.counters.Bytes), c.took, c.took)
+		network.AddFlow(&s.counters, m.Bytes, c.took, c.took)
 		s.client.Delivered(*m)
 	default:
 		s.client.Delivered(*m)

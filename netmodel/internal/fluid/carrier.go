@@ -6,6 +6,7 @@ import (
 
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel/internal/fairshare"
+	"github.com/weftsim/weft/netmodel/internal/network"
 	"github.com/weftsim/weft/netmodel/internal/packet"
 )
 
@@ -87,7 +88,7 @@ func (c *carrier) start(at engine.Time, m *message, links []int32, slowed bool) 
 func (l *links) count(c *course, links []int32, bytes int64) {
 	for _, link := range links {
 		if !c.isPinned || int(link) < 2*len(l.Topology.Links) {
-			l.bytes[link] += bytes
+			network.AddBytes(&l.bytes[link], bytes)
 		}
 	}
 }

@@ -1,8 +1,11 @@
 package fluid
 
 import (
+	"math"
+
 	"github.com/weftsim/weft/netmodel/internal/blueprint"
 	"github.com/weftsim/weft/netmodel/internal/fairshare"
+	"github.com/weftsim/weft/netmodel/internal/network"
 	"github.com/weftsim/weft/netmodel/internal/route"
 	"github.com/weftsim/weft/netmodel/internal/topology"
 )
@@ -182,7 +185,8 @@ func (l *links) sentBytes(e end) int64 {
 	p := l.at(e)
 	bytes := l.bytes[p.link]
 	if p.pool != noPool {
-		bytes += int64(float64(l.bytes[p.pool]) * l.poolOf(p.pool).parts[p.index])
+		const mostExact = math.MaxInt64 >> 10 << 10 // as a float64, which rounds the very most up
+		network.AddBytes(&bytes, int64(float64(min(l.bytes[p.pool], mostExact))*l.poolOf(p.pool).parts[p.index]))
 	}
 	return bytes
 }

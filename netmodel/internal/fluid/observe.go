@@ -18,7 +18,8 @@ func (n *Fluid) Stats() engine.Stats { return n.engine.Stats() }
 func (n *Fluid) ContendedShare() float64 {
 	var all, slowed int64
 	for i := range n.tallies {
-		all, slowed = all+n.tallies[i].networkBytes, slowed+n.tallies[i].slowedBytes
+		network.AddBytes(&all, n.tallies[i].networkBytes)
+		network.AddBytes(&slowed, n.tallies[i].slowedBytes)
 	}
 	return float64(slowed) / float64(max(all, 1))
 }

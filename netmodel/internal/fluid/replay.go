@@ -78,8 +78,8 @@ func (s *site) Replay(ranks []int32, r *replay.Recording) {
 	first, _ := s.nvlink(ranks[0])
 	for i, recorded := range s.replays.Begin(r, s.now, ranks, l.port(first).Peer, &s.peers, &s.tally.Tally) {
 		link, _ := s.nvlink(ranks[i])
-		l.bytes[l.at(link).link] += recorded.UpBytes
-		l.bytes[l.at(link).link+1] += recorded.DownBytes
+		network.AddBytes(&l.bytes[l.at(link).link], recorded.UpBytes)
+		network.AddBytes(&l.bytes[l.at(link).link+1], recorded.DownBytes)
 	}
 	if s.network.options.RecordFlows { // so that the engine pauses before many pile up
 		s.engine.Report(r.Flows(), s.now)

@@ -133,10 +133,10 @@ func (s *site) runEvent(e *event) {
 func (s *site) record(e *event) {
 	bytes, t := e.DeliveredBytes(), s.tally
 	if network.AddFlow(&t.Counters, bytes, s.now-e.start, e.ideal); e.Ref&crossed != 0 {
-		t.networkBytes += bytes
+		network.AddBytes(&t.networkBytes, bytes)
 	}
 	if e.Ref&slowed != 0 {
-		t.slowedBytes += bytes
+		network.AddBytes(&t.slowedBytes, bytes)
 	}
 	if s.network.options.RecordFlows {
 		t.Keep(network.FlowRecord{

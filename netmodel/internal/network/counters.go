@@ -1,6 +1,7 @@
 package network
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/weftsim/weft/engine"
@@ -29,10 +30,13 @@ type Counters struct {
 	Slowdowns [32]int64
 }
 
+// AddBytes adds to a total that stops at math.MaxInt64, which a network without packets can reach.
+func AddBytes(total *int64, bytes int64) { *total += min(bytes, math.MaxInt64-*total) }
+
 // AddFlow counts a finished flow.
 func AddFlow(c *Counters, bytes int64, took, ideal engine.Time) {
 	c.Flows++
-	c.Bytes += bytes
+	AddBytes(&c.Bytes, bytes)
 	c.FlowTimes[min(bits.Len64(uint64(took)), len(c.FlowTimes)-1)]++
 	addFlowTime(c, int64(took))
 	ratio := min(float64(took)/float64(max(ideal, 1)), 1<<(len(c.Slowdowns)/4))
@@ -51,7 +55,7 @@ func addFlowTime(c *Counters, ns int64) {
 func Add(c, other *Counters) {
 	c.FlowsStarted += other.FlowsStarted
 	c.Flows += other.Flows
-	c.Bytes += other.Bytes
+	AddBytes(&c.Bytes, other.Bytes)
 	c.PacketHops += other.PacketHops
 	c.ECNMarks += other.ECNMarks
 	c.PFCPauses += other.PFCPauses
