@@ -25,10 +25,13 @@ func failedSender(err error) (node int32, found bool) {
 	return int32(number), err == nil
 }
 
+// rankLine says what a rank waits for. It has users' names, and its nodes are those of a trace.
+var rankLine = regexp.MustCompile(`(?m)^ +rank \d+ waits .*`)
+
 // nodeLegend returns the names of the nodes in a message, to go at its end.
 func nodeLegend(message string, nodes *census.Census) string {
 	var names []string
-	for _, match := range nodeInMessage.FindAllStringSubmatch(message, -1) {
+	for _, match := range nodeInMessage.FindAllStringSubmatch(rankLine.ReplaceAllString(message, ""), -1) {
 		for _, digits := range match[1:] {
 			if number, err := strconv.Atoi(digits); err == nil {
 				// That node 6 is gpu6 goes without saying.
