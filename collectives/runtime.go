@@ -72,7 +72,7 @@ func (o Options) withDefaults(ranks int) Options {
 	if o.StopAt == 0 {
 		o.StopAt = engine.Never
 	}
-	if o.System == nil {
+	if o.System == nil || o.NCCL != nil {
 		o.System = new(DefaultSystem())
 	}
 	if len(o.Dimensions) == 0 {

@@ -140,6 +140,9 @@ func writeEstimate(line closingLine, o sim.Outline) {
 	if len(o.Jobs) > 1 {
 		line("", "and as much again to run each job alone")
 	}
+	if o.Runs > 1 {
+		line("", "for each of the %d runs of --repeats", o.Runs)
+	}
 	if e.FavoursFlows() {
 		line("", "%s", quickerAdvice)
 	}

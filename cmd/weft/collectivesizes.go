@@ -41,7 +41,11 @@ func parseSizes(c *cli.Context) (sizeSeries, error) {
 			warn(c, []string{dashed(letter) + " has no effect: --sizes wins over it"})
 		}
 	}
-	sizes, err := parseSizeList(c.String("sizes"))
+	list := c.String("sizes")
+	sizes, err := parseSizeList(list)
+	if err == nil && regexp.MustCompile(`^\d{1,3}(,\d{3})+$`).MatchString(list) {
+		warn(c, []string{fmt.Sprintf("--sizes %s runs %d sizes; for one, leave out the commas", list, len(sizes))})
+	}
 	return sizeSeries{bytes: sizes}, flagError("--sizes", err)
 }
 

@@ -21,7 +21,9 @@ func prepareJob(s *setup) (warnings []string, err error) {
 		return nil, err
 	}
 	layout, warnings, err := j.Fit(s.inputs.GPUs(), device)
-	warnings = append(warnings, idleSettings(s)...)
+	flags := idleFlags(idleSettings(s))
+	flags.addForAmounts(given, true, s.inputs.GPUs() > 1)
+	warnings = append(warnings, flags...)
 	if s.inputs.nccl == nil && j.Parallel.EP > 1 && (j.Dispatcher == job.DeepEP || j.ExpertImbalance != 1) {
 		err = errors.Join(err, &textfile.Problem{File: j.File, Cause: "dispatcher: deepep and expert_imbalance need a cluster file, and no system file; SimAI's and ASTRA-sim's all-to-alls have neither"})
 	}

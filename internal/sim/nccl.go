@@ -24,7 +24,8 @@ func chooseModel(in *Inputs, settings *Settings) (warnings []string, err error) 
 	flags.add(settings.NVLS, "--nvls (AS_NVLS_ENABLE)", reason+"they use NVLS where it is quickest")
 	flags.add(settings.NVLSTree, "--nvls-tree (AS_NVLSTREE_ENABLE)", reason+"they use the NVLS tree where it is quickest")
 	flags.add(settings.PXN, "--pxn (AS_PXN_ENABLE)", reason+"they use PXN unless nccl.env sets NCCL_PXN_DISABLE")
-	settings.NVLS, settings.NVLSTree, settings.PXN, settings.NCCL = false, false, false, true
+	flags.add(settings.QueuesPerDim != 1, "--queues-per-dim", reason+"those of one group wait for each other, as on a CUDA stream")
+	settings.NVLS, settings.NVLSTree, settings.PXN, settings.QueuesPerDim, settings.NCCL = false, false, false, 1, true
 
 	collectives.ConfigureForNCCL(&in.Config.Network)
 	settings.SendLatency, in.nccl = in.Config.Network.SendLatency, cluster.ForNCCL(in.Cluster, &in.Config.Network)

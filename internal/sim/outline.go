@@ -18,6 +18,7 @@ type Outline struct {
 	Volume    collectives.Volume
 	Estimate  Estimate
 	Fidelity  string
+	Runs      int // that --repeats simulates, of which the estimate is for one
 	// The largest of a fabric, which SimAI prints as maxRtt and maxBdp.
 	RTT      engine.Time
 	BDPBytes int64
@@ -37,6 +38,7 @@ type GroupUse struct {
 // Outline may be called before Run.
 func (s *Simulation) Outline() Outline {
 	o := Outline{Fidelity: s.Fidelity(), Estimate: s.Estimate(), Volume: s.load.Volume(), Footprint: s.Footprint()}
+	o.Runs = distinctRuns(&s.inputs, &s.settings)
 	s.load.outline(&o)
 	if s.wired != nil {
 		o.RTT, o.BDPBytes = s.wired.Largest()

@@ -55,6 +55,9 @@ func (s *setup) build() (warnings []string, err error) {
 	if s.inputs.hasJobFile() && s.settings.Fidelity == "" {
 		s.settings.Fidelity = report.FlowFidelity
 	}
+	if s.settings.Reference || s.settings.Monitors && !s.settings.IsFlow() { // monitors must see every packet
+		s.settings.Replay = false
+	}
 	if found.add(configureFabric(&s.inputs, &s.settings)); found.err != nil {
 		return found.warnings, found.err
 	}

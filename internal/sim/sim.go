@@ -24,7 +24,6 @@ type Simulation struct {
 
 // New prepares a run. An error means that the inputs do not fit together.
 func New(inputs Inputs, settings Settings) (s *Simulation, warnings []string, err error) {
-	settings.Replay = settings.Replay && !settings.Reference && (!settings.Monitors || settings.IsFlow()) // monitors must see every packet
 	s = &Simulation{setup: setup{inputs: inputs, settings: settings}, created: time.Now()}
 	s.given.inputs, s.given.settings = inputs, settings
 	found := findings{warnings: settings.IdleMetricsFlags()}

@@ -36,7 +36,12 @@ func prepareTenants(s *setup) (warnings []string, err error) {
 	} else if s.inputs.isAllTraffic() { // among collectives, the file would hold all their flows too
 		s.inputs.Config.FCTFile = cmp.Or(s.inputs.Config.FCTFile, report.FCTName)
 	}
-	if err := cmp.Or(s.checkSlowRanks(), s.settings.checkTraceRanks(s.inputs.GPUs()), checkNamedGPUs(&s.settings, all)); err != nil {
+	if err := cmp.Or(s.checkSlowRanks(), s.settings.checkTraceRanks(s.inputs.GPUs())); err != nil {
+		return nil, err
+	}
+	if err := checkNamedGPUs(&s.settings, all); err != nil && jobs.IsRandom() { // which another seed may mend, as in a repeat
+		warnings = append(warnings, fmt.Sprintf("as --seed %d places the jobs, %v", s.settings.Seed, err))
+	} else if err != nil {
 		return nil, err
 	}
 	byTenant := make([][]string, len(s.tenants))
@@ -50,7 +55,7 @@ func prepareTenants(s *setup) (warnings []string, err error) {
 			break
 		}
 	}
-	return mergeWarnings(s.tenants, byTenant), err
+	return append(warnings, mergeWarnings(s.tenants, byTenant)...), err
 }
 
 func (t *tenant) blame(jobs *Jobs, err error) error {

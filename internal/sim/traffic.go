@@ -59,6 +59,9 @@ func idleForTraffic(given *Settings) []string {
 func newTraffic(s *setup, options *collectives.Options) (t *traffic, job collectives.Job, err error) {
 	m, o := s.inputs.Traffic, &s.settings.Observation
 	options.CallName, options.PXN, options.Lockstep = m.Locate, false, false
+	if s.settings.NCCL { // so the algorithm is NCCL_ALGO, for the collectives of other jobs
+		options.Algorithm = ""
+	}
 	t = &traffic{matrix: m, gpus: s.inputs.leased}
 	if len(o.TraceRanks) > 0 {
 		t.traced = ranksIn(o.TraceRanks, m.Nodes)
