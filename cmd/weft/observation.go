@@ -15,7 +15,7 @@ func observationSettings() []setting {
 	return slices.Concat([]setting{maxTimeSetting()}, endpointSettings(), []setting{
 		fileOf("metrics-file", "", "write the final metrics to `FILE`, for a textfile collector", func(s *sim.Settings) *string { return &s.MetricsFile }),
 		switchOf("trace", "", "write trace.json, a timeline for Perfetto", func(s *sim.Settings) *bool { return &s.Trace }),
-		{name: "trace-ranks", usage: "trace the ranks in `LIST` (0,8-15 or all)", byDefault: "each stage's first, or all of up to 16", set: setTraceRanks},
+		{name: "trace-ranks", usage: "trace the ranks in `LIST` (0,8-15 or all)", byDefault: "all of up to 16, or of a matrix; else each stage's first, or 16 of a Chakra trace", set: setTraceRanks},
 		switchOf("monitors", "", "write the queue, bandwidth, rate and CNP monitor files; turns replay off",
 			func(s *sim.Settings) *bool { return &s.Monitors }),
 	})

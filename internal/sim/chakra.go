@@ -98,11 +98,7 @@ func newGraphWork(s *setup, options *collectives.Options) (w *graphWork, job col
 	for i, count := 0, min(job.Ranks, report.MaxTimelines); i < count; i++ {
 		w.shown = append(w.shown, i*(job.Ranks-1)/max(count-1, 1))
 	}
-	if o := &s.settings.Observation; len(o.TraceRanks) > 0 {
-		w.traced = ranksIn(o.TraceRanks, job.Ranks)
-	} else if o.Trace {
-		w.traced = w.shown
-	}
+	w.traced = s.settings.tracedOr(job.Ranks, w.shown)
 	nodes := 0
 	for _, rank := range w.traced {
 		nodes += len(job.Graphs.Nodes[rank])

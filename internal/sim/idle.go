@@ -34,7 +34,7 @@ func idleSettings(s *setup) []string {
 	given, system := &s.settings, &s.system
 	switch {
 	case s.inputs.Topology == nil:
-		const reason = "it belongs to a packet fabric, and this is an analytical network"
+		const reason = "it belongs to a fabric, and this is an analytical network"
 		flags.add(given.ConfigFile != "", "-c (--config)", reason)
 		flags.add(given.SendLatencyGiven && given.SendLatency > 0, "--send-latency (AS_SEND_LAT)", reason)
 		flags.add(given.PerPairWindow, "--per-pair-window", reason)

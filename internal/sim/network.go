@@ -20,7 +20,7 @@ func LoadCluster(path string) (*cluster.Cluster, []string, error) {
 	return network.Cluster, found.warnings, found.err
 }
 
-// configureFabric settles the protocols of a packet fabric from the cluster file, the
+// configureFabric settles the protocols of a fabric from the cluster file, the
 // config file and the flags. Both arguments then say what the run will do.
 func configureFabric(in *Inputs, settings *Settings) (warnings []string, err error) {
 	if in.Topology == nil {
@@ -49,7 +49,7 @@ func configureFabric(in *Inputs, settings *Settings) (warnings []string, err err
 	return append(warnings, more...), errors.Join(err, in.Config.CheckRouting())
 }
 
-// census names the nodes of a packet fabric and counts its hardware.
+// census names the nodes of a fabric and counts its hardware.
 func (in Inputs) census() *census.Census {
 	nodes := census.Of(in.Topology)
 	if in.Cluster != nil {

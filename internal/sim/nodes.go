@@ -48,7 +48,7 @@ func nodeLegend(message string, nodes *census.Census) string {
 	return " (node " + strings.Join(names, ", ") + ")"
 }
 
-// withNodeNames returns any error as it is if there is no packet fabric.
+// withNodeNames returns any error as it is if there is no fabric.
 func withNodeNames(err error, nodes *census.Census) error {
 	if err == nil || nodes == nil {
 		return err

@@ -2,10 +2,7 @@ package sim
 
 import (
 	"io"
-	"runtime"
-	"runtime/debug"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/weftsim/weft/engine"
@@ -69,22 +66,6 @@ func (s *Simulation) summary(reached engine.Time, complete bool) report.Summary 
 	}
 	s.load.summarise(&summary, reached)
 	return summary
-}
-
-// Version returns the version of the module that the binary was built from.
-func Version() string {
-	if info, found := debug.ReadBuildInfo(); found {
-		return info.Main.Version
-	}
-	return "unknown"
-}
-
-// PeakBytes returns the largest resident size in a process's usage.
-func PeakBytes(usage *syscall.Rusage) int64 {
-	if runtime.GOOS == "darwin" { // which counts in bytes, and Linux in KiB
-		return usage.Maxrss
-	}
-	return usage.Maxrss << 10
 }
 
 func (s *Simulation) details(summary *report.Summary) report.Details {

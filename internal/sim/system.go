@@ -26,8 +26,8 @@ func (s *setup) chooseSystem() {
 	}
 }
 
-// ringSystem is the system of an analytical network without a system file. The
-// NCCL model would know nothing of its dimensions.
+// ringSystem is the system of an analytical network without a system file.
+// SimAI's model would know nothing of its dimensions.
 func ringSystem(dimensions int) systemfile.System {
 	rings := collectives.Implementation{
 		Source: "the default system", Algorithms: slices.Repeat([]collectives.Algorithm{{Name: "ring"}}, dimensions),

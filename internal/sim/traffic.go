@@ -62,12 +62,7 @@ func newTraffic(s *setup, options *collectives.Options) (t *traffic, job collect
 	if s.settings.NCCL { // so the algorithm is NCCL_ALGO, for the collectives of other jobs
 		options.Algorithm = ""
 	}
-	t = &traffic{matrix: m, gpus: s.inputs.leased}
-	if len(o.TraceRanks) > 0 {
-		t.traced = ranksIn(o.TraceRanks, m.Nodes)
-	} else if o.Trace {
-		t.traced = ranksIn([]RankRange{{0, -1}}, m.Nodes)
-	}
+	t = &traffic{matrix: m, gpus: s.inputs.leased, traced: o.tracedOr(m.Nodes, allRanks(m.Nodes))}
 	sent, flows := make([]int, m.Nodes), 0
 	for _, f := range m.Traffic.Flows {
 		sent[f.From]++
