@@ -138,18 +138,26 @@ func parseFlagSettings(c *cli.Context, settings []setting) (parsed sim.Settings,
 	parsed = sim.DefaultSettings()
 	parsed.Workers = runtime.GOMAXPROCS(0)
 	for _, s := range settings {
-		source, values := s.values(c)
-		if len(values) == 0 && (s.name == "workload" || s.name == "network") {
+		if _, values := s.values(c); len(values) == 0 && (s.name == "workload" || s.name == "network") {
 			problems = errors.Join(problems, fmt.Errorf("-%s (--%s) is required; see '%s --help'", s.alias, s.name, c.Command.HelpName))
 		}
+	}
+	problems = errors.Join(problems, applyFlags(c, settings, &parsed))
+	return parsed, problems
+}
+
+// applyFlags stores the values that the settings are given. One that is refused changes nothing.
+func applyFlags(c *cli.Context, settings []setting, to *sim.Settings) (problems error) {
+	for _, s := range settings {
+		source, values := s.values(c)
 		for _, value := range values {
-			before := parsed
-			if err := s.set(&parsed, value); err != nil {
-				parsed, problems = before, errors.Join(problems, fmt.Errorf("%s: %w", source, err))
+			before := *to
+			if err := s.set(to, value); err != nil {
+				*to, problems = before, errors.Join(problems, flagError(source, err))
 			}
 		}
 	}
-	return parsed, problems
+	return problems
 }
 
 // values returns what the user gave for a setting, and where.

@@ -1,4 +1,4 @@
-// Weft simulates the network of an LLM-training cluster, packet by packet.
+// Weft simulates an LLM-training cluster, packet by packet or as flows.
 package main
 
 import (

@@ -129,13 +129,7 @@ func newPlanner(c *cli.Context) (p *planner, err error) {
 	p.runner, err = newPointRunner(c, weft, c.Args().Slice())
 	places, placesErr := textfile.Whole(c.String("top"), 1, mostPlaces)
 	p.places, err = int(places), errors.Join(err, flagError("--top", placesErr))
-	for _, s := range planSettings() {
-		flag, values := s.values(c)
-		for _, value := range values {
-			err = errors.Join(err, flagError(flag, s.set(&p.runner.Settings, value)))
-		}
-	}
-	if err != nil {
+	if err = errors.Join(err, applyFlags(c, planSettings(), &p.runner.Settings)); err != nil {
 		return nil, err
 	}
 	return p, p.readInputs()

@@ -168,12 +168,7 @@ func sweepOptions(c *cli.Context, weft string) (o sweep.Options, jobs int, err e
 // sweepObservation reads the flags for the sweep's own metrics.
 func sweepObservation(c *cli.Context) (o sim.Observation, err error) {
 	var parsed sim.Settings
-	for _, s := range endpointSettings() {
-		flag, values := s.values(c)
-		for _, value := range values {
-			err = errors.Join(err, flagError(flag, s.set(&parsed, value)))
-		}
-	}
+	err = applyFlags(c, endpointSettings(), &parsed)
 	warn(c, parsed.IdleMetricsFlags())
 	return parsed.Observation, err
 }

@@ -19,7 +19,7 @@ const (
 // systemSettings are the system file and ASTRA-sim's run options.
 func systemSettings() []setting {
 	return []setting{
-		fileOf("system", "s", "ASTRA-sim system `FILE`: algorithms, chunks and scheduling (default: SimAI's NCCL model)",
+		fileOf("system", "s", "ASTRA-sim system `FILE`: algorithms, chunks and scheduling (default: NCCL on a cluster, and SimAI's model of it on a topology)",
 			func(s *sim.Settings) *string { return &s.SystemFile }),
 		{name: "dims", usage: "arrange a topology's GPUs in dimensions of these `SIZES` (8x4x4)", byDefault: "GPUs per server by servers", set: setDims},
 		countOf("passes", fmt.Sprintf("run the workload `N` times, at most %d", maxPasses), maxPasses, func(s *sim.Settings) *int { return &s.Passes }),
