@@ -18,7 +18,8 @@
 //   - A stage is one step of a thread block: some sends and some receives.
 //   - A hop is the delay inside a rank before a stage. SimAI's NCCL model calls
 //     its hops releases.
-//   - A signal is a transfer of no bytes, which orders two ranks without a flow.
+//   - A signal orders two ranks without a flow: a transfer of no bytes, a meeting
+//     of NCCL's ranks, or a trigger of a traffic matrix.
 //   - A claim is data that came for a stream that its receiver has not started.
 //     It can start that stream out of turn, which keeps ranks that disagree about
 //     the order of a queue from waiting for each other.

@@ -86,8 +86,8 @@ type Group = program.Group
 //     receive follows the Skew of the [Job], and -1 if what they send does. A Fanout
 //     makes it DeepEP's: Bytes are a rank's tokens, each for so many experts, and a
 //     token crosses each link once.
-//   - Queue int is the level of stream queues, 0 to 2, of a collective that the
-//     NCCL model runs. A classic algorithm waits in the level of its dimension.
+//   - Queue int is the level of stream queues, 0 to 2, of a collective that NCCL
+//     or SimAI's model of it runs. A classic algorithm waits in the level of its dimension.
 //   - Cycle int is the number of a channel's releases from one zero-latency
 //     release to the next.
 //   - Tensor bool marks a tensor-parallel call, the only kind for which NVLS is

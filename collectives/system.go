@@ -18,7 +18,7 @@ import (
 //   - Policy Order is LIFO or FIFO.
 //   - QueueOrder QueueOrder and DimensionOrder DimensionOrder: see those types.
 //   - Queues int is the number of queues in each level: one level for each
-//     dimension, and two for the NCCL model. Phases take them round robin, and
+//     dimension, and two or three for SimAI's model. Phases take them round robin, and
 //     rings in the upper half run anticlockwise.
 //   - ActiveChunks int is how many phases a level runs at once, rounded up to a
 //     multiple of Queues.
@@ -34,7 +34,7 @@ import (
 //     [Options.Lockstep].
 type System = system.System
 
-// DefaultSystem returns SimAI's fixed system layer: the NCCL model runs each
+// DefaultSystem returns SimAI's fixed system layer: its model of NCCL runs each
 // call whole, one at a time in each of two queues, the most recent first.
 func DefaultSystem() System { return system.Default() }
 

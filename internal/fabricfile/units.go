@@ -1,4 +1,4 @@
-// Package fabricfile reads the two files that describe a packet fabric, in
+// Package fabricfile reads the two files that describe a fabric, in
 // SimAI's formats: the topology and the network configuration.
 // docs/fabric-files.md is the reference for both.
 package fabricfile

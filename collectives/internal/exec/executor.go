@@ -16,6 +16,7 @@ import (
 	"github.com/weftsim/weft/collectives/internal/program"
 	"github.com/weftsim/weft/collectives/internal/schedule"
 	"github.com/weftsim/weft/collectives/internal/tag"
+	"github.com/weftsim/weft/collectives/internal/tenancy"
 	"github.com/weftsim/weft/collectives/internal/timeline"
 	"github.com/weftsim/weft/collectives/internal/traffic"
 	"github.com/weftsim/weft/engine"
@@ -104,7 +105,7 @@ func (e *Executor) addShard(site int, byNode []*rank, ranks int) *shard {
 		client = watchingShard{s}
 	}
 	s.site = e.network.Attach(site, client)
-	s.untold, _ = s.site.(untoldSender)
+	s.untold, _ = s.site.(tenancy.UntoldSender)
 	e.shards = append(e.shards, s)
 	return s
 }

@@ -43,7 +43,7 @@ func (b *block) beginHop() {
 	}
 }
 
-// release counts a hop of the NCCL model in its channel's cycle, and returns
+// release counts a hop of SimAI's model in its channel's cycle, and returns
 // the classic hop that it amounts to.
 func (s *stream) release(hop plan.Hop, channel int) plan.Hop {
 	released := plan.Hop{Kind: plan.Returning}
@@ -59,7 +59,7 @@ func (s *stream) release(hop plan.Hop, channel int) plan.Hop {
 	return released
 }
 
-// nextBytes returns the size of the NCCL model's next hop.
+// nextBytes returns the size of the next hop of SimAI's model.
 func (b *block) nextBytes() (bytes int64) {
 	stage := &b.stream.rank.shard.sizedStage
 	stage.Reset()

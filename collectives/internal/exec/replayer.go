@@ -19,7 +19,7 @@ type Replayer interface {
 	ReplayStretch(rank int32) bool
 }
 
-// Site is what a Replayer may see of the executor. It can change nothing.
+// Site is what a Replayer may see of the executor. It changes a rank only by Rank.Take.
 type Site struct {
 	shard *shard
 	ranks []rank

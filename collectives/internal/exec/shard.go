@@ -10,6 +10,7 @@ import (
 	"github.com/weftsim/weft/collectives/internal/plan"
 	"github.com/weftsim/weft/collectives/internal/schedule"
 	"github.com/weftsim/weft/collectives/internal/tag"
+	"github.com/weftsim/weft/collectives/internal/tenancy"
 	"github.com/weftsim/weft/collectives/internal/timeline"
 	"github.com/weftsim/weft/engine"
 	"github.com/weftsim/weft/netmodel"
@@ -19,10 +20,10 @@ import (
 // LP writes to its maps, so their locks are never contended.
 type shard struct {
 	site     netmodel.Site
-	untold   untoldSender // the site, or nil
-	now      engine.Time  // of the last callback
-	ranks    []*rank      // its own
-	byNode   []*rank      // the placement's way back; nil for a node without a rank
+	untold   tenancy.UntoldSender // the site, or nil
+	now      engine.Time          // of the last callback
+	ranks    []*rank              // its own
+	byNode   []*rank              // the placement's way back; nil for a node without a rank
 	hopDelay engine.Time
 	napLead  engine.Time // how far a script stays ahead when it naps
 	inlines  bool        // receives; see postInline
@@ -44,10 +45,6 @@ type shard struct {
 	inlineReceives   int64 // so far
 	gatheredReceives int64 // likewise
 }
-
-// untoldSender is a site that can leave out a message's Sent. A ring then waits only for
-// its last step to leave, as it would on a connection that keeps its order.
-type untoldSender interface{ SendUntold(m netmodel.Message) }
 
 // rank holds the parts of one rank. All belong to its shard.
 type rank struct {

@@ -24,10 +24,10 @@ func binaryTreeBlocks(spec Spec, g *Group, member int, blocks []ThreadBlock) []T
 		child := []int32{gpuOf(g.Size / 2)}
 		steps = []treeStep{{receives: child}, {hop: reducing, sends: child}}
 	case node%2 == 1:
-		parent := []int32{gpuOf(treeParent(node, g.Size))}
+		parent := []int32{gpuOf(TreeParent(node, g.Size))}
 		steps = []treeStep{{Hop{Kind: Outbound, Bytes: bytes}, parent, parent}, {hop: Hop{Kind: Inbound, Bytes: bytes}}}
 	default:
-		parent, reach := []int32{gpuOf(treeParent(node, g.Size))}, (node&-node)/2
+		parent, reach := []int32{gpuOf(TreeParent(node, g.Size))}, (node&-node)/2
 		children := []int32{gpuOf(node - reach), gpuOf(node + reach)}
 		window, steps = 2, []treeStep{
 			{receives: children[:1]}, {receives: children[1:]},

@@ -42,7 +42,7 @@ func TestEveryContributionArrivesExactlyOnce(t *testing.T) {
 		"ring": ringCargo, "direct": directCargo,
 		"chain": chunkCargo, "send": chunkCargo, "tree": chunkCargo, "nvls": chunkCargo, "nvls-tree": chunkCargo,
 	}
-	for _, algorithm := range NCCL() {
+	for _, algorithm := range SimAI() {
 		t.Run(algorithm.Name, func(t *testing.T) {
 			if cargoes[algorithm.Name] == nil {
 				t.Fatal("the test does not know what this algorithm's flows carry")

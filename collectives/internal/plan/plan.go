@@ -137,9 +137,9 @@ type Algorithm struct {
 	Varies, Relays bool
 }
 
-// NCCL returns the algorithms of the NCCL model. The first that has an
+// SimAI returns the algorithms of SimAI's model of NCCL. The first that has an
 // operation is its default.
-func NCCL() []Algorithm {
+func SimAI() []Algorithm {
 	return []Algorithm{
 		{Name: "ring", Ops: []program.Op{program.AllReduce, program.AllGather, program.ReduceScatter}, Blocks: ringBlocks},
 		{Name: "direct", Ops: []program.Op{program.AllToAll}, Blocks: allToAllBlocks},

@@ -54,11 +54,11 @@ func treeNeighbours(head position, shift int) (parent, children []int32) {
 	servers := head.g.Servers()
 	node := (head.server - shift + servers) % servers
 	if node != 0 {
-		parent = []int32{head.headOf(treeParent(node, servers) + shift).gpu()}
+		parent = []int32{head.headOf(TreeParent(node, servers) + shift).gpu()}
 	}
 	for distance := 1; distance < 1<<bits.Len(uint(servers)); distance *= 2 {
 		for _, other := range [...]int{node - distance, node + distance} {
-			if other > 0 && other < servers && treeParent(other, servers) == node {
+			if other > 0 && other < servers && TreeParent(other, servers) == node {
 				children = append(children, head.headOf(other+shift).gpu())
 			}
 		}
@@ -66,9 +66,9 @@ func treeNeighbours(head position, shift int) (parent, children []int32) {
 	return parent, slices.Clip(children)
 }
 
-// treeParent numbers a tree in order, so that a node's height is the number of
+// TreeParent numbers a tree in order, so that a node's height is the number of
 // its trailing zeros and odd nodes are leaves. Node 0 is the root.
-func treeParent(node, nodes int) int {
+func TreeParent(node, nodes int) int {
 	step := node & -node
 	if node&(2*step) == 0 && node+step < nodes {
 		return node + step

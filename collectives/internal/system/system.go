@@ -19,7 +19,7 @@ import (
 // file. Start from Default.
 type System struct {
 	// Classic holds the classic algorithms of an operation. For these, the size
-	// of an all-gather is one rank's contribution. The NCCL model runs every
+	// of an all-gather is one rank's contribution. SimAI's model runs every
 	// operation that has no entry.
 	Classic map[program.Op]Implementation
 	// Hierarchical runs a classic all-reduce as reduce-scatters, one all-reduce
@@ -32,7 +32,7 @@ type System struct {
 	QueueOrder     QueueOrder
 	DimensionOrder DimensionOrder
 	// Queues is the number of queues in each level: one level for each
-	// dimension, and two for the NCCL model. Phases take them round robin, and rings
+	// dimension, and two or three for SimAI's model. Phases take them round robin, and rings
 	// in the upper half run anticlockwise.
 	Queues int
 	// ActiveChunks is how many phases a level runs at once, rounded up to a
@@ -54,7 +54,7 @@ type System struct {
 	Boost bool
 }
 
-// Default returns SimAI's fixed system layer: the NCCL model runs each
+// Default returns SimAI's fixed system layer: its model of NCCL runs each
 // call whole, one at a time in each of two queues, the most recent first.
 func Default() System {
 	return System{Splits: 1, Policy: program.LIFO, Queues: 1, ActiveChunks: 1, HopDelay: 10, MemoryBandwidth: 500_000}

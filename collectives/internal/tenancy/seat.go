@@ -46,12 +46,13 @@ func (s *replayingSeat) Horizon() engine.Time {
 	return min(s.Replayer.Horizon(), s.view.shared.stopAt) - s.view.origin
 }
 
-// untoldSender is a site that can leave out a message's Sent.
-type untoldSender interface{ SendUntold(m netmodel.Message) }
+// UntoldSender is a site that can leave out a message's Sent. A ring then waits only for
+// its last step to leave, as it would on a connection that keeps its order.
+type UntoldSender interface{ SendUntold(m netmodel.Message) }
 
 type untoldSeat struct {
 	replayingSeat
-	sender untoldSender
+	sender UntoldSender
 }
 
 func (s *untoldSeat) SendUntold(m netmodel.Message) {

@@ -122,7 +122,7 @@ func (v *View) Attach(site int, client netmodel.Client) netmodel.Site {
 	if !replays {
 		return s
 	}
-	if untold, can := s.site.(untoldSender); can {
+	if untold, can := s.site.(UntoldSender); can {
 		return &untoldSeat{replayingSeat{s, replayer}, untold}
 	}
 	return &replayingSeat{s, replayer}

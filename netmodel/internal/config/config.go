@@ -1,4 +1,4 @@
-// Package config holds the protocol settings of a packet fabric.
+// Package config holds the protocol settings of a fabric.
 package config
 
 import (
@@ -11,8 +11,9 @@ import (
 	"github.com/weftsim/weft/netmodel/internal/topology"
 )
 
-// Config holds the protocol settings of a packet fabric. The comments name the
-// keys of SimAI's network configuration file. Start from DefaultConfig.
+// Config holds the protocol settings of a fabric. The comments name the
+// keys of SimAI's network configuration file. Start from Default, which
+// package netmodel calls DefaultConfig.
 type Config struct {
 	SendLatency  engine.Time // AS_SEND_LAT: from Send to the start of the queue pair
 	PayloadBytes int         // PACKET_PAYLOAD_SIZE, at most 65,000

@@ -8,7 +8,6 @@ import (
 	"github.com/weftsim/weft/netmodel/internal/network"
 	"github.com/weftsim/weft/netmodel/internal/packet"
 	"github.com/weftsim/weft/netmodel/internal/replay"
-	"github.com/weftsim/weft/netmodel/internal/topology"
 )
 
 // This file makes a site a netmodel.Replayer. A link without flows has no state.
@@ -51,12 +50,10 @@ func (s *site) Describe(ranks []int32, key []byte) ([]byte, bool) {
 // Rehearse implements netmodel.Replayer.
 func (s *site) Rehearse(ranks []int32, play func(network.Network) bool) *replay.Recording {
 	l := s.network.links
-	t := &topology.Topology{Nodes: append(make([]topology.NodeKind, len(ranks)), topology.NVSwitch), GPUsPerServer: len(ranks)}
-	for i, rank := range ranks {
+	b := l.Stage(replay.Star(ranks, func(rank int32) (int64, engine.Time) {
 		link, _ := s.nvlink(rank)
-		t.Links = append(t.Links, topology.Link{A: i, B: len(ranks), Rate: topology.Rate(l.port(link).Rate), Delay: l.port(link).Delay})
-	}
-	b := l.Stage(t)
+		return l.port(link).Rate, l.port(link).Delay
+	}))
 	if b == nil {
 		return nil
 	}

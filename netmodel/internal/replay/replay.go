@@ -102,15 +102,23 @@ func (s *Server) Rehearse(ranks []int32, play func(network.Network) bool) *Recor
 	return r
 }
 
+// Star returns the topology of a rehearsal: the ranks alone, on one NVSwitch.
+func Star(ranks []int32, linkOf func(rank int32) (bitsPerSecond int64, delay engine.Time)) *topology.Topology {
+	t := &topology.Topology{Nodes: append(make([]topology.NodeKind, len(ranks)), topology.NVSwitch), GPUsPerServer: len(ranks)}
+	for i, rank := range ranks {
+		rate, delay := linkOf(rank)
+		t.Links = append(t.Links, topology.Link{A: i, B: len(ranks), Rate: topology.Rate(rate), Delay: delay})
+	}
+	return t
+}
+
 // copyLinks builds a fabric of only the ranks and their NVSwitch, in the state
 // that Describe gives.
 func (s *Server) copyLinks(ranks []int32) (network.Network, *Server) {
-	t := &topology.Topology{Nodes: append(make([]topology.NodeKind, len(ranks)), topology.NVSwitch), GPUsPerServer: len(ranks)}
-	for i, rank := range ranks {
+	stage, server := s.Stage(Star(ranks, func(rank int32) (int64, engine.Time) {
 		link, _ := s.nvlink(rank)
-		t.Links = append(t.Links, topology.Link{A: i, B: len(ranks), Rate: topology.Rate(link.up.Rate), Delay: link.up.Delay})
-	}
-	stage, server := s.Stage(t)
+		return link.up.Rate, link.up.Delay
+	}))
 	if server == nil {
 		return nil, nil
 	}

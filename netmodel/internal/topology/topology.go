@@ -1,4 +1,4 @@
-// Package topology holds the graph of a packet fabric, and cuts it into sites.
+// Package topology holds the graph of a fabric, and cuts it into sites.
 package topology
 
 import (
@@ -25,7 +25,7 @@ const (
 	NVSwitch
 )
 
-// Topology is the graph of a packet fabric. The GPUs come first in Nodes, so a
+// Topology is the graph of a fabric. The GPUs come first in Nodes, so a
 // GPU's node id is its rank, and GPU i is in server i / GPUsPerServer.
 type Topology struct {
 	Nodes         []NodeKind

@@ -132,11 +132,7 @@ func binaryTree(node, nodes int, yield func(other int)) {
 		return
 	}
 	low := node & -node
-	if parent := node ^ low | low<<1; parent < nodes {
-		yield(parent)
-	} else {
-		yield(node ^ low)
-	}
+	yield(plan.TreeParent(node, nodes))
 	if low > 1 {
 		yield(node - low/2)
 	}

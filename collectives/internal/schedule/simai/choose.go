@@ -12,7 +12,7 @@ import (
 // smallestNVLSGroup is the size from which AS_NVLS_ENABLE selects NVLS.
 const smallestNVLSGroup = 8
 
-// chooser picks the NCCL model's algorithm for each call.
+// chooser picks the algorithm for each call.
 type chooser struct {
 	cluster    *plan.Cluster
 	ranks      int
@@ -30,7 +30,7 @@ type choice struct {
 
 func newChooser(cluster *plan.Cluster, ranks int, options Options) (*chooser, error) {
 	c := &chooser{
-		cluster: cluster, ranks: ranks, options: options, algorithms: plan.NCCL(),
+		cluster: cluster, ranks: ranks, options: options, algorithms: plan.SimAI(),
 		chosen: map[choice]*plan.Algorithm{}, everWanted: map[string]bool{},
 	}
 	var names []string
