@@ -30,7 +30,7 @@ func listFiles(dir string, files []*atomicfile.File) (list []report.WrittenFile)
 // a new summary. A folder holds at most one complete run and one incomplete.
 type earlierRuns struct {
 	plan     *outputPlan
-	replaced []*atomicfile.File // the new run's files, whose namesakes go anyway
+	replaced []string // the resolved paths of the new run's files, whose namesakes go anyway
 	warnings []string
 }
 
@@ -47,7 +47,7 @@ func (e *earlierRuns) staleFiles(complete bool) []string {
 }
 
 func (e *earlierRuns) isReplaced(path string) bool {
-	return slices.ContainsFunc(e.replaced, func(f *atomicfile.File) bool { return atomicfile.Resolve(f.Path()) == atomicfile.Resolve(path) })
+	return slices.Contains(e.replaced, atomicfile.Resolve(path))
 }
 
 // filesOf returns the files that an earlier run wrote and nobody has changed. Of

@@ -79,7 +79,10 @@ func (o *Output) commit(result *Result, complete bool) error {
 	// run.json comes first and goes last, so that it lists whatever a kill leaves.
 	inOrder := slices.Concat(o.files[execution:execution+1], o.files[:execution], o.files[execution+1:])
 	return atomicfile.Replace(o.dir, inOrder, func() []string {
-		earlier := earlierRuns{plan: o.outputPlan, replaced: o.files}
+		earlier := earlierRuns{plan: o.outputPlan}
+		for _, file := range o.files {
+			earlier.replaced = append(earlier.replaced, atomicfile.Resolve(file.Path()))
+		}
 		stale := earlier.staleFiles(complete)
 		result.Warnings = append(result.Warnings, earlier.warnings...)
 		return stale
