@@ -91,7 +91,11 @@ func writeOutline(w io.Writer, inputs sim.Inputs, o sim.Outline) {
 	line("Cluster", "%s", describeCluster(inputs))
 	if inputs.Topology != nil {
 		writeFabric(line, inputs, o)
-		line("Largest path", "round trip %d ns, bandwidth-delay product %d bytes", o.RTT, o.BDPBytes)
+		widened := ""
+		if o.Protocols.Lasting {
+			widened = " with NCCL's margin"
+		}
+		line("Largest path", "round trip %d ns, bandwidth-delay product %d bytes%s", o.RTT, o.BDPBytes, widened)
 	}
 	if inputs.Jobs != nil {
 		outlineJobs(w, line, o.Jobs)
