@@ -125,6 +125,9 @@ func TestTheControlQueueHoldsTwiceTheBytesOfTheDataQueue(t *testing.T) {
 }
 
 func TestUETGivesUpWhenHeadersStarveTheData(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it simulates a thousand time-outs")
+	}
 	topology := star(41, cable{400 * gbps, 100 * ns})
 	topology.Links[0].Rate = 10 * gbps
 	if o := newScenario(topology, incast(40, 50_000)...).over(netmodel.ECMP, netmodel.UET).run(t); !strings.Contains(o.failure, "lost or trimmed") {

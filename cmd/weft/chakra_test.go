@@ -28,7 +28,7 @@ func TestChakraScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 		Setup: func(env *testscript.Env) error {
-			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Setenv("GORACE", quickRaceExit)
 			return errors.Join(ct.Write(filepath.Join(env.WorkDir, "step", "t"), ranks...), ct.Write(filepath.Join(env.WorkDir, "part", "t"), ranks[0]))
 		},
 	})

@@ -126,7 +126,7 @@ func newReaderFolder(t *testing.T) string {
 func runAsReader(t *testing.T, dir, line string) string {
 	t.Helper()
 	command := exec.Command("sh", "-c", line)
-	command.Dir, command.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"}
+	command.Dir, command.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "GORACE=" + quickRaceExit}
 	output, err := command.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", strings.TrimSpace(line), err, output)

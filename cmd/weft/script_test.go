@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"runtime/debug"
 	"slices"
@@ -12,7 +13,13 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
+// quickRaceExit spares each command the second for which it would sleep under -race.
+const quickRaceExit = "atexit_sleep_ms=0"
+
 func TestMain(m *testing.M) {
+	if err := os.Setenv("GORACE", quickRaceExit); err != nil {
+		panic(err)
+	}
 	testscript.Main(m, map[string]func(){"weft": main})
 }
 
@@ -25,7 +32,7 @@ func TestScripts(t *testing.T) {
 		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
 		Condition:           condition,
 		Setup: func(env *testscript.Env) error {
-			env.Setenv("GORACE", "atexit_sleep_ms=0") // or each command takes a second under -race
+			env.Setenv("GORACE", quickRaceExit)
 			return nil
 		},
 	})

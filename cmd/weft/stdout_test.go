@@ -43,7 +43,7 @@ func TestLostOutputFailsEveryCommand(t *testing.T) {
 	writeWarnedRun(t)
 	for _, line := range []string{
 		"--help", "--version", "run --help", "-w workload -n topology", "check -w workload -n topology", "example folder", "topo -g 8 -psn 1",
-		"collective -n topology -e 2M", "sweep grid.yaml -o study", "completion bash", "bench --scenario phold --gpus 16 --runs 1 -t 1",
+		"collective -n topology -e 2M", "sweep grid.yaml -o study", "completion bash", "bench --scenario flow-rail-rings --gpus 16 --runs 1 -t 1",
 	} {
 		var stderr strings.Builder
 		command := exec.Command("weft", strings.Fields(line)...)

@@ -24,7 +24,7 @@ type sweepFolder struct {
 }
 
 func newSweepFolder(t *testing.T) sweepFolder {
-	return sweepFolder{t, t.TempDir(), append(os.Environ(), "GORACE=atexit_sleep_ms=0")}
+	return sweepFolder{t, t.TempDir(), os.Environ()}
 }
 
 func (f sweepFolder) write(name, content string) {

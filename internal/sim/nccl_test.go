@@ -224,6 +224,9 @@ func TestConnectionsThatShareALinkCollideInEveryRepeat(t *testing.T) {
 	if len(outcomes) != 2 {
 		t.Fatalf("the ring was slowed by the factors %v, want 1 and 2", outcomes)
 	}
+	if testing.Short() { // the packets are most of the time
+		return
+	}
 	for routing, factor := range map[string]float64{"ecmp": 2, "adaptive": 1} {
 		for repeat, got := range run(routing, "", outcomes[2]) {
 			if math.Abs(got/idle/factor-1) > 0.03 {

@@ -96,6 +96,9 @@ func (e *endless) Read(p []byte) (int, error) {
 }
 
 func TestEndlessInputIsRefusedAtItsLimit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it reads 70 MB")
+	}
 	for _, c := range []struct {
 		kind       Kind
 		line       string
