@@ -28,10 +28,10 @@ const (
 	blockBytes  = 100
 
 	// waitingFlowBytes is a flow on a fabric with its connection and its receive.
-	waitingFlowBytes = 510
+	waitingFlowBytes = 600
 	// A flow keeps more over many paths, and under Ultra Ethernet.
 	sprayedFlowBytes = 150
-	uetFlowBytes     = 470
+	uetFlowBytes     = 380
 	// The packets of a flow that is sending. Among many flows, most only wait.
 	sendingFlowBytes    = 350
 	mostSendingFlows    = 1 << 16
