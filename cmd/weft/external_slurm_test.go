@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/signal"
 	"os/user"
 	"path/filepath"
 	"strings"
@@ -151,6 +152,10 @@ func TestExternalSlurmSweep(t *testing.T) {
 }
 
 func TestExternalSlurmSweepResumes(t *testing.T) {
+	// Under nohup the sweeps would ignore a hang-up, unless their parent catches it.
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
 	f := startSlurm(t)
 	f.writeWorkload("a", 4096)
 	f.writeWorkload("b", endlessBytes)
