@@ -3,9 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"math"
-	"net/http"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -120,20 +118,8 @@ func TestDocsGiveTheConfigsDefaults(t *testing.T) {
 func TestDocsShowARealViewOfTheWaits(t *testing.T) {
 	s := newScene(t, scenePolicy+"model_parallel_NPU_group: 8\n1\nlayer -1 1000 ALLREDUCE 16000 0 NONE 0 0 NONE 0 0\n")
 	s.weft(0, "topo", "-g", "8", "-psn", "1", "-o", s.path("topology"))
-	run := sweepFolder{t, s.dir, newSweepFolder(t).env}.start(append([]string{"run"},
-		s.runArgs("out", "--metrics", "127.0.0.1:0", "--metrics-linger", "1h", "--slow-rank", "5:1000", "--stop-at", "500us")...)...)
-	url := strings.TrimSuffix(run.metricsURL(), "metrics") + "waits"
-	run.await("serving the final metrics")
-	response, err := http.Get(url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	page, err := io.ReadAll(response.Body)
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, view, _ := strings.Cut(string(page), "\n")
+	_, page := stoppedWaits(t, s)
+	_, view, _ := strings.Cut(page, "\n")
 	for _, block := range readPage(t, filepath.Join(repositoryRoot, "docs/metrics.md")).blocks {
 		if _, shown, _ := strings.Cut(block.text, "\n"); strings.HasPrefix(block.text, "waits: ") && shown == view {
 			return

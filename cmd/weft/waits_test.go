@@ -25,9 +25,10 @@ func (b *background) askFor(text string) string {
 	return ""
 }
 
-func TestTheWaitsAreServedAndPrintedAlike(t *testing.T) {
-	s := newScene(t, scenePolicy+"model_parallel_NPU_group: 16\n1\n<html>%d -1 1000 ALLREDUCE 16000 0 NONE 0 0 NONE 0 0\n")
-	run := sweepFolder{t, s.dir, newSweepFolder(t).env}.start(append([]string{"run"},
+// stoppedWaits stops a run that rank 5 holds up, and returns it with the page that it still serves.
+func stoppedWaits(t *testing.T, s scene) (run *background, page string) {
+	t.Helper()
+	run = sweepFolder{t, s.dir, newSweepFolder(t).env}.start(append([]string{"run"},
 		s.runArgs("out", "--metrics", "127.0.0.1:0", "--metrics-linger", "1h", "--slow-rank", "5:1000", "--stop-at", "500us")...)...)
 	url := strings.TrimSuffix(run.metricsURL(), "metrics") + "waits"
 	run.await("serving the final metrics")
@@ -36,16 +37,22 @@ func TestTheWaitsAreServedAndPrintedAlike(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer response.Body.Close()
-	page, err := io.ReadAll(response.Body)
+	content, err := io.ReadAll(response.Body)
 	if kind := response.Header.Get("Content-Type"); err != nil || kind != "text/plain; charset=utf-8" {
 		t.Errorf("got %q, %v", kind, err)
 	}
-	s.wantIn(string(page), `<html>%d (row 0) fwd all_reduce on TP (ring)`, "slowest of 16: rank 5, which has not issued it")
+	return run, string(content)
+}
+
+func TestTheWaitsAreServedAndPrintedAlike(t *testing.T) {
+	s := newScene(t, scenePolicy+"model_parallel_NPU_group: 16\n1\n<html>%d -1 1000 ALLREDUCE 16000 0 NONE 0 0 NONE 0 0\n")
+	run, page := stoppedWaits(t, s)
+	s.wantIn(page, `<html>%d (row 0) fwd all_reduce on TP (ring)`, "slowest of 16: rank 5, which has not issued it")
 	printed := run.askFor("the run ended unfinished at 500000 ns") + "\n"
 	for len(printed) < len(page) {
 		printed += run.await("") + "\n"
 	}
-	if status := run.signal(syscall.SIGTERM); printed != string(page) || status != exitFailed {
+	if status := run.signal(syscall.SIGTERM); printed != page || status != exitFailed {
 		t.Errorf("got status %d and\n%s\nwant\n%s", status, printed, page)
 	}
 }
